@@ -1,0 +1,1 @@
+"""A self-hosted team console for A2A agents."""

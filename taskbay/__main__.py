@@ -1,0 +1,17 @@
+"""The `taskbay` command: Django's management commands under the project's settings."""
+
+import os
+import sys
+
+from django.core.management import execute_from_command_line
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["demo"]:
+        os.environ["DJANGO_SETTINGS_MODULE"] = "taskbay.demo.settings"
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "taskbay.settings")
+    execute_from_command_line(["taskbay", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()

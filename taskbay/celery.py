@@ -1,0 +1,12 @@
+"""The Celery app. Its work lives in each app's `jobs.py`, since "task" means an A2A task here."""
+
+import os
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "taskbay.settings")
+
+app = Celery("taskbay")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks(related_name="jobs")
+app.set_default()

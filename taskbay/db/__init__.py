@@ -1,0 +1,1 @@
+"""What Taskbay needs of its databases beyond what Django brings."""

@@ -1,0 +1,49 @@
+"""SQLite with one writer at a time within the process.
+
+SQLite's own busy handler sleeps and retries, so among many writers some starve and fail.
+Queueing them on a lock leaves that handler to the rare second process.
+"""
+
+import threading
+
+from django.db import OperationalError
+from django.db.backends.sqlite3 import base
+
+_writer = threading.Lock()
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    reading_only = False
+    _is_writer = False
+
+    def _start_transaction_under_autocommit(self) -> None:
+        if self.reading_only:
+            self.cursor().execute("BEGIN DEFERRED")
+            return
+        if not _writer.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
+            raise OperationalError("database is locked")
+        self._is_writer = True
+        try:
+            self.cursor().execute("BEGIN IMMEDIATE")
+        except BaseException:
+            self._release()
+            raise
+
+    def commit(self) -> None:
+        super().commit()
+        self._release()
+
+    def rollback(self) -> None:
+        super().rollback()
+        self._release()
+
+    def close(self) -> None:
+        try:
+            super().close()
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        if self._is_writer:
+            self._is_writer = False
+            _writer.release()

@@ -1,0 +1,1 @@
+"""Sample agents and sample work, for `taskbay demo`."""

@@ -1,0 +1,29 @@
+"""Why a request is turned down. Pages show the message; the API adds the status and the code."""
+
+
+class Refusal(Exception):
+    status = 400
+    code = "invalid"
+
+    def __init__(self, message: str, *, code: str = "") -> None:
+        super().__init__(message)
+        self.code = code or self.code
+
+
+class Invalid(Refusal):
+    pass
+
+
+class Forbidden(Refusal):
+    status = 403
+    code = "forbidden"
+
+
+class Conflict(Refusal):
+    status = 409
+    code = "conflict"
+
+
+class RateLimited(Refusal):
+    status = 429
+    code = "rate_limited"

@@ -1,0 +1,82 @@
+"""Wake-ups over the channel layer.
+
+The layer may drop messages, so they carry no content: whoever wakes reads the database, and
+looks again after a timeout in case a message was lost.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from asgiref.sync import async_to_sync
+from channels import DEFAULT_CHANNEL_LAYER
+from channels.layers import channel_layers
+from django.db import transaction
+
+logger = logging.getLogger(__name__)
+
+RESUBSCRIBE_SECONDS = 1
+
+# An in-memory listener only wakes for a message that is sent on its own event loop.
+_listening_loop: asyncio.AbstractEventLoop | None = None
+
+
+def announce(group: str) -> None:
+    """Wake a group's listeners once the current transaction commits."""
+
+    def send() -> None:
+        if _listening_loop and _listening_loop.is_running():
+            asyncio.run_coroutine_threadsafe(_send(group), _listening_loop)
+        else:
+            async_to_sync(_send)(group)
+
+    transaction.on_commit(send)
+
+
+async def _send(group: str) -> None:
+    try:
+        await channel_layers[DEFAULT_CHANNEL_LAYER].group_send(group, {"type": "wake"})
+    except Exception as error:
+        logger.warning("A wake-up was not sent: %r", error)
+
+
+class Wakeups(asyncio.Event):
+    async def next(self, timeout: float) -> None:
+        """Return when something has happened since the last call, or the time is up."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self.wait()
+        self.clear()
+
+
+@asynccontextmanager
+async def listen(group: str) -> AsyncIterator[Wakeups]:
+    """Hear of a group's announcements. Subscribing counts as one, to cover the time before it."""
+    global _listening_loop
+    _listening_loop = asyncio.get_running_loop()
+    wakeups = Wakeups()
+    receiver = asyncio.create_task(_receive(group, wakeups))
+    try:
+        yield wakeups
+    finally:
+        receiver.cancel()
+        await asyncio.wait([receiver])
+
+
+async def _receive(group: str, wakeups: Wakeups) -> None:
+    layer = channel_layers[DEFAULT_CHANNEL_LAYER]
+    while True:
+        try:
+            channel = await layer.new_channel()
+            await layer.group_add(group, channel)
+            try:
+                while True:
+                    wakeups.set()
+                    await layer.receive(channel)
+            finally:
+                with suppress(Exception):
+                    await layer.group_discard(group, channel)
+        except Exception as error:
+            logger.warning("The channel layer is out of reach: %r", error)
+            await asyncio.sleep(RESUBSCRIBE_SECONDS)

@@ -1,0 +1,18 @@
+"""The product's settings, on a throwaway data directory."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["TASKBAY_DATA_DIR"] = tempfile.mkdtemp(prefix="taskbay-test-")
+atexit.register(shutil.rmtree, os.environ["TASKBAY_DATA_DIR"], ignore_errors=True)
+
+from taskbay.settings import *  # noqa: E402, F403
+from taskbay.settings import DATABASES, TASKBAY_DATA_DIR, TASKBAY_EMBEDDED  # noqa: E402
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+if TASKBAY_EMBEDDED:
+    # A file, as in production: threads cannot share an in-memory database's transactions.
+    DATABASES["default"]["TEST"] = {"NAME": TASKBAY_DATA_DIR / "test.sqlite3"}
