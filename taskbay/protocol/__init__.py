@@ -1,0 +1,1 @@
+"""A2A on the wire: typed values, dialects, the HTTP client and extension formats."""

@@ -1,0 +1,64 @@
+"""The metadata with which Google's ADK, and agents that follow it, mark what is not the answer."""
+
+from collections.abc import Sequence
+
+from taskbay.protocol.events import Message, Role, StatusUpdate
+from taskbay.protocol.parts import DataPart, Part, TextPart, text_of
+
+CONFIRMATION = "adk_request_confirmation"
+
+
+def is_reasoning(part: Part) -> bool:
+    return part.metadata.get("adk_thought") is True
+
+
+def is_tool_call(part: Part) -> bool:
+    return part.metadata.get("adk_type") == "function_call"
+
+
+def is_tool_result(part: Part) -> bool:
+    return part.metadata.get("adk_type") == "function_response"
+
+
+def is_activity(part: Part) -> bool:
+    return is_reasoning(part) or is_tool_call(part) or is_tool_result(part)
+
+
+def tool_name(part: Part) -> str:
+    name = isinstance(part, DataPart) and isinstance(part.data, dict) and part.data.get("name")
+    return name if isinstance(name, str) else ""
+
+
+def utterance_id(update: StatusUpdate) -> str:
+    """Statuses that share this id are the tokens of one text, and then that text whole."""
+    return str(update.metadata.get("adk_event_id") or "")
+
+
+def restated_tokens(history: Sequence[Message]) -> dict[int, range]:
+    """Find, by index, each message that repeats the tokens just before it as one text.
+
+    A task's history keeps every token as a message, without the id that groups them in a stream.
+    """
+    found: dict[int, range] = {}
+    start, thought, said = 0, list[str](), list[str]()
+    length = 0
+    for index, message in enumerate(history):
+        own_thought = text_of(part for part in message.parts if is_reasoning(part))
+        own_said = text_of(part for part in message.parts if not is_reasoning(part))
+        restates = (
+            index - start > 1
+            and length == len(own_thought) + len(own_said)
+            and (own_thought, own_said) == ("".join(thought), "".join(said))
+        )
+        if restates:
+            found[index] = range(start, index)
+        is_token = message.role is Role.AGENT and all(
+            isinstance(part, TextPart) for part in message.parts
+        )
+        if is_token and not restates:
+            thought.append(own_thought)
+            said.append(own_said)
+            length += len(own_thought) + len(own_said)
+        else:
+            start, thought, said, length = index + 1, [], [], 0
+    return found

@@ -1,0 +1,146 @@
+"""Agent cards, in 1.0 and 0.3 form."""
+
+from dataclasses import dataclass, field
+
+from taskbay.protocol.dialects import Dialect
+from taskbay.protocol.exactjson import Json, JsonObject, Malformed
+from taskbay.protocol.extensions import SUPPORTED
+from taskbay.protocol.fields import Fields
+from taskbay.protocol.origins import origin_of
+from taskbay.protocol.text import printable
+
+
+@dataclass(frozen=True, slots=True)
+class Interface:
+    url: str
+    dialect: Dialect
+    tenant: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Skill:
+    id: str
+    name: str
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()
+    input_modes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Extension:
+    uri: str
+    required: bool = False
+    params: JsonObject = field(default_factory=dict)
+
+    @property
+    def supported(self) -> bool:
+        return self.uri in SUPPORTED
+
+
+@dataclass(frozen=True, slots=True)
+class ApiKeyScheme:
+    """Where a card wants its API key: in a `header`, the `query` or a `cookie`."""
+
+    location: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Card:
+    name: str
+    description: str = ""
+    version: str = ""
+    interfaces: tuple[Interface, ...] = ()
+    streaming: bool = False
+    push: bool = False
+    input_modes: tuple[str, ...] = ()
+    output_modes: tuple[str, ...] = ()
+    skills: tuple[Skill, ...] = ()
+    extensions: tuple[Extension, ...] = ()
+    wants_credentials: bool = False
+    api_key: ApiKeyScheme | None = None
+
+    def extension(self, uri: str) -> Extension | None:
+        return next((each for each in self.extensions if each.uri == uri), None)
+
+    def skill(self, skill_id: str) -> Skill | None:
+        return next((each for each in self.skills if each.id == skill_id), None)
+
+    def interface(self, origin: str, dialect: str = "") -> Interface:
+        """The interface to use: of that dialect, at that origin, the newest, the first listed."""
+        return min(
+            self.interfaces,
+            key=lambda each: (
+                each.dialect != dialect,
+                origin_of(each.url) != origin,
+                each.dialect.is_legacy,
+            ),
+        )
+
+
+def read_card(value: Json) -> Card:
+    """Raises `Malformed` if this is no card, or offers no interface that we speak."""
+    fields = Fields(value)
+    name = printable(fields.require("name", str))
+    capabilities = fields.child("capabilities")
+    return Card(
+        name=name,
+        description=printable(fields.text("description")),
+        version=printable(str(fields.value.get("version") or "")),
+        interfaces=_interfaces(fields),
+        streaming=bool(capabilities.get("streaming", bool)),
+        push=bool(capabilities.get("pushNotifications", bool)),
+        input_modes=fields.strings("defaultInputModes"),
+        output_modes=fields.strings("defaultOutputModes"),
+        skills=tuple(_skill(skill) for skill in fields.children("skills")),
+        extensions=tuple(
+            Extension(each.text("uri"), bool(each.get("required", bool)), each.mapping("params"))
+            for each in capabilities.children("extensions")
+        ),
+        wants_credentials=any(map(fields.value.get, ("securityRequirements", "security"))),
+        api_key=_api_key(fields.child("securitySchemes")),
+    )
+
+
+def _interfaces(fields: Fields) -> tuple[Interface, ...]:
+    legacy = fields.text("protocolVersion") or "0.3"
+    offers = [
+        (each, each.text("protocolBinding"), each.text("protocolVersion") or "1.0")
+        for each in fields.children("supportedInterfaces")
+    ]
+    if "url" in fields:
+        offers.append((fields, fields.text("preferredTransport") or "JSONRPC", legacy))
+    offers += [(e, e.text("transport"), legacy) for e in fields.children("additionalInterfaces")]
+    interfaces = tuple(
+        Interface(printable(offer.require("url", str)), dialect, printable(offer.text("tenant")))
+        for offer, binding, version in offers
+        if (dialect := Dialect.named(binding, version))
+    )
+    if not interfaces:
+        offered = ", ".join(f"{binding} {version}" for _, binding, version in offers)
+        raise Malformed(
+            f"The card offers {offered or 'no interface'}."
+            " Taskbay speaks A2A 1.0 and 0.3, over JSON-RPC or HTTP+JSON."
+        )
+    return interfaces
+
+
+def _skill(fields: Fields) -> Skill:
+    return Skill(
+        id=printable(fields.id("id") or fields.id("name")),
+        name=printable(fields.text("name") or fields.text("id")),
+        description=printable(fields.text("description")),
+        tags=fields.strings("tags"),
+        examples=fields.strings("examples"),
+        input_modes=fields.strings("inputModes"),
+    )
+
+
+def _api_key(schemes: Fields) -> ApiKeyScheme | None:
+    for scheme in map(schemes.child, schemes.value):
+        if "apiKeySecurityScheme" in scheme:
+            scheme = scheme.child("apiKeySecurityScheme")
+        if (location := scheme.text("location") or scheme.text("in")) and "name" in scheme:
+            return ApiKeyScheme(location.lower(), printable(scheme.text("name")))
+    return None

@@ -1,0 +1,63 @@
+"""Finding an agent's card from whatever URL a person has at hand."""
+
+import asyncio
+
+import httpx
+
+from taskbay.protocol import exactjson, transport
+from taskbay.protocol.cards import read_card
+from taskbay.protocol.exactjson import JsonObject, Malformed
+from taskbay.protocol.origins import origin_of
+from taskbay.protocol.transport import Credentials, Refused, Unanswered
+
+MAX_CARD_BYTES = 1024 * 1024
+TIMEOUT_SECONDS = 10
+
+_WELL_KNOWN = ("/.well-known/agent-card.json", "/.well-known/agent.json")
+
+
+def candidate_urls(url: str) -> list[str]:
+    """Where the card may be: under the URL, at it, or at its origin."""
+    origin, parsed = origin_of(url), httpx.URL(url)
+    if parsed.path.endswith(".json"):
+        return [url]
+    prefix = origin + parsed.raw_path.decode().partition("?")[0].rstrip("/")
+    under = [prefix + path for path in _WELL_KNOWN]
+    exact = [url, *under] if parsed.query else [*under, url]
+    return list(dict.fromkeys([*exact, *(origin + path for path in _WELL_KNOWN)]))
+
+
+async def find_card(url: str, credentials: Credentials) -> tuple[str, JsonObject]:
+    """The card's own URL and its JSON. Raises `AgentError`."""
+    problems = []
+    try:
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            for candidate in candidate_urls(url):
+                try:
+                    if card := await _fetch(candidate, credentials):
+                        return candidate, card
+                except Refused as problem:
+                    problems.append(str(problem))
+    except TimeoutError:
+        raise Unanswered(f"{url} sent no card within {TIMEOUT_SECONDS} seconds.") from None
+    raise Refused(problems[0] if problems else f"No agent card was found at or under {url}.")
+
+
+async def _fetch(url: str, credentials: Credentials) -> JsonObject | None:
+    headers = {"Accept": "application/json", "A2A-Version": "1.0"}
+    async with transport.request(
+        "GET", url, credentials=credentials, timeout=TIMEOUT_SECONDS, headers=headers
+    ) as response:
+        if response.status_code in (401, 403):
+            raise Refused(f"{url} wants valid credentials (HTTP {response.status_code}).")
+        if response.is_server_error:
+            raise Refused(f"{url} answered HTTP {response.status_code}.")
+        if not response.is_success:
+            return None
+        body = await transport.read_body(response, MAX_CARD_BYTES)
+    try:
+        card: JsonObject = exactjson.loads(exactjson.decode(body))
+        read_card(card)
+    except Malformed as problem:
+        raise Refused(f"{url} is not a usable agent card. {problem}") from None
+    return card

@@ -1,0 +1,118 @@
+"""JSON that keeps every digit and every code unit, within the stated limits."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from decimal import Decimal, InvalidOperation
+from typing import Any, TypeAlias
+
+import simplejson
+
+MAX_BYTES = 64 * 1024 * 1024
+MAX_DEPTH = 128
+
+Json: TypeAlias = Any
+JsonObject: TypeAlias = dict[str, Any]
+
+_TOO_DEEP = f"JSON may nest at most {MAX_DEPTH} levels deep."
+_LONGEST_WHOLE_FLOAT = 30
+_ARRAY_START = re.compile(r"\s*\[\s*")
+_ARRAY_END = re.compile(r"\]\s*\Z")
+_AFTER_ITEM = re.compile(r"\s*(?:,\s*(?!\s|\])|(?=\]))")
+
+
+class Malformed(ValueError):
+    """Input breaks its format. The message names the field or the cause."""
+
+
+def _number(literal: str) -> int | float | Decimal:
+    """Protobuf servers write 40 as 40.0, and a float cannot hold every decimal."""
+    exact = Decimal(literal)
+    if exact.adjusted() < _LONGEST_WHOLE_FLOAT and exact == exact.to_integral_value():
+        return int(exact)
+    nearest = float(literal)
+    return nearest if Decimal(repr(nearest)) == exact else exact
+
+
+_decoder = simplejson.JSONDecoder(parse_float=_number)
+_encoder = simplejson.JSONEncoder(separators=(",", ":"))
+_canonical_encoder = simplejson.JSONEncoder(separators=(",", ":"), sort_keys=True)
+
+
+def decode(body: bytes) -> str:
+    try:
+        return body.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Malformed(f"JSON must be UTF-8; byte {error.start} is not.") from None
+
+
+def loads(text: str) -> Json:
+    """Parse JSON from outside. Raises `Malformed`."""
+    value, end = _read_value(text, 0)
+    if text[end:].strip():
+        raise Malformed(f"Not valid JSON: more follows the value at character {end}.")
+    return value
+
+
+def load_each(text: str) -> Iterator[tuple[Json, str]]:
+    """Yield an array's items with their exact source, one at a time; or the one other value."""
+    start = _ARRAY_START.match(text)
+    if not start:
+        yield loads(text), text
+        return
+    position = start.end()
+    while not _ARRAY_END.match(text, position):
+        value, end = _read_value(text, position)
+        yield value, text[position:end]
+        gap = _AFTER_ITEM.match(text, end)
+        if not gap:
+            raise Malformed(f"Not valid JSON: the array breaks off at character {end}.")
+        position = gap.end()
+
+
+def load_stored(text: str) -> Json:
+    """Parse what `dumps` wrote, which may wrap a value that was already at the depth limit."""
+    return _decoder.decode(text)
+
+
+def dumps(value: Json) -> str:
+    """ASCII only, so that NUL and lone surrogates fit any database and any socket."""
+    return _encoder.encode(value)
+
+
+def canonical(value: Json) -> str:
+    """The same text for equal values, whatever the order of their keys."""
+    return _canonical_encoder.encode(value)
+
+
+def digest(value: Json) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()
+
+
+def _read_value(text: str, start: int) -> tuple[Json, int]:
+    try:
+        value, end = _decoder.raw_decode(text, start)
+    except RecursionError:
+        raise Malformed(_TOO_DEEP) from None
+    except simplejson.JSONDecodeError as error:
+        raise Malformed(f"Not valid JSON: {error}") from None
+    except (ValueError, InvalidOperation):
+        raise Malformed("Not valid JSON: a number is too long.") from None
+    brackets = text.count("[", start, end) + text.count("{", start, end)
+    if brackets > MAX_DEPTH and nests_deeper(value, MAX_DEPTH):
+        raise Malformed(_TOO_DEEP)
+    return value, end
+
+
+def nests_deeper(value: Json, limit: int) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limit):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            break
+    return bool(level)

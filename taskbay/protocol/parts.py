@@ -1,0 +1,130 @@
+"""The parts that messages and artifacts are made of."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields, replace
+from typing import TypeAlias
+
+from taskbay.protocol.exactjson import Json, JsonObject
+from taskbay.protocol.text import rejoin
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Described:
+    media_type: str = ""
+    filename: str = ""
+    metadata: JsonObject = field(default_factory=dict)
+
+    @property
+    def declared_type(self) -> str:
+        """The type that the sender gave, in lower case and without parameters."""
+        declared = self.media_type or self.metadata.get("mimeType")
+        return declared.partition(";")[0].strip().lower() if isinstance(declared, str) else ""
+
+
+@dataclass(frozen=True, slots=True)
+class TextPart(_Described):
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class DataPart(_Described):
+    data: Json
+
+
+@dataclass(frozen=True, slots=True)
+class UrlPart(_Described):
+    """An address that the sender named. Nothing ever fetches it."""
+
+    url: str
+
+
+@dataclass(frozen=True, slots=True)
+class RawPart(_Described):
+    """Inline bytes, on their way in or out. What we store is a `FilePart`."""
+
+    raw: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class FilePart(_Described):
+    """Bytes that we received and archived. No wire format can produce one."""
+
+    digest: str
+    size: int
+    detected_type: str = ""
+
+    @property
+    def url(self) -> str:
+        return f"/api/artifacts/{self.digest}"
+
+
+@dataclass(frozen=True, slots=True)
+class BrokenPart(_Described):
+    """A file whose bytes could not be decoded. The rest of its message stands."""
+
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class UnknownPart(_Described):
+    """A kind of part that we do not know, kept as it came."""
+
+    value: JsonObject
+
+
+Part: TypeAlias = TextPart | DataPart | UrlPart | RawPart | FilePart | BrokenPart | UnknownPart
+
+_STORED_KINDS: dict[str, type[Part]] = {
+    "text": TextPart,
+    "data": DataPart,
+    "url": UrlPart,
+    "file": FilePart,
+    "broken": BrokenPart,
+    "unknown": UnknownPart,
+}
+_STORED_NAMES = {kind: name for name, kind in _STORED_KINDS.items()}
+_OPTIONAL = {described.name for described in fields(_Described)}
+
+
+def to_stored(part: Part) -> JsonObject:
+    values = ((each.name, getattr(part, each.name)) for each in fields(part))
+    return {"kind": _STORED_NAMES[type(part)]} | {
+        name: value for name, value in values if value or name not in _OPTIONAL
+    }
+
+
+def from_stored(stored: JsonObject) -> Part:
+    values = dict(stored)
+    return _STORED_KINDS[values.pop("kind")](**values)
+
+
+def continues(first: Part, second: Part) -> bool:
+    """Whether `second` is a further chunk of the text in `first`."""
+    return (
+        isinstance(first, TextPart)
+        and isinstance(second, TextPart)
+        and second.declared_type in ("", first.declared_type)
+        and second.filename in ("", first.filename)
+        and first.metadata.get("adk_thought") == second.metadata.get("adk_thought")
+    )
+
+
+def join_text(parts: Iterable[Part]) -> tuple[Part, ...]:
+    """Join each run of text chunks, with nothing between them."""
+    runs: list[list[Part]] = []
+    for part in parts:
+        if runs and continues(runs[-1][0], part):
+            runs[-1].append(part)
+        else:
+            runs.append([part])
+    return tuple(
+        replace(first, text=rejoin(text_of(itertools.chain([first], rest))))
+        if rest and isinstance(first, TextPart)
+        else first
+        for first, *rest in runs
+    )
+
+
+def text_of(parts: Iterable[Part], separator: str = "") -> str:
+    return separator.join(part.text for part in parts if isinstance(part, TextPart))

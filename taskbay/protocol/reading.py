@@ -1,0 +1,199 @@
+"""Wire JSON to typed events. Shapes tell the dialects apart, except where noted."""
+
+import base64
+import binascii
+import itertools
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from taskbay.protocol import exactjson
+from taskbay.protocol.dialects import Dialect
+from taskbay.protocol.events import (
+    MAX_BATCH,
+    Artifact,
+    ArtifactUpdate,
+    Event,
+    Message,
+    Received,
+    Role,
+    Snapshot,
+    State,
+    Status,
+    StatusUpdate,
+    UnknownEvent,
+)
+from taskbay.protocol.exactjson import Json, Malformed
+from taskbay.protocol.fields import Fields
+from taskbay.protocol.parts import (
+    BrokenPart,
+    DataPart,
+    Part,
+    RawPart,
+    TextPart,
+    UnknownPart,
+    UrlPart,
+)
+
+_KINDS_0_3 = {
+    "task": "task",
+    "message": "message",
+    "status-update": "statusUpdate",
+    "artifact-update": "artifactUpdate",
+}
+_BASE64_SPELLINGS = str.maketrans("-_", "+/", " \t\r\n")
+_OTHER_SPELLING = re.compile(r"[-_\s]")
+
+
+def read_batch(text: str) -> list[Received]:
+    """Read a webhook's body: one event or an array of them, each of a kind that we know."""
+    items = list(itertools.islice(exactjson.load_each(text), MAX_BATCH + 1))
+    if not 0 < len(items) <= MAX_BATCH:
+        raise Malformed(f"A batch must hold between 1 and {MAX_BATCH:,} events.")
+    batch = []
+    for index, (value, original) in enumerate(items):
+        path = "" if original is text else f"[{index}]"
+        event = read_event(value, path=path)
+        if isinstance(event, UnknownEvent):
+            raise Malformed(
+                f"{path or 'The body'} must have one of the fields"
+                " task, statusUpdate, artifactUpdate and message, or a 0.3 event's kind."
+            )
+        batch.append(Received(event, original))
+    return batch
+
+
+def read_event(value: Json, dialect: Dialect = Dialect.JSONRPC_1_0, path: str = "") -> Event:
+    """Read an event: wrapped as in 1.0, tagged as in 0.3, or a bare task; in an envelope or not."""
+    fields = Fields(value, path)
+    if "result" in fields:
+        fields = fields.child("result")
+    kind = _KINDS_0_3.get(fields.text("kind"))
+    if not kind and (kind := next((k for k in _KINDS_0_3.values() if k in fields), None)):
+        fields = fields.child(kind)
+    elif not kind and "id" in fields and "status" in fields:
+        kind = "task"
+
+    match kind:
+        case "task":
+            return _snapshot(fields, dialect)
+        case "message":
+            return _message(fields, dialect)
+        case "statusUpdate":
+            return StatusUpdate(
+                task_id=fields.id("taskId", required=True),
+                context_id=fields.id("contextId"),
+                status=_status(fields, dialect),
+                metadata=fields.mapping("metadata"),
+            )
+        case "artifactUpdate":
+            return ArtifactUpdate(
+                task_id=fields.id("taskId", required=True),
+                context_id=fields.id("contextId"),
+                artifact=_artifact(fields.child("artifact", required=True), dialect),
+                append=bool(fields.get("append", bool)),
+                last_chunk=fields.get("lastChunk", bool),
+            )
+    return UnknownEvent(value=fields.value)
+
+
+def read_state(name: str) -> str:
+    """Spell a state as 1.0 does, whether we know it or not."""
+    bare = re.sub(r"[^A-Z0-9]+", "_", name[:50].upper()).removeprefix("TASK_STATE_")
+    return State.CANCELED if bare == "CANCELLED" else f"TASK_STATE_{bare}"
+
+
+def read_part(fields: Fields, dialect: Dialect = Dialect.JSONRPC_1_0) -> Part:
+    file = fields.child("file")
+    described: dict[str, Any] = {
+        "media_type": fields.text("mediaType") or file.text("mimeType"),
+        "filename": fields.text("filename") or file.text("name"),
+        "metadata": fields.mapping("metadata"),
+    }
+    if "text" in fields:
+        return TextPart(fields.text("text"), **described)
+    for holder, name in (fields, "raw"), (file, "bytes"), (file, "fileWithBytes"):
+        if name in holder:
+            return _inline(holder.text(name), described, twice=name == "fileWithBytes")
+    if url := fields.text("url") or file.text("uri") or file.text("fileWithUri"):
+        return UrlPart(url, **described)
+    if "data" in fields.value:
+        return _unwrap(DataPart(fields.value["data"], **described), dialect)
+    return UnknownPart(fields.value, **described)
+
+
+def _unwrap(part: DataPart, dialect: Dialect) -> DataPart:
+    # Only the dialect can tell this wrapper from an agent's own key named "data".
+    if dialect is Dialect.REST_0_3 and isinstance(part.data, dict):
+        part = replace(part, data=part.data.get("data", part.data))
+    if part.metadata.get("data_part_compat") and isinstance(part.data, dict):
+        metadata = {k: v for k, v in part.metadata.items() if k != "data_part_compat"}
+        part = replace(part, data=part.data.get("value", part.data), metadata=metadata)
+    return part
+
+
+def _inline(encoded: str, described: dict[str, Any], *, twice: bool) -> Part:
+    raw = _from_base64(encoded)
+    if raw is None:
+        return BrokenPart("The file's bytes are not valid base64.", **described)
+    # The 0.3 SDK encodes the bytes twice over HTTP+JSON; servers that follow the schema do not.
+    if twice and raw.isascii() and len(raw) % 4 == 0:
+        with suppress(binascii.Error):
+            raw = base64.b64decode(raw, validate=True)
+    return RawPart(raw, **described)
+
+
+def _from_base64(encoded: str) -> bytes | None:
+    """Protobuf's JSON allows either alphabet, with or without padding."""
+    if _OTHER_SPELLING.search(encoded):
+        encoded = encoded.translate(_BASE64_SPELLINGS)
+    try:
+        return binascii.a2b_base64(encoded + "=" * (-len(encoded) % 4), strict_mode=True)
+    except ValueError:
+        return None
+
+
+def _parts(fields: Fields, dialect: Dialect) -> tuple[Part, ...]:
+    name = "content" if "content" in fields and "parts" not in fields else "parts"
+    return tuple(read_part(part, dialect) for part in fields.children(name))
+
+
+def _message(fields: Fields, dialect: Dialect) -> Message:
+    return Message(
+        message_id=fields.id("messageId"),
+        task_id=fields.id("taskId"),
+        context_id=fields.id("contextId"),
+        role=Role.USER if fields.text("role").lower().endswith("user") else Role.AGENT,
+        parts=_parts(fields, dialect),
+        metadata=fields.mapping("metadata"),
+    )
+
+
+def _artifact(fields: Fields, dialect: Dialect) -> Artifact:
+    return Artifact(
+        artifact_id=fields.id("artifactId", required=True),
+        name=fields.text("name"),
+        description=fields.text("description"),
+        parts=_parts(fields, dialect),
+    )
+
+
+def _status(parent: Fields, dialect: Dialect) -> Status:
+    fields = parent.child("status", required=True)
+    return Status(
+        state=read_state(fields.require("state", str)),
+        message=_message(fields.child("message"), dialect) if "message" in fields else None,
+        # Agents' clocks and zones cannot be trusted, so this is only ever compared for equality.
+        timestamp=str(fields.value.get("timestamp") or ""),
+    )
+
+
+def _snapshot(fields: Fields, dialect: Dialect) -> Snapshot:
+    return Snapshot(
+        task_id=fields.id("id", required=True),
+        context_id=fields.id("contextId"),
+        status=_status(fields, dialect),
+        history=tuple(_message(each, dialect) for each in fields.children("history")),
+        artifacts=tuple(_artifact(each, dialect) for each in fields.children("artifacts")),
+    )

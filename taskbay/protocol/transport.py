@@ -1,0 +1,146 @@
+"""HTTP to one origin and nowhere else, with bounded answers and failures told apart."""
+
+import asyncio
+import functools
+import socket
+import ssl
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+import httpx
+
+from taskbay.protocol.origins import is_forbidden_address, origin_of
+
+CONNECT_SECONDS = 10
+
+
+class AgentError(Exception):
+    """A call to an agent went wrong. The message is fit to show."""
+
+
+class Unreachable(AgentError):
+    """The request never left, so it is safe to repeat."""
+
+
+class Unanswered(AgentError):
+    """The request may have arrived, but no usable answer did."""
+
+
+class Refused(AgentError):
+    """The agent answered with an error."""
+
+
+class UnknownTask(Refused):
+    """The agent does not know the task."""
+
+
+@dataclass(frozen=True, slots=True)
+class Credentials:
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    query: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+@functools.cache
+def _trust_store() -> ssl.SSLContext:
+    return ssl.create_default_context()
+
+
+class _OneOrigin(httpx.AsyncHTTPTransport):
+    """Sees every request, redirects included, so it is where credentials are added too."""
+
+    def __init__(self, origin: str, credentials: Credentials) -> None:
+        # A kept-alive connection that the agent has closed would make a send uncertain.
+        super().__init__(verify=_trust_store(), limits=httpx.Limits(max_keepalive_connections=0))
+        self._origin = origin
+        self._credentials = credentials
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        if origin_of(str(request.url)) != self._origin:
+            raise Refused(f"The agent redirected away from {self._origin}, which is not followed.")
+        url = request.url
+        if self._credentials.query:
+            url = url.copy_merge_params(self._credentials.query)
+        host = url.raw_host.decode()
+        failure = ""
+        for address in await _resolve(host):
+            # Connecting to the address that was checked leaves DNS no second say.
+            pinned = httpx.Request(
+                request.method,
+                url.copy_with(host=address),
+                headers=request.headers,
+                stream=request.stream,
+                extensions={**request.extensions, "sni_hostname": host},
+            )
+            pinned.headers.update(self._credentials.headers)
+            try:
+                return await super().handle_async_request(pinned)
+            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+                failure = str(error) or "timed out"
+        raise Unreachable(f"Could not connect to {self._origin}: {failure}.")
+
+
+async def _resolve(host: str) -> list[str]:
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise Unreachable(f"The host {host} was not found.") from None
+    addresses = list(dict.fromkeys(str(each[4][0]) for each in found))
+    if any(map(is_forbidden_address, addresses)):
+        raise Unreachable(f"{host} is a link-local address, which Taskbay never calls.")
+    return addresses
+
+
+@asynccontextmanager
+async def request(
+    method: str,
+    url: str,
+    *,
+    credentials: Credentials,
+    timeout: float,
+    headers: Mapping[str, str],
+    body: bytes | None = None,
+) -> AsyncIterator[httpx.Response]:
+    """Open a response, its body unread. `timeout` bounds each wait for more of it."""
+    origin = origin_of(url)
+    try:
+        async with (
+            httpx.AsyncClient(
+                transport=_OneOrigin(origin, credentials),
+                timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
+                headers={"User-Agent": "Taskbay", "Accept-Encoding": "identity"},
+                follow_redirects=True,
+                max_redirects=3,
+                trust_env=False,
+            ) as client,
+            client.stream(method, url, headers=headers, content=body) as response,
+        ):
+            yield response
+    except httpx.TimeoutException:
+        raise Unanswered(f"The agent said nothing for {timeout:g} seconds.") from None
+    except httpx.TooManyRedirects:
+        raise Refused("The agent keeps redirecting.") from None
+    except (httpx.HTTPError, httpx.InvalidURL):
+        raise Unanswered("The connection to the agent broke off.") from None
+
+
+class Meter:
+    """Counts a response's bytes, and gives up on it past a limit."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._count = 0
+
+    def reset(self) -> None:
+        self._count = 0
+
+    async def watch(self, response: httpx.Response) -> AsyncIterator[bytes]:
+        async for chunk in response.aiter_bytes():
+            self._count += len(chunk)
+            if self._count > self._limit:
+                raise Unanswered(f"The agent sent more than {self._limit >> 20} MiB at once.")
+            yield chunk
+
+
+async def read_body(response: httpx.Response, limit: int) -> bytes:
+    return b"".join([chunk async for chunk in Meter(limit).watch(response)])
