@@ -1,0 +1,1 @@
+"""Users, roles, teams, API tokens and rate limits."""

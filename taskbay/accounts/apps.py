@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+from django.contrib.auth import signals
+
+
+class AccountsConfig(AppConfig):
+    name = "taskbay.accounts"
+    verbose_name = "People"
+
+    def ready(self) -> None:
+        from taskbay.accounts import signin
+
+        signals.user_logged_in.connect(signin.record_sign_in)
+        signals.user_logged_out.connect(signin.record_sign_out)
+        signals.user_login_failed.connect(signin.record_failure)

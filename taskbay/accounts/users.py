@@ -1,0 +1,36 @@
+"""Creating users, the first admin included."""
+
+from django.contrib.auth.password_validation import validate_password
+from django.core import signing
+from django.db import transaction
+
+from taskbay.accounts.models import User
+from taskbay.audit.log import record
+
+_SETUP_SECONDS = 24 * 60 * 60
+
+
+@transaction.atomic
+def add_user(username: str, role: str, password: str, *, by: User | None = None) -> User:
+    """Raises `ValidationError` for a bad or taken name, or a weak password."""
+    user = User(username=username, role=role)
+    validate_password(password, user)
+    user.set_password(password)
+    user.full_clean()
+    user.save()
+    record(by, "user.added", user, role=role)
+    return user
+
+
+def setup_token() -> str:
+    """The secret in the link that creates the first admin."""
+    return signing.dumps("first admin", salt=__name__)
+
+
+def may_set_up(token: str) -> bool:
+    """The link works for a day, and only until there is a user."""
+    try:
+        signing.loads(token, salt=__name__, max_age=_SETUP_SECONDS)
+    except signing.BadSignature:
+        return False
+    return not User.objects.exists()

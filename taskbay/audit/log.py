@@ -1,0 +1,21 @@
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.db.models import Model
+
+from taskbay.audit.models import Record
+from taskbay.protocol.exactjson import Json
+from taskbay.protocol.text import one_line
+
+
+def record(
+    actor: AbstractBaseUser | None, action: str, subject: Model | None = None, /, **detail: Json
+) -> None:
+    """Write to the audit log, in the transaction of the act itself.
+
+    `action` reads `noun.verb`, as in `agent.connected`. No secret or content goes in `detail`.
+    """
+    entry = Record(actor=actor.get_username() if actor else "", action=action, detail=detail)
+    if subject:
+        entry.subject_type = subject._meta.label_lower
+        entry.subject_id = str(subject.pk)
+        entry.subject = one_line(str(subject), 200)
+    entry.save()
