@@ -1,0 +1,1 @@
+"""A content-addressed store. It knows nothing of who may read a blob."""

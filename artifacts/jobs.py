@@ -1,0 +1,50 @@
+import hashlib
+import tempfile
+
+from celery import shared_task
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.utils import timezone
+
+from artifacts import store
+from artifacts.models import Blob
+
+_SWEEP_SIZE = 100
+
+
+@shared_task
+def archive(digest: str) -> None:
+    """Move a staged blob to storage. The staged copy goes only once that one is verified."""
+    blob = Blob.objects.filter(digest=digest, archive_due_at__isnull=False).first()
+    if not blob:
+        return
+    if not is_intact(blob):
+        with tempfile.TemporaryFile() as file:
+            file.writelines(store.read(blob))
+            file.seek(0)
+            default_storage.save(blob.storage_name, File(file))
+        if not is_intact(blob):
+            raise OSError(f"Storage returned other bytes for {digest}.")
+    with transaction.atomic():
+        Blob.objects.filter(digest=digest).update(archive_due_at=None)
+        blob.pieces.all().delete()
+
+
+def is_intact(blob: Blob) -> bool:
+    """Whether storage holds exactly this blob."""
+    if not default_storage.exists(blob.storage_name):
+        return False
+    found = hashlib.sha256()
+    with default_storage.open(blob.storage_name) as file:
+        for chunk in file.chunks():
+            found.update(chunk)
+    return found.hexdigest() == blob.digest
+
+
+def enqueue_staged() -> None:
+    now = timezone.now()
+    due = Blob.objects.filter(archive_due_at__lte=now)
+    for digest in list(due.values_list("digest", flat=True)[:_SWEEP_SIZE]):
+        if due.filter(digest=digest).update(archive_due_at=now + store.RETRY_AFTER):
+            archive.delay(digest)

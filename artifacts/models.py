@@ -1,0 +1,44 @@
+from django.db import models
+from django.utils import timezone
+
+PIECE_BYTES = 1024 * 1024
+
+
+class Blob(models.Model):
+    digest = models.CharField("SHA-256", max_length=64, primary_key=True)
+    size = models.PositiveBigIntegerField()
+    detected_type = models.CharField(max_length=100, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    archive_due_at = models.DateTimeField(
+        null=True, help_text="When to try the move to storage again. Empty once it is there."
+    )
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["archive_due_at"],
+                condition=models.Q(archive_due_at__isnull=False),
+                name="blobs_staged",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.digest
+
+    @property
+    def storage_name(self) -> str:
+        return f"{self.digest[:2]}/{self.digest}"
+
+
+class StagedPiece(models.Model):
+    """Part of a blob's bytes, held in the database until storage has a verified copy."""
+
+    blob = models.ForeignKey(Blob, models.CASCADE, related_name="pieces", db_index=False)
+    number = models.PositiveIntegerField()
+    content = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["blob", "number"], name="piece_once")]
+
+    def __str__(self) -> str:
+        return f"{self.blob_id} #{self.number}"

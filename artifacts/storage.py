@@ -1,0 +1,29 @@
+import os
+import tempfile
+from pathlib import Path
+
+from django.core.files import File
+from django.core.files.storage import FileSystemStorage
+
+
+class DurableFileSystemStorage(FileSystemStorage):
+    """A saved file is whole and on disk, because its staged copy is dropped next."""
+
+    def get_available_name(self, name: str, max_length: int | None = None) -> str:
+        return name  # The same name means the same content.
+
+    def _save(self, name: str, content: "File[bytes]") -> str:
+        path = Path(self.path(name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as draft:
+            draft.writelines(content.chunks())
+            draft.flush()
+            os.fsync(draft.fileno())
+        Path(draft.name).replace(path)
+        for directory in path.parent, path.parent.parent:
+            descriptor = os.open(directory, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        return name
