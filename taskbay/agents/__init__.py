@@ -1,0 +1,1 @@
+"""The registry of agents: their cards, credentials and grants."""

@@ -1,0 +1,23 @@
+from datetime import timedelta
+
+from celery import shared_task
+from django.conf import settings
+from django.utils import timezone
+
+from taskbay.agents import registry
+from taskbay.agents.models import Agent
+
+
+@shared_task
+def refresh_card(agent_id: str) -> None:
+    if agent := Agent.objects.filter(pk=agent_id).first():
+        registry.refresh_card(agent)
+
+
+def enqueue_stale_cards() -> None:
+    now = timezone.now()
+    later = now + timedelta(seconds=settings.TASKBAY_CARD_REFRESH_SECONDS)
+    due = Agent.objects.filter(enabled=True, card_due_at__lte=now)
+    for agent_id in list(due.values_list("pk", flat=True)):
+        if due.filter(pk=agent_id).update(card_due_at=later):
+            refresh_card.delay(str(agent_id))

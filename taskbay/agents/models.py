@@ -1,0 +1,163 @@
+import uuid
+from functools import cached_property
+from typing import Self
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from taskbay.accounts.models import Team, User
+from taskbay.db.fields import ExactJSONField
+from taskbay.protocol import extensions
+from taskbay.protocol.cards import Card, Extension, Interface, read_card
+from taskbay.protocol.dialects import Dialect
+from taskbay.protocol.origins import at_origin
+
+
+class Level(models.TextChoices):
+    READ = "read"
+    OPERATE = "operate"
+
+
+class AuthScheme(models.TextChoices):
+    NONE = "", "None"
+    BEARER = "bearer", "Bearer token"
+    API_KEY = "apiKey", "API key"
+
+
+class AgentQuerySet(models.QuerySet["Agent"]):
+    def readable_by(self, user: User) -> Self:
+        """Agents of which the user may read anything, if only one skill."""
+        if user.is_admin:
+            return self
+        return self.filter(pk__in=Grant.objects.held_by(user).values("agent"))
+
+    def operable_by(self, user: User) -> Self:
+        if user.is_admin:
+            return self
+        return self.filter(pk__in=Grant.objects.held_by(user, Level.OPERATE).values("agent"))
+
+
+class Agent(models.Model):
+    """An A2A server that we call or, without a card, a program that only calls our webhook."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    name = models.CharField(max_length=200)
+    enabled = models.BooleanField(
+        default=True, help_text="A disabled agent keeps its history, but takes no new work."
+    )
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    card_url = models.TextField("card URL", blank=True)
+    card_json = ExactJSONField(null=True, editable=False)
+    card_read_at = models.DateTimeField(null=True, editable=False)
+    card_due_at = models.DateTimeField(null=True, editable=False)
+    origin = models.TextField(
+        blank=True, help_text="The only origin that gets messages, whatever the card names."
+    )
+    dialect = models.CharField(
+        max_length=20,
+        blank=True,
+        choices=[(each.value, each.value) for each in Dialect],
+        help_text="The interface to prefer, if the card offers several.",
+    )
+    declared_extensions = ExactJSONField(default=list, editable=False)
+
+    auth_scheme = models.CharField("credentials", max_length=10, blank=True, choices=AuthScheme)
+    auth_header = models.CharField(
+        "API key header",
+        max_length=100,
+        blank=True,
+        help_text="Leave empty to send the key where the card asks, or else as X-API-Key.",
+    )
+    encrypted_secret = models.TextField(blank=True, editable=False)
+    webhook_token_digest = models.CharField(max_length=64, editable=False)
+
+    a2ui_functions = models.BooleanField(
+        "A2UI functions",
+        default=False,
+        help_text="Let this agent's surfaces use Taskbay's own formatters and checks.",
+    )
+
+    last_error = models.TextField(blank=True, editable=False)
+    last_error_at = models.DateTimeField(null=True, editable=False)
+
+    objects = AgentQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name", "id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("agent", args=[self.pk])
+
+    @property
+    def has_card(self) -> bool:
+        return bool(self.card_url)
+
+    @cached_property
+    def card(self) -> Card:
+        """For an agent without one, a card with what its admin declared."""
+        if self.has_card:
+            return read_card(self.card_json)
+        return Card(name=self.name, extensions=tuple(map(Extension, self.declared_extensions)))
+
+    @property
+    def interface(self) -> Interface:
+        offered = self.card.interface(self.origin, self.dialect)
+        return Interface(at_origin(offered.url, self.origin), offered.dialect, offered.tenant)
+
+    def advertises(self, *uris: str) -> bool:
+        return any(self.card.extension(uri) for uri in uris)
+
+    def check_skill(self, skill_id: str) -> None:
+        """Raise `ValidationError` unless work can be routed to this skill."""
+        if not self.advertises(extensions.SKILL_ROUTING):
+            raise ValidationError(f"{self} does not advertise the skill routing extension.")
+        if not self.card.skill(skill_id):
+            skills = ", ".join(skill.id for skill in self.card.skills) or "none"
+            raise ValidationError(f"{self} has no such skill. Its skills: {skills}.")
+
+
+class GrantQuerySet(models.QuerySet["Grant"]):
+    def held_by(self, user: User, level: Level = Level.READ) -> Self:
+        """The user's grants of at least that level, own or through a team, up to their role."""
+        if not (user.may_operate if level is Level.OPERATE else user.is_active):
+            return self.none()
+        teams = Team.members.through.objects.filter(user=user).values("team")
+        held = self.filter(Q(user=user) | Q(team__in=teams))
+        return held.filter(level=level) if level is Level.OPERATE else held
+
+
+class Grant(models.Model):
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="grants")
+    user = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="grants")
+    team = models.ForeignKey(Team, models.CASCADE, null=True, blank=True, related_name="grants")
+    level = models.CharField(max_length=10, choices=Level, default=Level.READ)
+    skill_id = models.TextField("skill id", blank=True, help_text="Empty for the whole agent.")
+
+    objects = GrantQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(user__isnull=True, team__isnull=False)
+                | Q(user__isnull=False, team__isnull=True),
+                name="grant_has_one_holder",
+                violation_error_message="A grant goes to either a user or a team.",
+            ),
+            models.UniqueConstraint(fields=["user", "agent", "skill_id"], name="user_grant_once"),
+            models.UniqueConstraint(fields=["team", "agent", "skill_id"], name="team_grant_once"),
+        ]
+
+    def __str__(self) -> str:
+        scope = f"{self.skill_id} of {self.agent}" if self.skill_id else self.agent
+        return f"{self.user or self.team} may {self.level} {scope}"
+
+    def clean(self) -> None:
+        if self.skill_id and self.agent_id:
+            self.agent.check_skill(self.skill_id)

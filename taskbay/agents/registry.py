@@ -1,0 +1,147 @@
+"""Connecting agents and keeping their cards current."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from asgiref.sync import async_to_sync
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from taskbay.accounts.models import User
+from taskbay.accounts.tokens import hash_secret, new_secret
+from taskbay.agents.credentials import credentials_of
+from taskbay.agents.models import Agent
+from taskbay.audit.log import record
+from taskbay.errors import Invalid
+from taskbay.protocol.client import Client
+from taskbay.protocol.discovery import find_card
+from taskbay.protocol.origins import names_own_machine, origin_of
+from taskbay.protocol.text import one_line
+from taskbay.protocol.transport import AgentError
+
+_MAX_URL_LENGTH = 2000
+
+
+def inspect(agent: Agent, url: str) -> None:
+    """Read the card at or under `url` into an unsaved agent, with any credentials it has.
+
+    The agent is set to be called at the origin that served the card. Another origin that the
+    card names takes an admin's word: see `trust_named_origin`.
+    """
+    url = url.strip()
+    if "://" not in url:
+        url = f"http://{url}" if names_own_machine(f"http://{url}") else f"https://{url}"
+    if not origin_of(url) or len(url) > _MAX_URL_LENGTH:
+        raise Invalid("Give an http or https URL, without a user name or password in it.")
+    try:
+        _read_card(agent, url)
+    except AgentError as error:
+        raise Invalid(one_line(str(error), 1000), code="card_unavailable") from None
+    agent.origin = origin_of(agent.card_url)
+    agent.name = agent.name or one_line(agent.card.name, 200) or agent.origin
+
+
+def named_origin(agent: Agent) -> str:
+    """The origin that the card names for its endpoint, if that is not where we call it."""
+    if not agent.has_card:
+        return ""
+    named = origin_of(agent.card.interface(agent.origin, agent.dialect).url)
+    return "" if named == agent.origin else named
+
+
+def trust_named_origin(agent: Agent) -> None:
+    agent.origin = named_origin(agent) or agent.origin
+
+
+def problems_of(agent: Agent) -> list[str]:
+    """What an admin should know about an agent's card."""
+    problems = []
+    if named := named_origin(agent):
+        why = ", which usually means the agent's own machine" if names_own_machine(named) else ""
+        problems.append(
+            f"The card names {named} as its endpoint{why}. Taskbay calls {agent.origin} instead."
+        )
+    problems += [
+        f"The agent requires the extension {extension.uri}, which Taskbay does not speak."
+        for extension in agent.card.extensions
+        if extension.required and not extension.supported
+    ]
+    if agent.card.wants_credentials and not agent.auth_scheme:
+        problems.append("The card asks for credentials, and none are set.")
+    if (
+        agent.auth_scheme
+        and agent.origin.startswith("http:")
+        and not names_own_machine(agent.origin)
+    ):
+        problems.append("The credentials travel unencrypted, because the agent is not on HTTPS.")
+    return problems
+
+
+def webhook_agent(name: str, extensions: Sequence[str] = ()) -> Agent:
+    """An unsaved agent that has no card and only calls the webhook."""
+    if not (name := one_line(name, 200)):
+        raise Invalid("The agent needs a name.")
+    return Agent(name=name, declared_extensions=list(extensions))
+
+
+@transaction.atomic
+def connect(agent: Agent, *, by: User | None = None) -> str:
+    """Save a new agent. Returns its webhook token, of which only a hash is kept."""
+    token = _new_webhook_token(agent)
+    agent.save()
+    record(by, "agent.connected", agent, origin=agent.origin, credentials=agent.auth_scheme)
+    return token
+
+
+@transaction.atomic
+def rotate_webhook_token(agent: Agent, *, by: User | None = None) -> str:
+    token = _new_webhook_token(agent)
+    agent.save(update_fields=["webhook_token_digest"])
+    record(by, "agent.token_rotated", agent)
+    return token
+
+
+def refresh_card(agent: Agent) -> None:
+    """Read the card again. If that fails, the last good one stays and the error is noted."""
+    try:
+        _read_card(agent, agent.card_url)
+    except AgentError as error:
+        note_error(agent, f"The card could not be read. {error}")
+        return
+    agent.last_error = ""
+    Agent.objects.filter(pk=agent.pk).update(
+        card_json=agent.card_json,
+        card_read_at=agent.card_read_at,
+        card_due_at=agent.card_due_at,
+        last_error="",
+    )
+
+
+def note_error(agent: Agent, message: str) -> None:
+    agent.last_error, agent.last_error_at = one_line(message, 1000), timezone.now()
+    Agent.objects.filter(pk=agent.pk).update(
+        last_error=agent.last_error, last_error_at=agent.last_error_at
+    )
+
+
+def client_for(agent: Agent) -> Client:
+    return Client(
+        interface=agent.interface,
+        credentials=credentials_of(agent),
+        timeout=settings.TASKBAY_AGENT_TIMEOUT_SECONDS,
+        extensions=tuple(each.uri for each in agent.card.extensions if each.supported),
+    )
+
+
+def _read_card(agent: Agent, url: str) -> None:
+    agent.card_url, agent.card_json = async_to_sync(find_card)(url, credentials_of(agent))
+    agent.__dict__.pop("card", None)
+    agent.card_read_at = now = timezone.now()
+    agent.card_due_at = now + timedelta(seconds=settings.TASKBAY_CARD_REFRESH_SECONDS)
+
+
+def _new_webhook_token(agent: Agent) -> str:
+    token = new_secret("tbw")
+    agent.webhook_token_digest = hash_secret(token)
+    return token
