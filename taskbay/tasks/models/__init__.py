@@ -1,0 +1,21 @@
+from taskbay.tasks.models.commands import Action, Command, Delivery, Mailbox
+from taskbay.tasks.models.conversations import Conversation, Task
+from taskbay.tasks.models.entries import Chunk, Entry, Kind, Place
+from taskbay.tasks.models.ledger import Attachment, Event, Receipt, Source
+
+__all__ = [
+    "Action",
+    "Attachment",
+    "Chunk",
+    "Command",
+    "Conversation",
+    "Delivery",
+    "Entry",
+    "Event",
+    "Kind",
+    "Mailbox",
+    "Place",
+    "Receipt",
+    "Source",
+    "Task",
+]

@@ -1,0 +1,109 @@
+import uuid
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from taskbay.accounts.models import User
+from taskbay.agents.access import covered
+from taskbay.agents.models import Agent, Level
+from taskbay.db.fields import ExactJSONField, ExactTextField
+from taskbay.tasks.models.conversations import Conversation, Leased, Task
+
+
+class Action(models.TextChoices):
+    SEND = "send"
+    CANCEL = "cancel"
+
+
+class Delivery(models.TextChoices):
+    PENDING = "pending"
+    DISPATCHING = "dispatching"
+    SUCCEEDED = "succeeded"
+    REJECTED = "rejected"  # The agent refused it.
+    FAILED = "failed"  # It never left.
+    UNCERTAIN = "uncertain"  # It may have arrived, so only a person may repeat it.
+
+
+UNSETTLED = (Delivery.PENDING, Delivery.DISPATCHING)
+UNDELIVERED = (Delivery.REJECTED, Delivery.FAILED, Delivery.UNCERTAIN)
+
+
+class CommandQuerySet(models.QuerySet["Command"]):
+    def readable_by(self, user: User) -> Self:
+        return self.filter(covered(user))
+
+    def operable_by(self, user: User) -> Self:
+        return self.filter(covered(user, Level.OPERATE))
+
+    def unsettled(self) -> Self:
+        return self.filter(status__in=UNSETTLED)
+
+
+class Command(Leased):
+    """A message or a cancellation for an agent. Its id is the message's `messageId`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="commands", db_index=False)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="commands")
+    task = models.ForeignKey(Task, models.CASCADE, null=True, related_name="commands")
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+", db_index=False)
+    skill_id = models.TextField(blank=True)
+    position = models.PositiveBigIntegerField(help_text="Its place in its conversation's order.")
+    turn = models.PositiveIntegerField(default=0, help_text="Its task's, when it was given.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    action = models.CharField(max_length=10, choices=Action, default=Action.SEND)
+    parts = ExactJSONField(default=list)
+    metadata = ExactJSONField(default=dict)
+    outcome = models.CharField(
+        max_length=10, blank=True, help_text="Of the approval that it delivers. It passes a hold."
+    )
+    rationale = ExactTextField(blank=True)
+
+    key = ExactTextField("idempotency key", blank=True)
+    request_digest = models.CharField(max_length=64, blank=True)
+    repeats = models.OneToOneField(
+        "self", models.SET_NULL, null=True, related_name="repetition", help_text="Send again."
+    )
+
+    status = models.CharField(max_length=12, choices=Delivery, default=Delivery.PENDING)
+    error = models.TextField(blank=True)
+    attempts = models.PositiveIntegerField(default=0)
+    settled_at = models.DateTimeField(null=True)
+    cursor = models.PositiveBigIntegerField(null=True, help_text="Its place in a mailbox.")
+
+    objects = CommandQuerySet.as_manager()
+
+    class Meta(Leased.Meta):
+        indexes = [
+            *Leased.Meta.indexes,
+            models.Index(fields=["agent", "cursor"], name="commands_by_cursor"),
+            models.Index(fields=["status", "-created_at"], name="commands_by_status"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["user", "key"], condition=~Q(key=""), name="command_key_once"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_action_display()} to {self.agent}"
+
+    @property
+    def is_undelivered(self) -> bool:
+        return self.status in UNDELIVERED
+
+
+class Mailbox(models.Model):
+    """Numbers the commands of an agent without a card, in the order in which they commit."""
+
+    agent = models.OneToOneField(Agent, models.CASCADE, primary_key=True, related_name="+")
+    cursor = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        verbose_name_plural = "mailboxes"
+
+    def __str__(self) -> str:
+        return f"Mailbox of {self.agent}"

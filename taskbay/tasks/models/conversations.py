@@ -1,0 +1,159 @@
+import uuid
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from taskbay.accounts.models import User
+from taskbay.agents.access import covered
+from taskbay.agents.models import Agent, Level
+from taskbay.db.fields import ExactJSONField, ExactTextField
+from taskbay.protocol.events import FINISHED, PAUSED, State
+
+TITLE_LENGTH = 120
+
+
+class ConversationQuerySet(models.QuerySet["Conversation"]):
+    def readable_by(self, user: User) -> Self:
+        return self.filter(covered(user))
+
+    def operable_by(self, user: User) -> Self:
+        return self.filter(covered(user, Level.OPERATE))
+
+
+class Conversation(models.Model):
+    """An A2A context. Its row is the lock for its tasks, entries and commands: see `changing`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="conversations", db_index=False)
+    context_id = ExactTextField(blank=True)
+    skill_id = models.TextField(blank=True, help_text="Set if all its work went to one skill.")
+    title = models.CharField(max_length=TITLE_LENGTH)
+    started_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    version = models.PositiveBigIntegerField(default=0, help_text="Raised by every change.")
+    length = models.PositiveBigIntegerField(default=0, help_text="Its last entry's position.")
+    hold = models.CharField(
+        max_length=50, blank=True, help_text="The approval that no message may get round."
+    )
+
+    objects = ConversationQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["agent", "context_id"], name="conversations_by_context"),
+            models.Index(fields=["-updated_at", "-id"], name="conversations_by_activity"),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("conversation", args=[self.pk])
+
+
+class Leased(models.Model):
+    """Work for the relay. Whoever holds the lease keeps moving `due_at` on; else it falls due."""
+
+    due_at = models.DateTimeField(null=True, editable=False)
+    lease = models.UUIDField(null=True, editable=False)
+
+    class Meta:
+        abstract = True
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="%(class)s_due")
+        ]
+
+
+class TaskQuerySet(models.QuerySet["Task"]):
+    def readable_by(self, user: User) -> Self:
+        return self.filter(covered(user))
+
+    def operable_by(self, user: User) -> Self:
+        return self.filter(covered(user, Level.OPERATE))
+
+    def unfinished(self) -> Self:
+        return self.filter(finished_at__isnull=True)
+
+    def waiting(self) -> Self:
+        """Paused, with no reply on its way."""
+        return self.filter(state__in=sorted(PAUSED), replied=False)
+
+    def known_as(self, agent: Agent, *remote_ids: str) -> Self:
+        return self.filter(agent=agent, remote_id__in=remote_ids, id_reused=False)
+
+
+class Task(Leased):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="tasks")
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="tasks", db_index=False)
+    remote_id = ExactTextField()
+    id_reused = models.BooleanField(
+        default=False, help_text="The agent has since given its id to another task."
+    )
+    context_id = ExactTextField(blank=True)
+    skill_id = models.TextField(blank=True)
+    title = models.CharField(max_length=TITLE_LENGTH)
+    started_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    closed_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now, help_text="When its last event came.")
+    finished_at = models.DateTimeField(null=True)
+
+    # The projection
+
+    state = models.CharField(max_length=70, default=State.SUBMITTED.value)
+    turn = models.PositiveIntegerField(default=0, help_text="How often it went on after a pause.")
+    question = models.ForeignKey("Entry", models.SET_NULL, null=True, related_name="+")
+    replied = models.BooleanField(default=False, help_text="A reply to `question` is on its way.")
+    memory = ExactJSONField(default=dict, editable=False)
+    event_count = models.PositiveBigIntegerField(default=0)
+    snapshot_digest = models.CharField(max_length=64, blank=True)
+
+    # The relay
+
+    followed = models.BooleanField(default=False, help_text="We ask its agent for its events.")
+    prompted = models.BooleanField(default=False, help_text="A push came while it was leased.")
+    quiet_polls = models.PositiveIntegerField(default=0)
+    problem = models.TextField(blank=True, help_text="Why it cannot be followed at the moment.")
+
+    objects = TaskQuerySet.as_manager()
+
+    class Meta(Leased.Meta):
+        indexes = [
+            *Leased.Meta.indexes,
+            models.Index(fields=["-created_at", "-id"], name="tasks_newest"),
+            models.Index(fields=["agent", "-created_at", "-id"], name="tasks_by_agent"),
+            models.Index(fields=["state", "-created_at", "-id"], name="tasks_by_state"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["agent", "remote_id"], condition=Q(id_reused=False), name="remote_id_once"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("task", args=[self.pk])
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state in FINISHED
+
+    @property
+    def is_paused(self) -> bool:
+        return self.state in PAUSED
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.is_paused and not self.replied
+
+    @property
+    def is_active(self) -> bool:
+        return not (self.is_finished or self.is_paused)

@@ -1,0 +1,129 @@
+from functools import cached_property
+from typing import Self
+
+from django.db import models
+from django.utils import timezone
+
+from taskbay.db.fields import ExactJSONField, ExactTextField
+from taskbay.protocol.events import Role
+from taskbay.protocol.parts import Part, from_stored, join_text
+from taskbay.tasks.models.commands import Command
+from taskbay.tasks.models.conversations import Conversation, Task
+
+
+class Kind(models.TextChoices):
+    MESSAGE = "message"
+    ARTIFACT = "artifact"
+    ACTIVITY = "activity", "A run of steps"
+    SURFACE = "surface", "An interface that an agent drew"
+    CANCEL = "cancel", "A request to cancel"
+    OUTCOME = "outcome", "How a task ended"
+
+
+class Place(models.TextChoices):
+    MAIN = "main", "In the timeline"
+    QUESTION = "question", "In the timeline, as what a task paused on"
+    STEP = "step", "Folded into an activity"
+    HIDDEN = "hidden", "Nowhere, since it is empty or is said elsewhere"
+
+
+class EntryQuerySet(models.QuerySet["Entry"]):
+    def in_timeline(self) -> Self:
+        return self.filter(place__in=[Place.MAIN, Place.QUESTION])
+
+    def messages(self) -> Self:
+        """Messages and steps, each said once."""
+        return self.filter(kind=Kind.MESSAGE).exclude(place=Place.HIDDEN)
+
+    def artifacts(self) -> Self:
+        """The artifacts that their agent still has, even those that repeat a question."""
+        return self.filter(kind=Kind.ARTIFACT).exclude(key="")
+
+    def with_content(self) -> Self:
+        return self.prefetch_related("chunks")
+
+
+class Entry(models.Model):
+    """One thing in a conversation's timeline. `taskbay.tasks.fold` decides what goes where."""
+
+    conversation = models.ForeignKey(
+        Conversation, models.CASCADE, related_name="entries", db_index=False
+    )
+    task = models.ForeignKey(
+        Task, models.CASCADE, null=True, related_name="entries", db_index=False
+    )
+    command = models.OneToOneField(Command, models.CASCADE, null=True, related_name="entry")
+    activity = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="steps", db_index=False
+    )
+    position = models.PositiveBigIntegerField()
+    turn = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    place = models.CharField(max_length=10, choices=Place, default=Place.MAIN)
+    role = models.CharField(max_length=10, default=Role.AGENT.value)
+    key = ExactTextField(blank=True, help_text="Its kind and its sender's id for it.")
+    name = ExactTextField(blank=True, help_text="Of an artifact. Else the state that it reports.")
+    description = ExactTextField(blank=True)
+
+    parts = ExactJSONField(default=list, help_text="What its chunks are appended to.")
+    size = models.PositiveBigIntegerField(
+        default=0, help_text="Of its content, in UTF-16 code units. Of an activity, in steps."
+    )
+    checksum = models.PositiveBigIntegerField(default=0)
+    streaming = models.BooleanField(default=False)
+    listed = models.BooleanField(default=False, help_text="An artifact that a snapshot listed.")
+
+    version = models.PositiveBigIntegerField(help_text="The conversation's, at its last change.")
+    redrawn = models.PositiveBigIntegerField(help_text="Likewise, not counting appended chunks.")
+
+    objects = EntryQuerySet.as_manager()
+
+    class Meta:
+        verbose_name_plural = "entries"
+        ordering = ["position"]
+        indexes = [
+            models.Index(fields=["conversation", "version"], name="entries_by_version"),
+            models.Index(fields=["task", "key"], name="entries_by_key"),
+            models.Index(fields=["activity", "position"], name="entries_by_activity"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["conversation", "position"], name="position_once")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.position}"
+
+    @property
+    def remote_id(self) -> str:
+        """The `messageId` or `artifactId`, if it has one."""
+        kind, _, remote_id = self.key.partition(":")
+        return remote_id if kind == self.kind else ""
+
+    @property
+    def is_from_user(self) -> bool:
+        return self.role == Role.USER
+
+    @cached_property
+    def content(self) -> tuple[Part, ...]:
+        """Its parts, with appended text joined. For many entries, query `with_content()`."""
+        if self.is_from_user:
+            return tuple(map(from_stored, self.parts))
+        appended = (part for chunk in self.chunks.all() for part in chunk.parts)
+        return join_text(map(from_stored, [*self.parts, *appended]))
+
+
+class Chunk(models.Model):
+    """Parts appended to an entry. They have their own row so that nothing is written twice."""
+
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="chunks", db_index=False)
+    version = models.PositiveBigIntegerField()
+    parts = ExactJSONField()
+
+    class Meta:
+        ordering = ["version", "id"]
+        indexes = [models.Index(fields=["entry", "version"], name="chunks_by_version")]
+
+    def __str__(self) -> str:
+        return f"Chunk at version {self.version}"

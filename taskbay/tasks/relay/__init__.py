@@ -1,0 +1,1 @@
+"""The one asyncio loop that talks to agents."""
