@@ -19,6 +19,13 @@ class Forbidden(Refusal):
     code = "forbidden"
 
 
+class NotFound(Refusal):
+    """Also said of what exists but may not be read."""
+
+    status = 404
+    code = "not_found"
+
+
 class Conflict(Refusal):
     status = 409
     code = "conflict"

@@ -1,0 +1,1 @@
+"""The conversation page and its live updates."""

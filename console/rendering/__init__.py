@@ -1,0 +1,1 @@
+"""A part in, a fragment out."""
