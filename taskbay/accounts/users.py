@@ -4,7 +4,7 @@ from django.contrib.auth.password_validation import validate_password
 from django.core import signing
 from django.db import transaction
 
-from taskbay.accounts.models import User
+from taskbay.accounts.models import Role, User
 from taskbay.audit.log import record
 
 _SETUP_SECONDS = 24 * 60 * 60
@@ -20,6 +20,12 @@ def add_user(username: str, role: str, password: str, *, by: User | None = None)
     user.save()
     record(by, "user.added", user, role=role)
     return user
+
+
+@transaction.atomic
+def add_first_admin(username: str, password: str) -> User | None:
+    """None if someone else got there first."""
+    return None if User.objects.exists() else add_user(username, Role.ADMIN, password)
 
 
 def setup_token() -> str:

@@ -1,0 +1,1 @@
+"""What the console's pages ask of a person."""

@@ -1,0 +1,40 @@
+"""Lists, newest first, paged by key so that a late page costs no more than the first."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Generic, TypeVar
+from uuid import UUID
+
+from django.core.exceptions import BadRequest
+from django.db.models import Model, QuerySet
+
+PAGE_SIZE = 50
+_MOMENT = "%Y%m%dT%H%M%S.%f"
+
+M = TypeVar("M", bound=Model)
+
+
+@dataclass(frozen=True)
+class Page(Generic[M]):
+    items: list[M]
+    next: str
+
+
+def page_of(rows: QuerySet[M], by: str, after: str = "") -> Page[M]:
+    """The rows that follow the cursor `after`, in falling order of the time field `by`."""
+    if after:
+        moment, pk = _read_cursor(after)
+        rows = rows.filter(**{f"{by}__lte": moment}).exclude(**{by: moment, "pk__gte": pk})
+    items = list(rows.order_by(f"-{by}", "-pk")[: PAGE_SIZE + 1])
+    if len(items) <= PAGE_SIZE:
+        return Page(items, "")
+    last = items[PAGE_SIZE - 1]
+    return Page(items[:PAGE_SIZE], f"{getattr(last, by):{_MOMENT}}_{last.pk}")
+
+
+def _read_cursor(cursor: str) -> tuple[datetime, UUID]:
+    moment, _, pk = cursor.partition("_")
+    try:
+        return datetime.strptime(moment, _MOMENT).replace(tzinfo=UTC), UUID(pk)
+    except ValueError:
+        raise BadRequest("That is not a page of this list.") from None

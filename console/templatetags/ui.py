@@ -1,0 +1,59 @@
+"""The design system's tags. Their markup is in templates/console/ui/."""
+
+import functools
+from datetime import UTC, datetime
+
+from django import template
+from django.forms import BoundField
+from django.utils import timezone
+from lucide.templatetags.lucide import lucide
+
+from console.states import look_of
+from taskbay.protocol import text
+
+register = template.Library()
+
+_UNITS = (("y", 31_536_000), ("mo", 2_592_000), ("d", 86_400), ("h", 3600), ("m", 60))
+_TONE_ICONS = {"success": "circle-check", "warning": "triangle-alert", "danger": "circle-alert"}
+
+
+@register.simple_tag
+@functools.cache
+def icon(name: str, size: int = 16) -> str:
+    """A Lucide icon. It is decoration: put a word beside it, if only a visually hidden one."""
+    return lucide(name, size=size, aria_hidden="true", **{"class": "icon"})
+
+
+@register.inclusion_tag("console/ui/state.html")
+def state(value: str) -> dict[str, object]:
+    return {"state": value, "look": look_of(value)}
+
+
+@register.inclusion_tag("console/ui/time.html")
+def time(moment: datetime) -> dict[str, object]:
+    return {"moment": moment.astimezone(UTC), "ago": ago(moment)}
+
+
+@register.inclusion_tag("console/ui/field.html")
+def field(bound: BoundField) -> dict[str, object]:
+    return {"field": bound}
+
+
+@register.inclusion_tag("console/ui/notice.html")
+def notice(message: object, tone: str = "info") -> dict[str, object]:
+    tone = "danger" if tone == "error" else tone
+    return {"message": message, "tone": tone, "symbol": _TONE_ICONS.get(tone, "info")}
+
+
+@register.filter
+def printable(value: object) -> str:
+    return text.printable(str(value))
+
+
+def ago(moment: datetime) -> str:
+    """static/js/time.js keeps this current, in the same words."""
+    seconds = (timezone.now() - moment).total_seconds()
+    for unit, size in _UNITS:
+        if amount := int(abs(seconds) // size):
+            return f"{amount}{unit} ago" if seconds > 0 else f"in {amount}{unit}"
+    return "just now"

@@ -1,0 +1,45 @@
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from console.forms.filters import Filters
+from console.guards import SignedInRequest, signed_in
+from console.paging import page_of
+from taskbay.accounts.models import User
+from taskbay.tasks.models import Conversation, Task
+
+
+def conversation_rows(user: User) -> QuerySet[Conversation]:
+    """Conversations as a list shows them: each with the `state` of its newest task."""
+    newest = Task.objects.filter(conversation=OuterRef("pk")).order_by("-created_at", "-id")
+    return (
+        Conversation.objects.readable_by(user)
+        .select_related("agent", "started_by")
+        .defer("agent__card_json")
+        .annotate(state=Subquery(newest.values("state")[:1]))
+    )
+
+
+@require_safe
+@signed_in
+def conversations(request: SignedInRequest) -> HttpResponse:
+    filters = Filters(request.GET, request.user)
+    rows = filters.narrow(conversation_rows(request.user))
+    page = page_of(rows, "updated_at", request.GET.get("after", ""))
+    context = {"page": page, "filters": filters, "has_agents": bool(filters.agents)}
+    return render(request, "console/conversations.html", context)
+
+
+@require_safe
+@signed_in
+def tasks(request: SignedInRequest) -> HttpResponse:
+    filters = Filters(request.GET, request.user)
+    rows = filters.narrow(
+        Task.objects.readable_by(request.user)
+        .select_related("agent", "started_by")
+        .defer("memory", "agent__card_json")
+    )
+    page = page_of(rows, "created_at", request.GET.get("after", ""))
+    context = {"page": page, "filters": filters, "has_agents": bool(filters.agents)}
+    return render(request, "console/tasks.html", context)

@@ -1,0 +1,44 @@
+from typing import Any
+
+from django.contrib import auth
+from django.contrib.auth.views import LoginView, redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.debug import sensitive_post_parameters
+
+from console.forms.signin import FirstAdminForm, SignInForm
+from taskbay.accounts import users
+from taskbay.accounts.models import User
+
+
+class SignIn(LoginView):
+    template_name = "console/login.html"
+    form_class = SignInForm
+
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return super().get_context_data(nobody_yet=not User.objects.exists(), **kwargs)
+
+
+def admin_sign_in(request: HttpRequest) -> HttpResponse:
+    """Stands in for Django admin's own form, so that there is one way in."""
+    if request.user.is_authenticated and not request.user.is_staff:
+        raise PermissionDenied
+    return redirect_to_login(request.GET.get("next") or reverse("admin:index"))
+
+
+@never_cache
+@sensitive_post_parameters()
+def setup(request: HttpRequest) -> HttpResponse:
+    if not users.may_set_up(request.GET.get("token", "")):
+        return render(request, "console/setup_closed.html", status=403)
+    form = FirstAdminForm(request.POST or None)
+    if not form.is_valid():
+        return render(request, "console/setup.html", {"form": form})
+    user = users.add_first_admin(form.cleaned_data["username"], form.cleaned_data["password1"])
+    if not user:
+        return render(request, "console/setup_closed.html", status=403)
+    auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
+    return redirect("agents")
