@@ -3,6 +3,7 @@
 import os
 import sys
 
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
 
@@ -10,7 +11,12 @@ def main() -> None:
     if sys.argv[1:2] == ["demo"]:
         os.environ["DJANGO_SETTINGS_MODULE"] = "taskbay.demo.settings"
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "taskbay.settings")
-    execute_from_command_line(["taskbay", *sys.argv[1:]])
+    try:
+        execute_from_command_line(["taskbay", *sys.argv[1:]])
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The launcher: Daphne, and what runs beside it in the same process."""

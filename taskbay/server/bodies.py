@@ -1,0 +1,71 @@
+"""Refusing a large body as it arrives. Daphne would take all of it before Django saw any."""
+
+import io
+import json
+from typing import Any
+
+from daphne.http_protocol import HTTPFactory, WebRequest
+
+from taskbay.protocol.exactjson import MAX_BYTES
+
+LINGER_SECONDS = 30
+
+_MESSAGE = f"A request may be at most {MAX_BYTES // 2**20} MiB."
+_BODY = json.dumps({"error": {"code": "too_large", "message": _MESSAGE}})
+_REFUSAL = (
+    "HTTP/1.1 413 Content Too Large\r\n"
+    "Content-Type: application/json\r\n"
+    f"Content-Length: {len(_BODY)}\r\n"
+    "Connection: close\r\n"
+    f"\r\n{_BODY}"
+).encode()
+
+
+class BoundedRequest(WebRequest):  # type: ignore[misc]
+    _received = 0
+    _refused = False
+
+    def __init__(self, *args: Any) -> None:
+        # Twisted would parse each form in memory, for nobody: Django reads the body itself.
+        super().__init__(*args, parsePOSTFormSubmission=False)
+
+    def gotLength(self, length: int | None) -> None:
+        super().gotLength(length)
+        if length and length > MAX_BYTES:
+            self.requestHeaders.removeHeader(b"Expect")
+            self._refuse()
+
+    def handleContentChunk(self, data: bytes) -> None:
+        if self._refused:
+            return
+        self._received += len(data)
+        if self._received > MAX_BYTES:
+            self._refuse()
+        else:
+            super().handleContentChunk(data)
+
+    def process(self) -> None:
+        if self._refused:
+            self.channel.loseConnection()
+        else:
+            super().process()
+
+    def _refuse(self) -> None:
+        """Answer now, but discard the rest for a while.
+
+        Many clients read only once they have sent everything, and closing on unread bytes would
+        reset the connection and take the answer with it.
+        """
+        self._refused = True
+        self.content: io.IOBase
+        self.content.close()
+        self.content = io.BytesIO()
+        self.transport.write(_REFUSAL)
+        self.channel.callLater(LINGER_SECONDS, self.transport.abortConnection)
+
+
+class BoundedFactory(HTTPFactory):  # type: ignore[misc]
+    def buildProtocol(self, addr: object) -> Any:
+        protocol = super().buildProtocol(addr)
+        protocol.requestFactory = BoundedRequest
+        return protocol

@@ -1,0 +1,40 @@
+"""Running coroutines for as long as the process lives."""
+
+import asyncio
+import os
+import signal
+import threading
+from collections.abc import Callable, Coroutine, Iterable
+from typing import TypeAlias
+
+Service: TypeAlias = Callable[[], Coroutine[None, None, object]]
+
+STOP_SECONDS = 5
+
+
+async def run_until_stopped(services: Iterable[Service]) -> None:
+    """Run until SIGINT or SIGTERM, then cancel and await each service.
+
+    A service that fails ends the others too: a supervisor can restart a dead process, but would
+    never notice half of one.
+    """
+    stopping = asyncio.Event()
+    for number in signal.SIGINT, signal.SIGTERM:
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(service()) for service in services]
+            await stopping.wait()
+            _exit_soon(0)
+            for task in tasks:
+                task.cancel()
+    except Exception:
+        _exit_soon(1)
+        raise
+
+
+def _exit_soon(status: int) -> None:
+    """Python waits for its threads, and one may be waiting for an agent. The work is in rows."""
+    deadline = threading.Timer(STOP_SECONDS, os._exit, [status])
+    deadline.daemon = True
+    deadline.start()

@@ -1,0 +1,58 @@
+"""Daphne, on a socket that is already bound."""
+
+import asyncio
+import socket
+from collections.abc import Sequence
+
+from daphne.server import Server, reactor, twisted_loop
+
+from taskbay.asgi import application
+from taskbay.server.bodies import BoundedFactory
+from taskbay.server.lifetime import Service, run_until_stopped
+
+MAX_SOCKET_MESSAGE_BYTES = 64 * 1024
+
+
+class WebServer(Server):  # type: ignore[misc]
+    def __init__(self, listener: socket.socket) -> None:
+        super().__init__(
+            application,
+            endpoints=[listener],
+            signal_handlers=False,
+            # Long polls and event streams last as long as their client stays.
+            http_timeout=None,
+            websocket_timeout=-1,
+            websocket_max_message_size=MAX_SOCKET_MESSAGE_BYTES,
+            websocket_max_frame_size=MAX_SOCKET_MESSAGE_BYTES,
+            request_buffer_size=256 * 1024,
+            server_name="taskbay",
+        )
+        # Daphne insists on an endpoint, but would serve it with its own unbounded requests.
+        self.endpoints: list[str] = []
+        self._listener = listener
+
+    def serve(self, services: Sequence[Service]) -> None:
+        """Serve until a signal, with the services on the same event loop."""
+        lifetime = twisted_loop.create_task(run_until_stopped([self._accept, *services]))
+        lifetime.add_done_callback(lambda _: self.stop())
+        self.run()
+        lifetime.result()
+
+    async def _accept(self) -> None:
+        self._listener.setblocking(False)
+        port = reactor.adoptStreamPort(
+            self._listener.fileno(), self._listener.family, BoundedFactory(self)
+        )
+        self._listener.close()
+        try:
+            await asyncio.Future()
+        finally:
+            port.stopListening()
+            instances = (each.get("application_instance") for each in self.connections.values())
+            running = [instance for instance in instances if instance]
+            for instance in running:
+                instance.cancel()
+            await asyncio.gather(*running, return_exceptions=True)
+
+    def kill_all_applications(self) -> None:
+        """`_accept` has done this. Daphne's way fails on a connection without an application."""
