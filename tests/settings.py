@@ -4,9 +4,18 @@ import atexit
 import os
 import shutil
 import tempfile
+from contextlib import ExitStack
+
+from tests.support import cluster
 
 os.environ["TASKBAY_DATA_DIR"] = tempfile.mkdtemp(prefix="taskbay-test-")
 atexit.register(shutil.rmtree, os.environ["TASKBAY_DATA_DIR"], ignore_errors=True)
+
+if cluster.ENABLED:
+    _claims = ExitStack()
+    atexit.register(_claims.close)
+    os.environ.setdefault("SECRET_KEY", "only-for-tests")
+    os.environ["REDIS_URL"] = _claims.enter_context(cluster.private_redis())
 
 from taskbay.settings import *  # noqa: E402, F403
 from taskbay.settings import DATABASES, TASKBAY_DATA_DIR, TASKBAY_EMBEDDED  # noqa: E402

@@ -1,0 +1,1 @@
+"""What tests share: real servers, agents and a browser. docs/development.md has a tour."""

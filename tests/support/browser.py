@@ -1,0 +1,49 @@
+from tests.support.server import PASSWORD
+from tests.support.waiting import PATIENCE
+
+_REPORT_VIOLATIONS = """
+document.addEventListener("securitypolicyviolation", (event) =>
+  console.error(`CSP violation: ${event.violatedDirective} ${event.blockedURI}`));
+"""
+
+
+class Watch:
+    """What went wrong in a browser context, in any of its pages."""
+
+    def __init__(self, context):
+        self.console_errors = []
+        self.script_errors = []
+        self.csp_violations = []
+        self.off_origin_requests = []
+        self._origin = None
+        context.set_default_timeout(PATIENCE * 1000)
+        context.add_init_script(_REPORT_VIOLATIONS)
+        context.on("console", self._on_console)
+        context.on("weberror", lambda error: self.script_errors.append(str(error.error)))
+        context.on("request", self._on_request)
+
+    @property
+    def faults(self):
+        """Console errors are left out, since Chromium logs one for each 4xx answer."""
+        return self.script_errors + self.csp_violations + self.off_origin_requests
+
+    def _on_console(self, message):
+        if message.type == "error":
+            violation = message.text.startswith("CSP violation")
+            (self.csp_violations if violation else self.console_errors).append(message.text)
+
+    def _on_request(self, request):
+        if request.url.startswith("http"):
+            origin = request.url.split("/")[:3]
+            self._origin = self._origin or origin
+            if origin != self._origin:
+                self.off_origin_requests.append(request.url)
+
+
+def sign_in(page, server, username="admin", password=PASSWORD):
+    page.goto(f"{server.url}/login")
+    page.fill("[name=username]", username)
+    page.fill("[name=password]", password)
+    page.press("[name=password]", "Enter")
+    page.wait_for_url(lambda url: "/login" not in url)
+    return page

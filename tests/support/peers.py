@@ -1,0 +1,49 @@
+"""Agents on other people's A2A servers, each run from a virtual environment of its own."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from uv import find_uv_bin
+
+from tests.support.processes import ROOT, Process, accepts, free_port
+from tests.support.server import clean_environment
+
+
+def shared_dir():
+    if not (path := os.environ.get("TASKBAY_TEST_SHARED")):
+        pytest.skip("TASKBAY_TEST_SHARED does not name the folder with the peers and corpora.")
+    return Path(path).resolve()
+
+
+def _python_for(name, script):
+    """Build the environment that the script's first line asks for, unless it is there."""
+    header = script.read_text().partition("\n")[0].removeprefix("# Requires:")
+    requirements = re.sub(r"\(.*?\)", "", header).split()
+    cache = ROOT / os.environ.get("TASKBAY_TEST_PEERS", ".peers")
+    cache.mkdir(parents=True, exist_ok=True)
+    venv, uv = cache / name, find_uv_bin()
+    built = venv / "requirements"
+    with FileLock(cache / f"{name}.lock"):
+        if not built.exists() or built.read_text().split() != requirements:
+            subprocess.run([uv, "venv", "--clear", "--python", sys.executable, venv], check=True)
+            subprocess.run([uv, "pip", "install", "--python", venv, *requirements], check=True)
+            built.write_text(" ".join(requirements))
+    return venv / "bin" / "python"
+
+
+class Peer(Process):
+    """`name` is sdk1, sdk03, adk or fasta2a; `options` are those in the script's header."""
+
+    def __init__(self, directory, name, *options, port=None):
+        script = shared_dir() / "peers" / f"{name}_agent.py"
+        python = _python_for(name, script)
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        command = [python, script, str(self.port), *options]
+        super().__init__(command, directory / "peer.log", env=clean_environment(), cwd=directory)
+        self.wait_until(lambda: accepts(self.port))
