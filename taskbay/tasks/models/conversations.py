@@ -22,6 +22,11 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
     def operable_by(self, user: User) -> Self:
         return self.filter(covered(user, Level.OPERATE))
 
+    def in_context(self, context_id: str) -> "Conversation | None":
+        """The latest one, since some agents give every conversation the same context."""
+        found = self.filter(context_id=context_id) if context_id else self.none()
+        return found.order_by("-updated_at").first()
+
 
 class Conversation(models.Model):
     """An A2A context. Its row is the lock for its tasks, entries and commands: see `changing`."""

@@ -31,6 +31,11 @@ class EntryQuerySet(models.QuerySet["Entry"]):
     def in_timeline(self) -> Self:
         return self.filter(place__in=[Place.MAIN, Place.QUESTION])
 
+    def steps_of(self, activity: "Entry") -> Self:
+        return self.filter(
+            conversation=activity.conversation_id, within=activity.position, place=Place.STEP
+        )
+
     def messages(self) -> Self:
         """Messages and steps, each said once."""
         return self.filter(kind=Kind.MESSAGE).exclude(place=Place.HIDDEN)
@@ -53,10 +58,8 @@ class Entry(models.Model):
         Task, models.CASCADE, null=True, related_name="entries", db_index=False
     )
     command = models.OneToOneField(Command, models.CASCADE, null=True, related_name="entry")
-    activity = models.ForeignKey(
-        "self", models.CASCADE, null=True, related_name="steps", db_index=False
-    )
     position = models.PositiveBigIntegerField()
+    within = models.PositiveBigIntegerField(null=True, help_text="Its activity's position.")
     turn = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -75,6 +78,7 @@ class Entry(models.Model):
     streaming = models.BooleanField(default=False)
     listed = models.BooleanField(default=False, help_text="An artifact that a snapshot listed.")
 
+    cause = models.CharField(max_length=64, blank=True, help_text="Its latest event's digest.")
     version = models.PositiveBigIntegerField(help_text="The conversation's, at its last change.")
     redrawn = models.PositiveBigIntegerField(help_text="Likewise, not counting appended chunks.")
 
@@ -86,7 +90,16 @@ class Entry(models.Model):
         indexes = [
             models.Index(fields=["conversation", "version"], name="entries_by_version"),
             models.Index(fields=["task", "key"], name="entries_by_key"),
-            models.Index(fields=["activity", "position"], name="entries_by_activity"),
+            models.Index(
+                fields=["conversation", "within", "position"],
+                condition=models.Q(place="step"),
+                name="steps_by_activity",
+            ),
+            models.Index(
+                fields=["conversation", "position"],
+                condition=models.Q(place__in=["main", "question"]),
+                name="entries_in_timeline",
+            ),
         ]
         constraints = [
             models.UniqueConstraint(fields=["conversation", "position"], name="position_once")
@@ -108,10 +121,9 @@ class Entry(models.Model):
     @cached_property
     def content(self) -> tuple[Part, ...]:
         """Its parts, with appended text joined. For many entries, query `with_content()`."""
-        if self.is_from_user:
-            return tuple(map(from_stored, self.parts))
-        appended = (part for chunk in self.chunks.all() for part in chunk.parts)
-        return join_text(map(from_stored, [*self.parts, *appended]))
+        appended = [part for chunk in self.chunks.all() for part in chunk.parts]
+        parts = map(from_stored, [*self.parts, *appended])
+        return join_text(parts) if appended else tuple(parts)
 
 
 class Chunk(models.Model):

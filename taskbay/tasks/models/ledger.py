@@ -41,7 +41,6 @@ class Event(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="events")
     task = models.ForeignKey(Task, models.CASCADE, null=True, related_name="events", db_index=False)
     number = models.PositiveBigIntegerField(help_text="Counts from 1 within its task.")
-    position = models.PositiveBigIntegerField(null=True, help_text="The entry that it wrote.")
     received_at = models.DateTimeField(default=timezone.now)
     source = models.CharField(max_length=12, choices=Source)
     dialect = models.CharField(max_length=20, help_text="How to read `body`.")

@@ -1,0 +1,86 @@
+"""Every write to a conversation: under its lock, at a new version, and then made known."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.db import transaction
+from django.dispatch import Signal
+from django.utils import timezone
+
+from taskbay.agents.models import Agent
+from taskbay.live import announce
+from taskbay.tasks.models import Command, Conversation, Entry, Task
+
+# Sent with `change`, inside its transaction. A receiver may add to the change that it is given.
+changed = Signal()
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A task that was opened, changed its state, or paused on a new question."""
+
+    task: Task
+    was: str
+
+
+@dataclass(slots=True)
+class Change:
+    """What one transaction does to one conversation."""
+
+    conversation: Conversation
+    moves: dict[UUID, Move] = field(default_factory=dict)
+    entries: list[Entry] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
+    happened: bool = False
+
+    @property
+    def version(self) -> int:
+        return self.conversation.version
+
+    def next_position(self) -> int:
+        self.conversation.length += 1
+        return self.conversation.length
+
+    def moved(self, task: Task, was: str = "") -> None:
+        earlier = self.moves.get(task.pk)
+        self.moves[task.pk] = Move(task, earlier.was if earlier else was)
+        self.happened = True
+
+    def lock_task(self, task_id: UUID) -> Task:
+        """Leases are taken without the conversation's lock, so a task has to be locked too."""
+        task = Task.objects.select_for_update(no_key=True).get(pk=task_id)
+        task.conversation = self.conversation
+        return task
+
+
+def group_of(conversation_id: UUID) -> str:
+    return f"conversation.{conversation_id}"
+
+
+def lock_agent(agent_id: UUID) -> None:
+    """Hold off others who would open a task or a context. This lock comes before all others."""
+    Agent.objects.select_for_update(no_key=True).filter(pk=agent_id).exists()
+
+
+@contextmanager
+def changing(conversation_id: UUID) -> Iterator[Change]:
+    """Lock a conversation. Its version rises if the block sets `happened`. Do not nest for one."""
+    with transaction.atomic(savepoint=False):
+        conversations = Conversation.objects.filter(pk=conversation_id)
+        conversation = conversations.select_for_update(no_key=True).get()
+        conversation.version += 1
+        change = Change(conversation)
+        yield change
+        if change.happened:
+            changed.send(Conversation, change=change)
+            conversations.update(
+                version=conversation.version,
+                length=conversation.length,
+                context_id=conversation.context_id,
+                skill_id=conversation.skill_id,
+                hold=conversation.hold,
+                updated_at=timezone.now(),
+            )
+            announce(group_of(conversation_id))

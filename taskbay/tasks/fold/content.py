@@ -1,0 +1,136 @@
+"""Where messages and artifacts go: the answer stands out, once, and the rest folds into steps."""
+
+from collections.abc import Sequence
+
+from taskbay.protocol import adk
+from taskbay.protocol.events import Artifact, Message, Role
+from taskbay.protocol.parts import Part, TextPart, join_text
+from taskbay.tasks.fold.timeline import Timeline, fingerprint, fingerprint_of
+from taskbay.tasks.models import Entry, Kind, Place
+
+# How far back within a turn a repetition is recognised.
+RECENT = 8
+
+# The name of a step that is reasoning or a tool's call or result, rather than progress.
+ASIDE = "aside"
+
+
+def key_of(content: Message | Artifact) -> str:
+    if isinstance(content, Artifact):
+        return f"{Kind.ARTIFACT}:{content.artifact_id}"
+    if content.message_id:
+        return f"{Kind.MESSAGE}:{content.message_id}"
+    return "content:{}:{}".format(*fingerprint(content.parts))
+
+
+def split(parts: Sequence[Part], place: Place = Place.MAIN) -> tuple[list[Part], list[Part]]:
+    """The activity among some parts, and the rest. A tool call that waits is part of a question."""
+    is_aside = adk.is_reasoning if place is Place.QUESTION else adk.is_activity
+    return [p for p in parts if is_aside(p)], [p for p in parts if not is_aside(p)]
+
+
+def is_same(entry: Entry, message: Message, place: Place) -> bool:
+    return fingerprint_of(entry) == fingerprint(split(message.parts, place)[1])
+
+
+def add_message(timeline: Timeline, message: Message, place: Place, name: str = "") -> Entry:
+    """Every message gets an entry, if only a hidden one, so that its id is known next time."""
+    aside, said = split(message.parts, place)
+    for part in join_text(aside):
+        add_step(timeline, part)
+    if place is not Place.QUESTION and not _has_content(said):
+        place = Place.HIDDEN
+    elif message.role is Role.USER:
+        place = Place.MAIN
+    entry = timeline.add(
+        Kind.MESSAGE, place, said, key=key_of(message), role=message.role, name=name
+    )
+    if message.role is Role.AGENT and place is not Place.HIDDEN:
+        say_once(timeline, entry)
+    return entry
+
+
+def note_message(timeline: Timeline, message: Message) -> None:
+    """Record the id of a message whose content is shown elsewhere."""
+    timeline.add(Kind.MESSAGE, Place.HIDDEN, key=key_of(message))
+
+
+def add_step(timeline: Timeline, part: Part) -> Entry:
+    """Reasoning and tool calls come again inside the final artifact, and are kept once."""
+    wanted = fingerprint([part])
+    for entry in recent(timeline):
+        if entry.name == ASIDE and fingerprint_of(entry) == wanted:
+            return entry
+    entry = timeline.add(Kind.MESSAGE, Place.STEP, [part], name=ASIDE)
+    _remember(timeline, entry)
+    return entry
+
+
+def put_artifact(
+    timeline: Timeline, artifact: Artifact, *, append: bool, streaming: bool | None
+) -> Entry:
+    """Add, extend or replace an artifact. `streaming` is None where the event does not say."""
+    aside, said = split(artifact.parts)
+    entry = timeline.find(key_of(artifact))
+    if not entry or entry.turn == timeline.turn:
+        for part in join_text(aside):
+            add_step(timeline, part)
+    if not entry:
+        place = Place.MAIN if _has_content(said) else Place.HIDDEN
+        entry = timeline.add(Kind.ARTIFACT, place, join_text(said), key=key_of(artifact))
+    elif append:
+        timeline.append(entry, said)
+        _show(timeline, entry)
+    elif fingerprint_of(entry) != fingerprint(said):
+        timeline.write(entry, join_text(said))
+        _show(timeline, entry)
+    timeline.set(
+        entry,
+        name=artifact.name or entry.name,
+        description=artifact.description or entry.description,
+        streaming=entry.streaming if streaming is None else streaming,
+    )
+    if entry.turn == timeline.turn and entry.place != Place.HIDDEN:
+        say_once(timeline, entry)
+    return entry
+
+
+def say_once(timeline: Timeline, entry: Entry) -> None:
+    """Of this entry and a recent one with the same content, hide the one that matters less."""
+    timeline.memory.has_answer |= entry.place == Place.MAIN
+    if entry.size and not entry.streaming:
+        for other in recent(timeline):
+            if fingerprint_of(other) == fingerprint_of(entry) and _rank(other) != _rank(entry):
+                timeline.move(min(entry, other, key=_rank), Place.HIDDEN)
+    _remember(timeline, entry)
+
+
+def recent(timeline: Timeline) -> list[Entry]:
+    """What the agent last said in this turn and is still shown, newest first."""
+    entries = (timeline.entries[position] for position in reversed(timeline.memory.recent))
+    return [entry for entry in entries if entry.place != Place.HIDDEN]
+
+
+def _rank(entry: Entry) -> int:
+    if entry.place == Place.QUESTION:
+        return 4
+    if entry.kind == Kind.ARTIFACT:
+        return 3
+    if entry.within:
+        return 0
+    return 2 if entry.name else 1  # A final status, which is named for its state, or a message.
+
+
+def _remember(timeline: Timeline, entry: Entry) -> None:
+    others = [position for position in timeline.memory.recent if position != entry.position]
+    timeline.memory.recent = [*others, entry.position][-RECENT:]
+
+
+def _show(timeline: Timeline, artifact: Entry) -> None:
+    timeline.move(artifact, Place.MAIN if artifact.size else Place.HIDDEN)
+    # An artifact that changes in a later turn is that turn's answer.
+    timeline.set(artifact, turn=timeline.turn)
+
+
+def _has_content(parts: Sequence[Part]) -> bool:
+    return any(not isinstance(part, TextPart) or part.text for part in parts)

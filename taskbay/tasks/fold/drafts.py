@@ -1,0 +1,82 @@
+"""Text that comes as one working status for each token, and then once more as a whole."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from taskbay.protocol import adk
+from taskbay.protocol.events import Message
+from taskbay.protocol.parts import Part, TextPart, join_text, text_of
+from taskbay.tasks.fold import content
+from taskbay.tasks.fold.timeline import Timeline, fingerprint, fingerprint_of
+from taskbay.tasks.models import Entry, Place
+
+_THOUGHT, _SAID = "thought", "said"
+_LONGEST_TOKEN = 200
+
+
+def add_progress(timeline: Timeline, message: Message, utterance: str) -> None:
+    """A working status is a step, until a second token shows that an answer is being written."""
+    memory = timeline.memory
+    if not utterance or utterance != memory.utterance:
+        withdraw(timeline)
+        memory.utterance = utterance
+    if not utterance:
+        content.add_message(timeline, message, Place.STEP)
+        return
+
+    thoughts = [part for part in message.parts if adk.is_reasoning(part)]
+    if _THOUGHT in memory.drafts:
+        _extend(timeline, _THOUGHT, thoughts)
+    else:
+        for part in join_text(thoughts):
+            memory.drafts[_THOUGHT] = content.add_step(timeline, part).position
+
+    rest = tuple(part for part in message.parts if not adk.is_reasoning(part))
+    if _SAID not in memory.drafts:
+        entry = content.add_message(timeline, replace(message, parts=rest), Place.STEP)
+        if entry.place == Place.STEP:
+            memory.drafts[_SAID] = entry.position
+        return
+    aside, said = content.split(rest)
+    if draft := _extend(timeline, _SAID, said):
+        timeline.move(draft, Place.MAIN)
+    for part in aside:
+        content.add_step(timeline, part)
+    content.note_message(timeline, message)
+
+
+def withdraw(timeline: Timeline) -> None:
+    """The agent has gone on to something else, so what it was writing was a step after all."""
+    for position in timeline.memory.drafts.values():
+        draft = timeline.entries[position]
+        if draft.place == Place.MAIN:
+            timeline.move(draft, Place.STEP)
+    end(timeline)
+
+
+def end(timeline: Timeline) -> None:
+    memory = timeline.memory
+    for position in memory.drafts.values():
+        timeline.set(timeline.entries[position], streaming=False)
+    memory.utterance, memory.drafts, memory.held = "", {}, {}
+
+
+def _extend(timeline: Timeline, channel: str, parts: Sequence[Part]) -> Entry | None:
+    """Append a token to a draft and return that, unless the token restates the whole draft."""
+    if not parts:
+        return None
+    draft = timeline.entries[timeline.memory.drafts[channel]]
+    texts = [part for part in parts if isinstance(part, TextPart)]
+    if texts and (held := timeline.memory.held.pop(channel, "")):
+        timeline.append(draft, [replace(texts[0], text=held)])
+    if not texts or fingerprint(texts) != fingerprint_of(draft):
+        timeline.append(draft, parts)
+        timeline.set(draft, streaming=True)
+        return draft
+    # Only a further token can tell the second `ha` of `haha` from the whole of `ha`.
+    if draft.size <= _LONGEST_TOKEN:
+        timeline.memory.held[channel] = text_of(texts)
+    if files := [part for part in parts if not isinstance(part, TextPart)]:
+        timeline.append(draft, files)
+    timeline.set(draft, streaming=False)
+    return None

@@ -1,0 +1,188 @@
+"""What each kind of event does to a task."""
+
+from collections.abc import Sequence
+
+from taskbay.protocol import adk
+from taskbay.protocol.events import (
+    FINISHED,
+    PAUSED,
+    ArtifactUpdate,
+    Event,
+    Message,
+    Role,
+    Snapshot,
+    State,
+    Status,
+    StatusUpdate,
+)
+from taskbay.protocol.parts import TextPart
+from taskbay.tasks.fold import content, drafts
+from taskbay.tasks.fold.timeline import Memory, Timeline, fingerprint
+from taskbay.tasks.models import Entry, Kind, Place, Task
+
+_NO_MESSAGE = Message(parts=())
+
+
+def apply(timeline: Timeline, event: Event, *, own: bool = False) -> None:
+    """Fold one event. `own` marks a status that Taskbay reports itself, such as after a reply."""
+    task = timeline.task
+    match event:
+        case Message():
+            _message(timeline, event)
+        case ArtifactUpdate() if task:
+            _artifact(timeline, task, event)
+        case StatusUpdate() if task:
+            _resume(timeline, task, event.status)
+            _status(timeline, task, event.status, utterance=adk.utterance_id(event))
+            timeline.memory.pause_answered = own and task.followed
+        case Snapshot() if task:
+            _snapshot(timeline, task, event)
+
+
+def _message(timeline: Timeline, message: Message) -> None:
+    known = timeline.find(content.key_of(message)) if message.message_id else None
+    if not known or not (known.is_from_user or content.is_same(known, message, Place.MAIN)):
+        content.add_message(timeline, message, Place.MAIN)
+
+
+def _artifact(timeline: Timeline, task: Task, update: ArtifactUpdate) -> None:
+    more_follows = update.append if update.last_chunk is None else not update.last_chunk
+    if any(isinstance(part, TextPart) for part in update.artifact.parts):
+        drafts.withdraw(timeline)
+    content.put_artifact(
+        timeline, update.artifact, append=update.append, streaming=more_follows and task.is_active
+    )
+
+
+def _snapshot(timeline: Timeline, task: Task, snapshot: Snapshot) -> None:
+    if task.is_finished and snapshot.status.state not in FINISHED:
+        return
+    _resume(timeline, task, snapshot.status)
+    _history(timeline, snapshot.history, snapshot.status.message)
+    listed = {content.key_of(artifact) for artifact in snapshot.artifacts}
+    for entry in list(timeline.entries.values()):
+        # Some servers leave artifacts out of a snapshot, or drop one that began with an append.
+        if listed and entry.listed and entry.key and entry.key not in listed:
+            timeline.forget(entry)
+            timeline.move(entry, Place.HIDDEN)
+    for artifact in snapshot.artifacts:
+        if not timeline.find(content.key_of(artifact)):
+            drafts.withdraw(timeline)
+        entry = content.put_artifact(timeline, artifact, append=False, streaming=None)
+        timeline.set(entry, listed=True)
+    if not _repeats_answered_pause(timeline.memory, snapshot.status):
+        _status(timeline, task, snapshot.status, restated=True)
+        timeline.memory.pause_answered = False
+
+
+def _history(timeline: Timeline, history: Sequence[Message], current: Message | None) -> None:
+    """Merge messages by id. The current status's own message is placed by its state."""
+    current_key = current and content.key_of(current)
+    tokens = {
+        index
+        for whole, run in adk.restated_tokens(history).items()
+        if not timeline.find(content.key_of(history[whole]))
+        for index in run
+    }
+    for index, message in enumerate(history):
+        key = content.key_of(message)
+        known = timeline.find(key)
+        if index in tokens:
+            if known:
+                timeline.move(known, Place.HIDDEN)
+            else:
+                content.note_message(timeline, message)
+        elif not known and key != current_key:
+            drafts.withdraw(timeline)
+            answered = any(each.role is Role.USER for each in history[index + 1 : index + 2])
+            asks = answered and message.role is Role.AGENT
+            content.add_message(timeline, message, Place.QUESTION if asks else Place.STEP)
+
+
+def _resume(timeline: Timeline, task: Task, status: Status) -> None:
+    if task.is_paused and status.state not in PAUSED:
+        timeline.memory = Memory(pause=timeline.memory.pause)
+        task.turn += 1
+        task.question, task.replied = None, False
+
+
+def _status(
+    timeline: Timeline, task: Task, status: Status, *, utterance: str = "", restated: bool = False
+) -> None:
+    message = status.message
+    if message and message.role is Role.USER:
+        _message(timeline, message)
+        message = None
+    if task.is_finished:
+        if status.state in FINISHED and message and not timeline.find(content.key_of(message)):
+            content.add_message(timeline, message, Place.MAIN, status.state)
+        return
+    if status.state in PAUSED:
+        _pause(timeline, task, status, message or _NO_MESSAGE)
+    elif status.state in FINISHED:
+        _finish(timeline, status.state, message)
+    elif message:
+        known = timeline.find(content.key_of(message))
+        identified = message.message_id or restated
+        if not (known and identified and _says_the_same(known, message)):
+            drafts.add_progress(timeline, message, utterance)
+    if task.state != status.state:
+        timeline.change.moved(task, task.state)
+        task.state = status.state
+
+
+def _says_the_same(known: Entry, message: Message) -> bool:
+    return known.place == Place.HIDDEN or content.is_same(known, message, Place(known.place))
+
+
+def _pause(timeline: Timeline, task: Task, status: Status, message: Message) -> None:
+    timeline.memory.pause = _signature(status)
+    known = timeline.find(content.key_of(message))
+    is_open = known and known.place == Place.QUESTION and known.turn == task.turn
+    unchanged = not message.parts or (
+        known and is_open and content.is_same(known, message, Place.QUESTION)
+    )
+    if task.state == status.state and unchanged:
+        return
+    if task.is_paused:
+        task.turn += 1
+    _end_streams(timeline)
+    task.question = content.add_message(timeline, message, Place.QUESTION, status.state)
+    task.replied = False
+    timeline.change.moved(task, task.state)
+
+
+def _finish(timeline: Timeline, state: str, message: Message | None) -> None:
+    _end_streams(timeline)
+    if message:
+        known = timeline.find(content.key_of(message))
+        is_shown = known and known.place in (Place.MAIN, Place.QUESTION)
+        if not (known and is_shown and _says_the_same(known, message)):
+            content.add_message(timeline, message, Place.MAIN, state)
+    if state == State.COMPLETED and not timeline.memory.has_answer:
+        # Some agents put their answer in their last working status, and nowhere else.
+        progress = (entry for entry in content.recent(timeline) if entry.within and not entry.name)
+        if last := next(progress, None):
+            timeline.move(last, Place.MAIN)
+    timeline.add(Kind.OUTCOME, Place.MAIN, name=state)
+
+
+def _end_streams(timeline: Timeline) -> None:
+    drafts.end(timeline)
+    for _, entry in sorted(timeline.entries.items()):
+        if entry.streaming:
+            timeline.set(entry, streaming=False)
+            content.say_once(timeline, entry)
+
+
+def _signature(status: Status) -> dict[str, str]:
+    signature = {"state": status.state, "timestamp": status.timestamp}
+    if message := status.message:
+        signature["message"] = "{} {} {}".format(message.message_id, *fingerprint(message.parts))
+    return signature
+
+
+def _repeats_answered_pause(memory: Memory, status: Status) -> bool:
+    """After a reply, a server may first send the task as it was. That is no new question."""
+    stated = {name: value for name, value in _signature(status).items() if value}
+    return memory.pause_answered and stated.items() <= memory.pause.items()

@@ -1,0 +1,146 @@
+"""The entries that a batch of events works on, and the edits made to them so far."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from taskbay.protocol import exactjson
+from taskbay.protocol.parts import Part, TextPart, to_stored
+from taskbay.tasks.changes import Change
+from taskbay.tasks.models import Entry, Kind, Place, Task
+
+
+class Fingerprint(NamedTuple):
+    """Equal for equal content, however it was cut into chunks. It extends without the content."""
+
+    size: int = 0
+    checksum: int = 0
+
+    def plus(self, parts: Iterable[Part]) -> "Fingerprint":
+        size, checksum = self
+        for part in parts:
+            text = (
+                part.text
+                if isinstance(part, TextPart)
+                else exactjson.canonical(to_stored(replace(part, metadata={})))
+            )
+            # In UTF-16 a pair of surrogates is the same bytes, whether or not a chunk split it.
+            units = text.encode("utf-16-le", "surrogatepass")
+            size, checksum = size + len(units) // 2, zlib.crc32(units, checksum)
+        return Fingerprint(size, checksum)
+
+
+def fingerprint(parts: Iterable[Part]) -> Fingerprint:
+    return Fingerprint().plus(parts)
+
+
+def fingerprint_of(entry: Entry) -> Fingerprint:
+    return Fingerprint(entry.size, entry.checksum)
+
+
+@dataclass(slots=True)
+class Memory:
+    """What the rules remember of a task's current turn. Entries are named by position."""
+
+    activity: int = 0
+    recent: list[int] = field(default_factory=list)
+    has_answer: bool = False
+    utterance: str = ""
+    drafts: dict[str, int] = field(default_factory=dict)
+    held: dict[str, str] = field(default_factory=dict)
+    pause: dict[str, str] = field(default_factory=dict)
+    pause_answered: bool = False
+
+    def positions(self) -> set[int]:
+        return {self.activity, *self.recent, *self.drafts.values()} - {0}
+
+
+class Timeline:
+    """Edits entries in memory. `taskbay.tasks.projection` loads them and saves the edits."""
+
+    def __init__(
+        self, change: Change, task: Task | None, memory: Memory, known: Iterable[Entry]
+    ) -> None:
+        self.change = change
+        self.task = task
+        self.memory = memory
+        self.cause = ""
+        self.entries = {entry.position: entry for entry in known}
+        self._by_key = {entry.key: entry for entry in self.entries.values() if entry.key}
+        self.edited: dict[int, Entry] = {}
+        self.written: dict[int, Sequence[Part]] = {}
+        self.appended: dict[int, list[Part]] = {}
+
+    @property
+    def turn(self) -> int:
+        return self.task.turn if self.task else 0
+
+    def find(self, key: str) -> Entry | None:
+        return self._by_key.get(key)
+
+    def add(self, kind: Kind, place: Place, parts: Sequence[Part] = (), **fields: Any) -> Entry:
+        """A new entry at the end. It takes its key over from any older one."""
+        within = self._open_activity().position if place is Place.STEP else None
+        entry = Entry(
+            conversation=self.change.conversation,
+            task=self.task,
+            position=self.change.next_position(),
+            within=within,
+            turn=self.turn,
+            kind=kind,
+            place=Place.HIDDEN,
+            **fields,
+        )
+        self.entries[entry.position] = entry
+        if older := self.find(entry.key):
+            self.forget(older)
+        if entry.key:
+            self._by_key[entry.key] = entry
+        self.write(entry, parts)
+        self.move(entry, place)
+        if place in (Place.MAIN, Place.QUESTION):
+            self.memory.activity = 0
+        return entry
+
+    def write(self, entry: Entry, parts: Sequence[Part]) -> None:
+        self.written[entry.position] = parts
+        self.appended.pop(entry.position, None)
+        entry.size, entry.checksum = fingerprint(parts)
+        entry.cause = self.cause
+        self.touch(entry)
+
+    def append(self, entry: Entry, parts: Sequence[Part]) -> None:
+        self.appended.setdefault(entry.position, []).extend(parts)
+        entry.size, entry.checksum = fingerprint_of(entry).plus(parts)
+        entry.cause = self.cause
+        entry.version = self.change.version
+        self.edited[entry.position] = entry
+
+    def move(self, entry: Entry, place: Place) -> None:
+        gain = (place == Place.STEP) - (entry.place == Place.STEP)
+        self.set(entry, place=place)
+        if gain and entry.within:
+            activity = self.entries[entry.within]
+            size = activity.size + gain
+            self.set(activity, size=size, place=Place.MAIN if size else Place.HIDDEN)
+
+    def forget(self, entry: Entry) -> None:
+        """Its sender's id no longer names it."""
+        del self._by_key[entry.key]
+        self.set(entry, key="")
+
+    def set(self, entry: Entry, **fields: object) -> None:
+        for name, value in fields.items():
+            if getattr(entry, name) != value:
+                setattr(entry, name, value)
+                self.touch(entry)
+
+    def touch(self, entry: Entry) -> None:
+        entry.version = entry.redrawn = self.change.version
+        self.edited[entry.position] = entry
+
+    def _open_activity(self) -> Entry:
+        if not self.memory.activity:
+            self.memory.activity = self.add(Kind.ACTIVITY, Place.HIDDEN).position
+        return self.entries[self.memory.activity]

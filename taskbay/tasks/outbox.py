@@ -1,0 +1,129 @@
+"""A command's life, from its row to its final status. Callers hold the conversation's lock."""
+
+from collections.abc import Sequence
+
+from django.utils import timezone
+
+from taskbay.audit.log import record
+from taskbay.live import announce
+from taskbay.protocol.events import Message, Role, State
+from taskbay.protocol.parts import Part, from_stored, to_stored
+from taskbay.protocol.text import one_line
+from taskbay.tasks import files
+from taskbay.tasks.changes import Change
+from taskbay.tasks.ingest import report
+from taskbay.tasks.models import Action, Command, Delivery, Entry, Kind, Mailbox, Task
+
+RELAY_GROUP = "relay"
+HELD = "An approval holds this conversation. Decide on it, or cancel its task."
+
+
+def mailbox_group(agent_id: object) -> str:
+    return f"mailbox.{agent_id}"
+
+
+def enqueue(
+    change: Change, command: Command, parts: Sequence[Part], shown: Sequence[Part] | None = None
+) -> Command:
+    """Store a command that has passed its checks, with its entry and its audit record.
+
+    Its task comes from `change.lock_task`. `shown` stands in for `parts` in the timeline.
+    """
+    task = command.task
+    parts = [files.archive(part) for part in parts]
+    command.conversation = change.conversation
+    command.position = change.next_position()
+    command.turn = task.turn if task else 0
+    command.parts = [to_stored(part) for part in parts]
+    if command.agent.has_card:
+        command.due_at = timezone.now()
+    else:
+        command.cursor = _next_cursor(command)
+    command.save(force_insert=True)
+
+    sends = command.action == Action.SEND
+    entry = Entry.objects.create(
+        conversation=change.conversation,
+        task=task,
+        command=command,
+        position=command.position,
+        turn=command.turn,
+        kind=Kind.MESSAGE if sends else Kind.CANCEL,
+        role=Role.USER,
+        key=f"{Kind.MESSAGE}:{command.pk}" if sends else "",
+        parts=command.parts if shown is None else [to_stored(part) for part in shown],
+        version=change.version,
+        redrawn=change.version,
+    )
+    files.attach(parts, change.conversation, task, command)
+    record(command.user, f"command.{command.action}", command, agent=str(command.agent_id))
+    change.entries.append(entry)
+    change.commands.append(command)
+    change.happened = True
+
+    if command.agent.has_card:
+        announce(RELAY_GROUP)
+        if task and sends:
+            mark_reply(change, task, replied=True)
+    elif task:
+        announce(mailbox_group(command.agent_id))
+        # Nothing will acknowledge it, so it takes effect here at once.
+        if not sends or task.is_paused:
+            report(change, task, State.WORKING if sends else State.CANCELED)
+    return command
+
+
+def set_status(change: Change, command: Command, status: Delivery, error: str = "") -> None:
+    """Save a command at a status, and show that under its message."""
+    command.status, command.error = status, one_line(error, 2000)
+    if status not in (Delivery.PENDING, Delivery.DISPATCHING):
+        command.due_at, command.settled_at = None, command.settled_at or timezone.now()
+    command.save(
+        update_fields=["status", "error", "attempts", "task", "due_at", "lease", "settled_at"]
+    )
+    redraw(change, command)
+    if status != Delivery.DISPATCHING and command.cursor is None:
+        announce(RELAY_GROUP)  # It has a new time, or the next of its conversation may go.
+    if (task := command.task) and task.replied:
+        replies = task.commands.unsettled().filter(action=Action.SEND, turn=task.turn)
+        mark_reply(change, task, replied=replies.exists())
+
+
+def redraw(change: Change, command: Command) -> None:
+    Entry.objects.filter(command=command).update(
+        task=command.task, version=change.version, redrawn=change.version
+    )
+    change.commands.append(command)
+    change.happened = True
+
+
+def is_held(change: Change, command: Command) -> bool:
+    return bool(change.conversation.hold) and command.action == Action.SEND and not command.outcome
+
+
+def message_of(command: Command) -> Message:
+    """What the agent gets, files included."""
+    task = command.task
+    return Message(
+        message_id=str(command.pk),
+        role=Role.USER,
+        task_id=task.remote_id if task else "",
+        context_id=task.context_id if task else command.conversation.context_id,
+        parts=tuple(files.inline(from_stored(part)) for part in command.parts),
+        metadata=command.metadata,
+    )
+
+
+def mark_reply(change: Change, task: Task, *, replied: bool) -> None:
+    """A question counts as answered while a reply is on its way, and again open if none arrives."""
+    if task.is_paused and task.replied != replied:
+        task.replied = replied
+        task.save(update_fields=["replied"])
+        change.moved(task, task.state)
+
+
+def _next_cursor(command: Command) -> int:
+    mailbox, _ = Mailbox.objects.select_for_update().get_or_create(agent=command.agent)
+    mailbox.cursor += 1
+    mailbox.save()
+    return mailbox.cursor

@@ -1,0 +1,68 @@
+"""Loading the entries that a batch of events can touch, and saving what the fold made of them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from django.db.models import Q
+
+from taskbay.protocol.events import FINISHED, PAUSED, Event, Snapshot, contents_of, status_of
+from taskbay.protocol.parts import join_text, to_stored
+from taskbay.tasks.changes import Change
+from taskbay.tasks.fold.content import key_of
+from taskbay.tasks.fold.timeline import Memory, Timeline
+from taskbay.tasks.models import Chunk, Entry, Task
+
+_EDITABLE = (
+    *("place", "turn", "key", "name", "description", "size", "checksum"),
+    *("streaming", "listed", "cause", "version", "redrawn"),
+)
+_MOST_KEYS = 2000
+
+
+def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline:
+    """No content is loaded, since the fold compares fingerprints."""
+    memory = Memory(**task.memory) if task else Memory()
+    entries = Entry.objects.defer("parts").order_by()
+    in_conversation = entries.filter(conversation=change.conversation)
+    own = entries.filter(task=task) if task else in_conversation.filter(task=None)
+
+    keys = {key_of(content) for event in events for content in contents_of(event)}
+    wanted = Q(key__in=keys) if len(keys) <= _MOST_KEYS else ~Q(key="")
+    if any(isinstance(event, Snapshot) for event in events):
+        wanted |= Q(listed=True)
+    if any(status.state in PAUSED | FINISHED for status in filter(None, map(status_of, events))):
+        wanted |= Q(streaming=True)
+
+    known = {entry.position: entry for entry in own.filter(wanted)}
+    # Twice, since an entry that the memory names may itself be a step of an older activity.
+    for positions in memory.positions(), set():
+        positions |= {entry.within for entry in known.values() if entry.within}
+        if missing := positions - known.keys():
+            known |= {each.position: each for each in in_conversation.filter(position__in=missing)}
+    return Timeline(change, task, memory, known.values())
+
+
+def save(timeline: Timeline) -> None:
+    """Write the edited entries, and put the memory on the task for its caller to save."""
+    new: list[Entry] = []
+    chunks: list[Chunk] = []
+    for position, entry in timeline.edited.items():
+        written, appended = timeline.written.get(position), timeline.appended.get(position)
+        fields = {name: getattr(entry, name) for name in _EDITABLE}
+        if written is not None:
+            parts = join_text([*written, *appended]) if appended else written
+            fields["parts"] = entry.parts = [to_stored(part) for part in parts]
+        elif appended:
+            stored = [to_stored(part) for part in join_text(appended)]
+            chunks.append(Chunk(entry=entry, version=entry.version, parts=stored))
+        if entry.pk is None:
+            new.append(entry)
+            continue
+        Entry.objects.filter(pk=entry.pk).update(**fields)
+        if written is not None:
+            Chunk.objects.filter(entry=entry).delete()
+    Entry.objects.bulk_create(new)
+    Chunk.objects.bulk_create(chunks)
+    timeline.change.entries += timeline.edited.values()
+    if timeline.task:
+        timeline.task.memory = asdict(timeline.memory)

@@ -1,0 +1,137 @@
+"""Taking due commands and tasks under leases, and keeping those leases."""
+
+import uuid
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, Min, OuterRef
+from django.utils import timezone
+
+from taskbay.agents.models import Agent
+from taskbay.tasks import outbox
+from taskbay.tasks.changes import Change, changing
+from taskbay.tasks.models import Action, Command, Delivery, Task
+
+ROUND = 50
+
+_ABANDONED = "Taskbay was interrupted while sending this, so it may or may not have arrived."
+
+
+@dataclass(frozen=True, slots=True)
+class Due:
+    commands: list[Command]
+    tasks: list[Task]
+    next_at: datetime | None
+
+
+def claim_due(room: int) -> Due:
+    """Lease a round of due work. Commands need no room, so that streams cannot shut them out."""
+    now = timezone.now()
+    earlier = Command.objects.unsettled().filter(
+        conversation=OuterRef("conversation"), position__lt=OuterRef("position")
+    )
+    first_in_line = Command.objects.filter(~Exists(earlier), due_at__isnull=False)
+    upcoming = list(
+        first_in_line.order_by("due_at").values_list("pk", "conversation", "due_at")[:ROUND]
+    )
+    commands = [
+        command
+        for pk, conversation_id, due_at in upcoming
+        if due_at and due_at <= now and (command := _claim_command(pk, conversation_id))
+    ]
+    times = [due_at for _, _, due_at in upcoming[:1] if due_at]
+
+    tasks = []
+    task_due_at = Task.objects.filter(due_at__isnull=False).aggregate(at=Min("due_at"))["at"]
+    if task_due_at and room > 0:
+        times.append(task_due_at)
+        if task_due_at <= now:
+            tasks = _claim_tasks(min(room, ROUND))
+    return Due(commands, tasks, min(times, default=None))
+
+
+def renew(leases: Collection[uuid.UUID]) -> set[uuid.UUID]:
+    """Extend leases, and return those that are still held."""
+    held: set[uuid.UUID | None] = set()
+    # Commands first: a lease passes from a command to its task, never the other way.
+    for model in Command, Task:
+        leased = model.objects.filter(due_at__isnull=False, lease__in=leases)
+        with transaction.atomic():
+            free = leased.select_for_update(no_key=True, skip_locked=True)
+            model.objects.filter(pk__in=free.values("pk")).update(due_at=lease_end())
+        held.update(leased.values_list("lease", flat=True))
+    return {lease for lease in held if lease}
+
+
+def is_dispatching(leases: Collection[uuid.UUID]) -> bool:
+    return Command.objects.filter(status=Delivery.DISPATCHING, lease__in=leases).exists()
+
+
+@transaction.atomic
+def abandon(leases: Collection[uuid.UUID] | None = None) -> None:
+    """Let some leases, or all, run out now."""
+    for model in Command, Task:
+        leased = model.objects.filter(due_at__isnull=False, lease__isnull=False)
+        (leased if leases is None else leased.filter(lease__in=leases)).update(
+            due_at=timezone.now()
+        )
+
+
+def lease_end() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.TASKBAY_LEASE_SECONDS)
+
+
+def take_over(task: Task, lease: uuid.UUID | None) -> None:
+    """Make a lease the task's one live source. Any other holder fails at its next write."""
+    task.lease, task.due_at, task.followed, task.quiet_polls = lease, lease_end(), True, 0
+    task.save(update_fields=["lease", "due_at", "followed", "quiet_polls"])
+
+
+def _claim_command(pk: uuid.UUID, conversation_id: uuid.UUID) -> Command | None:
+    with changing(conversation_id) as change:
+        due = Command.objects.filter(pk=pk, due_at__lte=timezone.now())
+        command = due.select_related("agent").first()
+        if not command:
+            return None
+        command.conversation = change.conversation
+        command.task = change.lock_task(command.task_id) if command.task_id else None
+        if command.status == Delivery.DISPATCHING:
+            command.lease = None
+            outbox.set_status(change, command, Delivery.UNCERTAIN, _ABANDONED)
+            return None
+        if obstacle := _obstacle(change, command):
+            outbox.set_status(change, command, Delivery.FAILED, obstacle)
+            return None
+        command.lease, command.due_at = uuid.uuid4(), lease_end()
+        command.attempts += 1
+        outbox.set_status(change, command, Delivery.DISPATCHING, command.error)
+        if command.task:
+            take_over(command.task, command.lease)
+    return command
+
+
+def _obstacle(change: Change, command: Command) -> str:
+    """What has happened since a command was accepted that forbids sending it."""
+    task = command.task
+    if outbox.is_held(change, command):
+        return outbox.HELD
+    if task and task.is_finished:
+        return "The task ended before this was sent."
+    if task and command.action == Action.SEND and task.is_paused and task.turn != command.turn:
+        return "The agent asked something else before this was sent."
+    return ""
+
+
+@transaction.atomic
+def _claim_tasks(limit: int) -> list[Task]:
+    due = Task.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
+    tasks = list(due.select_for_update(no_key=True, skip_locked=True)[:limit])
+    agents = Agent.objects.in_bulk({task.agent_id for task in tasks})
+    for task in tasks:
+        task.agent = agents[task.agent_id]
+        task.lease, task.due_at, task.prompted = uuid.uuid4(), lease_end(), False
+    Task.objects.bulk_update(tasks, ["lease", "due_at", "prompted"])
+    return tasks

@@ -1,0 +1,167 @@
+"""Sending a command, and reading its answer for as long as that streams."""
+
+from collections.abc import Sequence
+from contextlib import aclosing
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from taskbay.agents.registry import client_for, note_error
+from taskbay.db.threads import relay as database
+from taskbay.protocol.calls import Outgoing
+from taskbay.protocol.client import Events
+from taskbay.protocol.events import ArtifactUpdate, Message, Received, Snapshot, State, StatusUpdate
+from taskbay.protocol.extensions import SKILL_ROUTING
+from taskbay.protocol.transport import AgentError, Refused, Unanswered, Unreachable
+from taskbay.tasks import outbox, titles
+from taskbay.tasks.changes import Change, changing, lock_agent
+from taskbay.tasks.ingest import ingest, report
+from taskbay.tasks.models import Action, Command, Delivery, Source, Task
+from taskbay.tasks.push import push_for
+from taskbay.tasks.relay import claims, following
+from taskbay.tasks.relay.batching import batches
+from taskbay.tasks.relay.following import LeaseLost
+
+RETRY_SECONDS = (0.5, 1, 2, 4, 8, 8)
+
+_OUTPUT_MODES = ("text/plain", "text/markdown", "application/json")
+
+
+async def dispatch(command: Command) -> None:
+    """Carry out a leased command. At its first task event, the lease passes to that task."""
+    task, error = None, None
+    try:
+        async with aclosing(batches(await database.run(_prepare, command))) as stream:
+            async for batch in stream:
+                if task:
+                    task = await database.run(following.record, task, batch, Source.ANSWER)
+                else:
+                    task = await database.run(_record_answer, command, batch)
+                if task and not task.is_active:
+                    break
+    except AgentError as failure:
+        error = failure
+    if task:
+        await database.run(_end_stream, command, task, error)
+    else:
+        await database.run(_end_without_task, command, error)
+
+
+def _prepare(command: Command) -> Events:
+    """The call, not yet made."""
+    agent, task = command.agent, command.task
+    client = client_for(agent)
+    if task and command.action == Action.CANCEL:
+        return client.cancel(task.remote_id)
+    try:
+        message = outbox.message_of(command)
+    except Exception as error:
+        raise Unreachable("The message's files could not be read from storage.") from error
+    outgoing = Outgoing(
+        message=message,
+        output_modes=tuple(dict.fromkeys([*agent.card.output_modes, *_OUTPUT_MODES])),
+        metadata={SKILL_ROUTING: {"skillId": command.skill_id}} if command.skill_id else {},
+        push=push_for(command),
+    )
+    # A stream that joins a running task would miss the chunks before it.
+    return client.send(outgoing, stream=agent.card.streaming and not (task and task.is_active))
+
+
+@transaction.atomic
+def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
+    """Ingest what comes before the answer has a task. Returns the task once it has."""
+    events = [received.event for received in batch]
+    lead = next(
+        (e for e in events if isinstance(e, Snapshot | StatusUpdate | ArtifactUpdate)), None
+    )
+    opens = lead and not (leased.task and leased.task.remote_id == lead.task_id)
+    if opens:
+        lock_agent(leased.agent_id)
+    with changing(leased.conversation_id) as change:
+        command = _lock(change, leased)
+        if lead and opens and command.action == Action.SEND:
+            _move_to_task(change, command, lead.task_id)
+        task = command.task
+        if task and task.lease != leased.lease:
+            task = None  # It was closed meanwhile.
+        answered = lead or any(isinstance(event, Message) for event in events)
+        if lead and task and task.is_paused and command.action == Action.SEND:
+            report(change, task, State.WORKING)
+        if answered:
+            command.lease = None if command.task else command.lease
+            outbox.set_status(change, command, Delivery.SUCCEEDED)
+        if task or not command.task:
+            ingest(
+                change, task, following.own_events(task, batch) if task else batch, Source.ANSWER
+            )
+    return task if answered else None
+
+
+def _move_to_task(change: Change, command: Command, remote_id: str) -> None:
+    """Tie a command to the task that its answer names, which is usually a new one."""
+    if command.task and command.task.lease == command.lease:
+        following.schedule(change, command.task)
+        outbox.mark_reply(change, command.task, replied=False)
+    namesakes = Task.objects.known_as(command.agent, remote_id)
+    if running := namesakes.unfinished().filter(conversation=change.conversation).first():
+        task = change.lock_task(running.pk)
+    else:
+        namesakes.update(id_reused=True, due_at=None, lease=None)
+        task = Task.objects.create(
+            conversation=change.conversation,
+            agent=command.agent,
+            remote_id=remote_id,
+            skill_id=command.skill_id,
+            title=titles.of_parts(command.entry.content),
+            started_by_id=command.user_id,
+        )
+        change.moved(task)
+    claims.take_over(task, command.lease)
+    command.task = task
+    command.attachments.update(task=task)
+
+
+def _end_stream(leased: Command, task: Task, error: AgentError | None) -> None:
+    if isinstance(error, Refused):
+        with changing(leased.conversation_id) as change:
+            command = Command.objects.get(pk=leased.pk)
+            outbox.set_status(change, command, Delivery.SUCCEEDED, str(error))
+    following.release(task)
+
+
+def _end_without_task(leased: Command, error: AgentError | None) -> None:
+    with changing(leased.conversation_id) as change:
+        command = _lock(change, leased)
+        command.lease = None
+        if command.task and command.task.lease == leased.lease:
+            following.schedule(change, command.task)
+        if command.status == Delivery.SUCCEEDED:
+            command.save(update_fields=["lease"])
+            return
+        error = error or Unanswered("The agent's answer held neither a task nor a message.")
+        status = _status_after(error, command.attempts)
+        if status is Delivery.PENDING:
+            wait = RETRY_SECONDS[command.attempts - 1]
+            command.due_at = timezone.now() + timedelta(seconds=wait)
+        outbox.set_status(change, command, status, str(error))
+    if not isinstance(error, Refused):
+        note_error(leased.agent, str(error))
+
+
+def _status_after(error: AgentError, attempts: int) -> Delivery:
+    match error:
+        case Unreachable():
+            return Delivery.PENDING if attempts <= len(RETRY_SECONDS) else Delivery.FAILED
+        case Refused():
+            return Delivery.REJECTED
+    return Delivery.UNCERTAIN
+
+
+def _lock(change: Change, leased: Command) -> Command:
+    command = Command.objects.filter(pk=leased.pk, lease=leased.lease).first()
+    if not command:
+        raise LeaseLost
+    command.agent = leased.agent
+    command.task = change.lock_task(command.task_id) if command.task_id else None
+    return command

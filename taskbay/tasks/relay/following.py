@@ -1,0 +1,147 @@
+"""Reading a task from its agent until it pauses or ends: by stream if possible, else by polls."""
+
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from datetime import timedelta
+
+from django.utils import timezone
+
+from taskbay.agents.registry import client_for
+from taskbay.db.threads import relay as database
+from taskbay.live import announce
+from taskbay.protocol.client import Events
+from taskbay.protocol.events import Received, Snapshot, UnknownEvent
+from taskbay.protocol.text import one_line
+from taskbay.protocol.transport import AgentError, Unanswered, UnknownTask
+from taskbay.protocol.writing import write_event
+from taskbay.tasks import outbox
+from taskbay.tasks.changes import Change, changing
+from taskbay.tasks.ingest import ingest
+from taskbay.tasks.models import Delivery, Source, Task
+from taskbay.tasks.relay.batching import batches
+
+_FORGOTTEN = "The agent no longer knows this task. It may have been restarted."
+
+# Each poll waits longer than the last. News takes the count back to a wait of about a second.
+_BACKOFF = 1.7
+_FIRST_WAIT, _LONGEST_WAIT = 0.1, 15.0
+_FIRST_PAUSED_WAIT, _LONGEST_PAUSED_WAIT = 2.0, 120.0
+_POLLS_AFTER_NEWS = 4
+
+
+class LeaseLost(Exception):
+    """Someone else has this work now. Nothing was written."""
+
+
+async def follow(task: Task) -> None:
+    """Read a leased task, and give the lease back with the time of the next reading."""
+    error = None
+    try:
+        client = client_for(task.agent)
+        streams = task.agent.card.streaming and not client.interface.dialect.is_legacy
+        task = await _poll(task, client.get(task.remote_id))
+        # Only 1.0 starts a subscription with a snapshot, without which text could go missing.
+        if task.is_active and streams:
+            await _subscribe(task, client.subscribe(task.remote_id))
+            task = await _poll(task, client.get(task.remote_id))
+    except AgentError as failure:
+        error = failure
+    await database.run(release, task, error)
+
+
+async def _poll(task: Task, answer: Events) -> Task:
+    batch = [received async for received in answer]
+    if not any(_is_snapshot_of(task, received) for received in batch):
+        raise Unanswered("The agent was asked for the task, and answered with something else.")
+    return await database.run(record, task, batch, Source.POLL)
+
+
+async def _subscribe(task: Task, events: Events) -> None:
+    started = False
+    try:
+        async with aclosing(batches(events)) as stream:
+            async for batch in stream:
+                if not (started := started or _is_snapshot_of(task, batch[0])):
+                    return
+                if not (await database.run(record, task, batch, Source.SUBSCRIPTION)).is_active:
+                    return
+    except AgentError:
+        return  # Servers end subscriptions in many ways. The poll that follows settles it.
+
+
+def record(leased: Task, batch: Sequence[Received], source: Source) -> Task:
+    """Ingest under the task's lease, and return the task as it now is."""
+    with changing(leased.conversation_id) as change:
+        task = _lock(change, leased)
+        if ingest(change, task, own_events(task, batch), source):
+            _confirm_deliveries(change, task, batch)
+            if task.quiet_polls > _POLLS_AFTER_NEWS:
+                task.quiet_polls = _POLLS_AFTER_NEWS
+                task.save(update_fields=["quiet_polls"])
+        _set_problem(change, task, "")
+    return task
+
+
+def release(leased: Task, error: AgentError | None = None) -> None:
+    with changing(leased.conversation_id) as change:
+        schedule(change, _lock(change, leased), error)
+
+
+def schedule(change: Change, task: Task, error: AgentError | None = None) -> None:
+    """End a locked task's lease, and set when it is read next."""
+    forgotten = isinstance(error, UnknownTask)
+    if task.is_finished or forgotten:
+        task.due_at = None
+    else:
+        task.due_at = timezone.now() + timedelta(seconds=0 if task.prompted else _wait(task))
+        announce(outbox.RELAY_GROUP)
+    task.lease, task.prompted = None, False
+    task.quiet_polls += 1
+    task.save(update_fields=["lease", "due_at", "prompted", "quiet_polls"])
+    if error and not task.is_finished:
+        _set_problem(change, task, _FORGOTTEN if forgotten else one_line(str(error), 1000))
+
+
+def own_events(task: Task, batch: Sequence[Received]) -> list[Received]:
+    """A stream may carry events of other tasks, such as a sub-agent's. Those change nothing."""
+    return [
+        received
+        if received.event.task_id in ("", task.remote_id)
+        else replace(received, event=UnknownEvent(value=write_event(received.event)))
+        for received in batch
+    ]
+
+
+def _lock(change: Change, leased: Task) -> Task:
+    task = change.lock_task(leased.pk)
+    if task.lease != leased.lease:
+        raise LeaseLost
+    return task
+
+
+def _wait(task: Task) -> float:
+    growth = _BACKOFF ** min(task.quiet_polls, 20)
+    if task.is_paused:
+        return min(_FIRST_PAUSED_WAIT * growth, _LONGEST_PAUSED_WAIT)
+    return min(_FIRST_WAIT * growth, _LONGEST_WAIT)
+
+
+def _set_problem(change: Change, task: Task, problem: str) -> None:
+    if task.problem != problem:
+        task.problem = problem
+        task.save(update_fields=["problem"])
+        change.happened = True
+
+
+def _confirm_deliveries(change: Change, task: Task, batch: Sequence[Received]) -> None:
+    """An uncertain reply that turns up in the task's history did arrive."""
+    snapshots = [received.event for received in batch if isinstance(received.event, Snapshot)]
+    if seen := {message.message_id for snapshot in snapshots for message in snapshot.history}:
+        for command in task.commands.filter(status=Delivery.UNCERTAIN):
+            if str(command.pk) in seen:
+                outbox.set_status(change, command, Delivery.SUCCEEDED)
+
+
+def _is_snapshot_of(task: Task, received: Received) -> bool:
+    return isinstance(received.event, Snapshot) and received.event.task_id == task.remote_id

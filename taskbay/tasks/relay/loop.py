@@ -1,0 +1,116 @@
+"""Claims due work and runs it, keeps its leases, and is the clock for everything else."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from taskbay.db.threads import Pool
+from taskbay.db.threads import relay as database
+from taskbay.live import listen
+from taskbay.tasks.outbox import RELAY_GROUP
+from taskbay.tasks.relay import claims
+from taskbay.tasks.relay.dispatching import dispatch
+from taskbay.tasks.relay.following import LeaseLost, follow
+
+logger = logging.getLogger(__name__)
+
+MAX_TASKS = 2000
+SWEEP_SECONDS = 2
+GRACE_SECONDS = 3
+
+# The relay's own threads may all be busy with batches, and leases must not wait behind those.
+_clock = Pool("relay-clock", 2)
+
+Running = dict[UUID, asyncio.Task[None]]
+
+
+async def run() -> None:
+    """Relay until cancelled."""
+    running: Running = {}
+    if settings.TASKBAY_EMBEDDED:
+        await database.run(claims.abandon)  # The only relay of this store is this one.
+    try:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(_claim(running))
+            group.create_task(_every(settings.TASKBAY_LEASE_SECONDS / 3, lambda: _renew(running)))
+            group.create_task(_every(SWEEP_SECONDS, lambda: _clock.run(_sweep)))
+    finally:
+        await _stop(running)
+
+
+async def _claim(running: Running) -> None:
+    async with listen(RELAY_GROUP) as wakeups:
+        while True:
+            wait: float = SWEEP_SECONDS
+            try:
+                due = await database.run(claims.claim_due, MAX_TASKS - len(running))
+            except Exception:
+                logger.exception("The relay could not claim work.")
+            else:
+                for command in due.commands:
+                    _start(running, command.lease, dispatch(command))
+                for task in due.tasks:
+                    _start(running, task.lease, follow(task))
+                if due.next_at:
+                    wait = min(wait, max((due.next_at - timezone.now()).total_seconds(), 0.01))
+            await wakeups.next(wait)
+
+
+def _start(running: Running, lease: UUID | None, work: Coroutine[None, None, None]) -> None:
+    assert lease
+
+    async def run_work() -> None:
+        try:
+            await work
+        except LeaseLost:
+            pass
+        except Exception:
+            logger.exception("The relay dropped some work, which is due again when its lease ends.")
+        finally:
+            del running[lease]
+
+    running[lease] = asyncio.create_task(run_work())
+
+
+async def _renew(running: Running) -> None:
+    if leases := set(running):
+        for lost in leases - await _clock.run(claims.renew, leases):
+            if work := running.get(lost):
+                work.cancel()
+
+
+def _sweep() -> None:
+    for path in settings.TASKBAY_SWEEPS:
+        try:
+            import_string(path)()
+        except Exception as error:
+            logger.warning("The sweep %s failed: %r", path, error)
+
+
+async def _every(seconds: float, action: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            await action()
+        except Exception:
+            logger.exception("The relay's upkeep failed.")
+        await asyncio.sleep(seconds)
+
+
+async def _stop(running: Running) -> None:
+    """Give sends a moment to be answered, since those that are cut off become uncertain."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(GRACE_SECONDS):
+            while await _clock.run(claims.is_dispatching, set(running)):
+                await asyncio.sleep(0.1)
+    leases, work = set(running), list(running.values())
+    for each in work:
+        each.cancel()
+    await asyncio.gather(*work, return_exceptions=True)
+    if leases:
+        await _clock.run(claims.abandon, leases)

@@ -1,0 +1,117 @@
+"""Events that an agent posts to the webhook of its own accord."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import groupby
+from uuid import UUID
+
+from django.db import transaction
+
+from taskbay.agents.models import Agent
+from taskbay.errors import Conflict, Forbidden, Invalid
+from taskbay.protocol.events import FINISHED, Event, Received, status_of
+from taskbay.protocol.exactjson import JsonObject
+from taskbay.protocol.fields import MAX_ID_LENGTH
+from taskbay.protocol.text import one_line
+from taskbay.tasks import mailbox, push, titles
+from taskbay.tasks.changes import Change, changing, lock_agent
+from taskbay.tasks.ingest import ingest
+from taskbay.tasks.models import Conversation, Receipt, Source, Task
+
+
+@transaction.atomic
+def receive(
+    agent: Agent, batch: Sequence[Received], *, key: str = "", request_digest: str = ""
+) -> JsonObject:
+    """Store a batch, all or nothing, and return the webhook's answer. Raises `Refusal`."""
+    if not agent.enabled:
+        raise Forbidden("This agent is disabled.", code="disabled")
+    if not key:
+        return _store(agent, batch)
+    if len(key) > MAX_ID_LENGTH:
+        raise Invalid(f"Idempotency-Key may have at most {MAX_ID_LENGTH} characters.")
+    # A twin of this request waits here, on the unique index, until this one commits.
+    receipt, is_new = Receipt.objects.get_or_create(
+        agent=agent, key=key, defaults={"request_digest": request_digest, "answer": {}}
+    )
+    if receipt.request_digest != request_digest:
+        raise Conflict("That key was used for a request with other content.", code="key_reused")
+    if is_new:
+        receipt.answer = _store(agent, batch)
+        receipt.save(update_fields=["answer"])
+    return dict(receipt.answer)
+
+
+def _store(agent: Agent, batch: Sequence[Received]) -> JsonObject:
+    remote_ids = dict.fromkeys(received.event.task_id for received in batch)
+    known = Task.objects.known_as(agent, *remote_ids).only("remote_id", "conversation")
+    tasks = {task.remote_id: task for task in known}
+    if len(tasks) < len(remote_ids):
+        lock_agent(agent.pk)
+        tasks = {task.remote_id: task for task in known.all()}
+
+    homes = {remote_id: task.conversation_id for remote_id, task in tasks.items()}
+    by_conversation = defaultdict[UUID, list[Received]](list)
+    for received in batch:
+        event = received.event
+        home = homes.get(event.task_id) or _conversation_for(agent, event).pk
+        by_conversation[home].append(received)
+        if event.task_id:
+            homes[event.task_id] = home
+
+    with ExitStack() as stack:
+        # Always in the same order, so that two batches cannot wait for each other.
+        changes = {pk: stack.enter_context(changing(pk)) for pk in sorted(by_conversation)}
+        # Read before anything reacts to the batch, and after any earlier reply to its tasks.
+        cursor = 0 if agent.has_card else mailbox.cursor_of(agent)
+        for pk, change in changes.items():
+            for remote_id, run in groupby(by_conversation[pk], lambda each: each.event.task_id):
+                if task := _store_run(change, tasks.get(remote_id), list(run)):
+                    tasks[remote_id] = task
+    return push.acknowledgement((tasks[each] for each in remote_ids if each), cursor)
+
+
+def _conversation_for(agent: Agent, event: Event) -> Conversation:
+    return agent.conversations.in_context(event.context_id) or Conversation.objects.create(
+        agent=agent, context_id=event.context_id, title=titles.of_event(event)
+    )
+
+
+def _store_run(change: Change, known: Task | None, run: list[Received]) -> Task | None:
+    first = run[0].event
+    if not first.task_id:
+        ingest(change, None, run, Source.WEBHOOK)
+        return None
+    task = change.lock_task(known.pk) if known else _open_task(change, first)
+    _refuse_reopening(task, run)
+    if task.followed:
+        push.prompt(task)
+    else:
+        ingest(change, task, run, Source.WEBHOOK)
+    return task
+
+
+def _open_task(change: Change, event: Event) -> Task:
+    conversation = change.conversation
+    conversation.skill_id = ""
+    task = Task.objects.create(
+        conversation=conversation,
+        agent_id=conversation.agent_id,
+        remote_id=event.task_id,
+        title=titles.of_event(event),
+    )
+    change.moved(task)
+    return task
+
+
+def _refuse_reopening(task: Task, run: Sequence[Received]) -> None:
+    """A script that reuses an id must not go on to read the answer to its earlier run."""
+    finished = task.is_finished
+    for status in filter(None, (status_of(received.event) for received in run)):
+        if finished and status.state not in FINISHED:
+            raise Conflict(
+                f"The task {one_line(task.remote_id, 100)} has ended. New work needs a new id.",
+                code="finished",
+            )
+        finished = status.state in FINISHED

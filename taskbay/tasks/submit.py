@@ -1,0 +1,207 @@
+"""The one way out: whatever a person sends to an agent is checked here and becomes a command."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from uuid import UUID
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+
+from taskbay.accounts.models import User
+from taskbay.accounts.ratelimit import spend
+from taskbay.agents.access import operable_skills
+from taskbay.agents.models import Agent
+from taskbay.errors import Conflict, Forbidden, Invalid, NotFound
+from taskbay.protocol import exactjson
+from taskbay.protocol.exactjson import Json
+from taskbay.protocol.fields import MAX_ID_LENGTH
+from taskbay.protocol.parts import Part, RawPart, from_stored, to_stored
+from taskbay.tasks import checks, outbox, titles
+from taskbay.tasks.changes import Change, changing, lock_agent
+from taskbay.tasks.models import Action, Command, Conversation, Task
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Submission:
+    agent: Agent
+    action: Action = Action.SEND
+    parts: tuple[Part, ...] = ()
+    key: str = ""
+    skill_id: str = ""
+
+    # Where it goes. With none of these, it starts a conversation.
+    task_id: UUID | None = None
+    conversation_id: UUID | None = None
+    context_id: str = ""
+
+    # The task's turn that the person saw. If its question is no longer open, nothing is sent.
+    answers_turn: int | None = None
+    # Built by the server from a form or a surface: the agent asked for it, and only this task did.
+    structured: bool = False
+    # What the timeline shows instead of `parts`, if these hold a secret.
+    shown: tuple[Part, ...] | None = None
+    # What identifies the request for its key, if not the fields above.
+    identity: Json = None
+    repeats: Command | None = None
+
+    @property
+    def digest(self) -> str:
+        target = map(str, (self.agent.pk, self.task_id, self.conversation_id, self.context_id))
+        content = [self.action, self.skill_id, *target, *map(_identify, self.parts)]
+        return exactjson.digest(content if self.identity is None else self.identity)
+
+
+def submit(user: User, submission: Submission) -> Command:
+    """Accept a submission, or return the command that its key already made. Raises `Refusal`."""
+    if earlier := replay(user, submission):
+        return earlier
+    spend(f"sends:{user.pk}", settings.TASKBAY_SENDS_PER_MINUTE, "messages")
+    try:
+        with transaction.atomic():
+            return _accept(user, submission)
+    except (IntegrityError, Conflict):
+        # The same request may have been accepted while this one waited for the lock.
+        if earlier := replay(user, submission):
+            return earlier
+        raise
+
+
+def replay(user: User, submission: Submission) -> Command | None:
+    if len(submission.key) > MAX_ID_LENGTH:
+        raise Invalid(f"An idempotency key may have at most {MAX_ID_LENGTH} characters.")
+    keyed = Command.objects.exclude(key="").filter(user=user, key=submission.key)
+    earlier = keyed.first() if submission.key else None
+    if earlier and earlier.request_digest != submission.digest:
+        raise Conflict("That key was used for a request with other content.", code="key_reused")
+    return earlier
+
+
+def send_again(user: User, command: Command) -> Command:
+    """Repeat a command that did not arrive, or may not have, as a new one."""
+    if command.outcome:
+        raise Conflict("A decision is delivered again from its approval.")
+    shown = tuple(command.entry.content)
+    submission = Submission(
+        agent=command.agent,
+        action=Action(command.action),
+        parts=tuple(map(from_stored, command.parts)),
+        shown=shown,
+        key=f"again:{command.pk}",
+        skill_id=command.skill_id,
+        task_id=command.task_id,
+        conversation_id=command.conversation_id,
+        repeats=command,
+    )
+    return submit(user, submission)
+
+
+def _accept(user: User, submission: Submission) -> Command:
+    agent = submission.agent
+    skills = operable_skills(user, agent)
+    task, conversation = _find_target(user, submission)
+    if not skills:
+        raise Forbidden(f"You may read {agent}, but not operate it.")
+    inherited = task.skill_id if task else conversation.skill_id if conversation else ""
+    submission = replace(submission, skill_id=submission.skill_id or inherited)
+    if skills.isdisjoint({"", submission.skill_id}):
+        raise Forbidden(f"You may only use these skills of {agent}: {', '.join(sorted(skills))}.")
+    if submission.action == Action.SEND:
+        checks.check_agent(agent, submission.skill_id, inherited)
+        offered = submission.structured or submission.repeats is not None
+        checks.check_parts(agent, submission.skill_id, submission.parts, offered=offered)
+    elif not task:
+        raise Invalid("taskId is required to cancel.")
+
+    # A context may hold other skills' work, which its agent could be asked to repeat.
+    confined = "" not in skills
+    if confined and submission.context_id and conversation:
+        raise Forbidden("A grant on one skill starts each task in a new context.")
+    if conversation:
+        with changing(conversation.pk) as change:
+            task = _task_to_reach(change, submission, task)
+            if task or not confined:
+                return _enqueue(change, user, submission, task)
+    with changing(_start_conversation(user, submission).pk) as change:
+        return _enqueue(change, user, submission, None)
+
+
+def _find_target(user: User, submission: Submission) -> tuple[Task | None, Conversation | None]:
+    agent = submission.agent
+    if not Agent.objects.readable_by(user).filter(pk=agent.pk).exists():
+        raise NotFound("There is no such agent.")
+    if submission.task_id:
+        task = agent.tasks.readable_by(user).filter(pk=submission.task_id).first()
+        if not task:
+            raise NotFound(f"{agent} has no such task.")
+        if submission.conversation_id not in (None, task.conversation_id):
+            raise Invalid("That task belongs to another conversation.")
+        return task, task.conversation
+    if submission.conversation_id:
+        readable = agent.conversations.readable_by(user)
+        if conversation := readable.filter(pk=submission.conversation_id).first():
+            return None, conversation
+        raise NotFound(f"{agent} has no such conversation.")
+    if submission.context_id:
+        lock_agent(agent.pk)
+        return None, agent.conversations.in_context(submission.context_id)
+    return None, None
+
+
+def _task_to_reach(change: Change, submission: Submission, task: Task | None) -> Task | None:
+    """The task as it is under the lock, or None if the message starts a new one."""
+    if not task:
+        return None
+    task = change.lock_task(task.pk)
+    turn = submission.answers_turn
+    if turn is not None and not (task.is_waiting and task.turn == turn):
+        raise Conflict("This question has already been answered, or withdrawn.", code="answered")
+    if not task.is_finished:
+        if submission.skill_id != task.skill_id:
+            raise Invalid("A task stays with the skill that it was started for.")
+        return task
+    if submission.action == Action.CANCEL or submission.structured:
+        raise Conflict("The task has already ended.", code="finished")
+    return None
+
+
+def _enqueue(change: Change, user: User, submission: Submission, task: Task | None) -> Command:
+    command = Command(
+        agent=submission.agent,
+        task=task,
+        user=user,
+        action=submission.action,
+        skill_id=submission.skill_id,
+        key=submission.key,
+        request_digest=submission.digest,
+        repeats=submission.repeats,
+    )
+    if outbox.is_held(change, command):
+        raise Conflict(outbox.HELD, code="held")
+    if not task and not submission.agent.has_card:
+        raise Conflict(
+            f"{submission.agent} only calls the webhook, so it takes replies to its open tasks"
+            " and nothing else.",
+            code="webhook_only",
+        )
+    if submission.repeats:
+        checks.check_repeatable(submission.repeats)
+        outbox.redraw(change, submission.repeats)
+    if change.conversation.skill_id != submission.skill_id:
+        change.conversation.skill_id = ""
+    return outbox.enqueue(change, command, submission.parts, submission.shown)
+
+
+def _start_conversation(user: User, submission: Submission) -> Conversation:
+    return Conversation.objects.create(
+        agent=submission.agent,
+        context_id=submission.context_id,
+        skill_id=submission.skill_id,
+        title=titles.of_parts(submission.shown or submission.parts),
+        started_by=user,
+    )
+
+
+def _identify(part: Part) -> Json:
+    if isinstance(part, RawPart):
+        return [hashlib.sha256(part.raw).hexdigest(), part.media_type, part.filename, part.metadata]
+    return to_stored(part)

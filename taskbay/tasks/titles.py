@@ -1,0 +1,25 @@
+"""What conversations and tasks are called until a person renames them."""
+
+import re
+from collections.abc import Sequence
+
+from taskbay.protocol.events import Event, contents_of
+from taskbay.protocol.parts import Part, TextPart
+from taskbay.protocol.text import one_line
+from taskbay.tasks.models.conversations import TITLE_LENGTH
+
+_GENERATED_ID = re.compile(r"[0-9a-f-]{16,}", re.IGNORECASE)
+
+
+def of_parts(parts: Sequence[Part], fallback: str = "Untitled") -> str:
+    texts = (part.text for part in parts if isinstance(part, TextPart))
+    candidates = (*texts, *(part.filename for part in parts), fallback)
+    return next(filter(None, (one_line(each, TITLE_LENGTH) for each in candidates)), "Untitled")
+
+
+def of_event(event: Event) -> str:
+    """A script's own id, such as `nightly-42`, says more than its first line of progress."""
+    if not _GENERATED_ID.search(event.task_id) and (title := one_line(event.task_id, TITLE_LENGTH)):
+        return title
+    parts = [part for content in contents_of(event) for part in content.parts]
+    return of_parts(parts, event.task_id)
