@@ -28,6 +28,13 @@ def add_first_admin(username: str, password: str) -> User | None:
     return None if User.objects.exists() else add_user(username, Role.ADMIN, password)
 
 
+@transaction.atomic
+def is_last_admin(user: User) -> bool:
+    """Locks the admins for the caller's transaction, so that two cannot remove each other."""
+    admins = User.objects.filter(role=Role.ADMIN, is_active=True).order_by("pk")
+    return list(admins.select_for_update(no_key=True).values_list("pk", flat=True)) == [user.pk]
+
+
 def setup_token() -> str:
     """The secret in the link that creates the first admin."""
     return signing.dumps("first admin", salt=__name__)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from taskbay.accounts.models import User
 from taskbay.accounts.tokens import hash_secret, new_secret
-from taskbay.agents.credentials import credentials_of
+from taskbay.agents.credentials import credentials_of, set_credentials
 from taskbay.agents.models import Agent
 from taskbay.audit.log import record
 from taskbay.errors import Invalid
@@ -102,12 +102,25 @@ def rotate_webhook_token(agent: Agent, *, by: User | None = None) -> str:
     return token
 
 
+@transaction.atomic
+def change_credentials(
+    agent: Agent, scheme: str, secret: str, header: str = "", *, by: User | None = None
+) -> None:
+    """The card falls due, so that the agent's health soon reflects the change."""
+    set_credentials(agent, scheme, secret, header)
+    agent.card_due_at = timezone.now() if agent.has_card else None
+    agent.save(update_fields=["auth_scheme", "auth_header", "encrypted_secret", "card_due_at"])
+    record(by, "agent.credentials_changed", agent, credentials=scheme)
+
+
 def refresh_card(agent: Agent) -> None:
     """Read the card again. If that fails, the last good one stays and the error is noted."""
     try:
         _read_card(agent, agent.card_url)
     except AgentError as error:
-        note_error(agent, f"The card could not be read. {error}")
+        # Everyone with a grant sees the error, and a URL's query may hold a key.
+        reason = str(error).replace(agent.card_url, agent.card_url.partition("?")[0])
+        note_error(agent, f"The card could not be read. {reason}")
         return
     agent.last_error = ""
     Agent.objects.filter(pk=agent.pk).update(

@@ -1,0 +1,132 @@
+from typing import Any, cast
+
+from django import forms
+
+from taskbay.accounts.models import Role, Team, User
+from taskbay.agents import registry
+from taskbay.agents.credentials import set_credentials
+from taskbay.agents.models import Agent, AuthScheme, Level
+from taskbay.errors import Invalid
+from taskbay.protocol.dialects import Dialect
+from taskbay.protocol.extensions import SKILL_ROUTING
+
+
+class CredentialsForm(forms.Form):
+    scheme = forms.ChoiceField(label="Credentials", choices=AuthScheme.choices, required=False)
+    secret = forms.CharField(
+        label="Token or key",
+        required=False,
+        # It is never sent back, so the browser keeps the field itself across swaps.
+        widget=forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": True}),
+        help_text="Stored encrypted, and never shown again.",
+    )
+    header = forms.CharField(
+        label="Header",
+        required=False,
+        help_text="If empty: where the card asks, or else X-API-Key.",
+    )
+
+    def clean(self) -> None:
+        scheme, secret, header = self.credentials
+        if scheme and not secret:
+            self.add_error("secret", "Enter the token or key.")
+            return
+        try:
+            set_credentials(Agent(), scheme, secret, header)
+        except Invalid as refusal:
+            self.add_error(None, str(refusal))
+
+    @property
+    def credentials(self) -> tuple[str, str, str]:
+        scheme, secret, header = (
+            self.cleaned_data.get(name, "") for name in ("scheme", "secret", "header")
+        )
+        return scheme, secret, header if scheme == AuthScheme.API_KEY else ""
+
+
+class ConnectForm(CredentialsForm):
+    """Validating it reads the card into `agent`, which is not saved."""
+
+    url = forms.CharField(
+        label="Agent URL",
+        widget=forms.TextInput(
+            {"placeholder": "https://agent.example.com", "inputmode": "url", "spellcheck": "false"}
+        ),
+        help_text="The base URL of the agent, or the URL of its card.",
+    )
+    name = forms.CharField(label="Name in Taskbay", max_length=200, required=False)
+    dialect = forms.ChoiceField(
+        label="Interface", choices=[(each.value, each.value) for each in Dialect], required=False
+    )
+    trusted_origin = forms.CharField(required=False)
+    reviewed_url = forms.CharField(required=False)
+
+    agent: Agent
+    named_origin = ""
+
+    def clean(self) -> None:
+        super().clean()
+        if self.errors:
+            return
+        data = self.cleaned_data
+        self.agent = agent = Agent(name=data["name"])
+        set_credentials(agent, *self.credentials)
+        try:
+            registry.inspect(agent, data["url"])
+        except Invalid as refusal:
+            self.add_error("url", str(refusal))
+            return
+        if data["dialect"] in self.dialects and data["dialect"] != agent.interface.dialect:
+            agent.dialect = data["dialect"]
+        self.named_origin = registry.named_origin(agent)
+        if data["trusted_origin"] == self.named_origin:
+            registry.trust_named_origin(agent)
+
+    @property
+    def dialects(self) -> list[Dialect]:
+        return list(dict.fromkeys(each.dialect for each in self.agent.card.interfaces))
+
+    @property
+    def is_reviewed(self) -> bool:
+        """Whether the card and the origin are still those that the admin was shown."""
+        same_card: bool = self.cleaned_data["reviewed_url"] == self.agent.card_url
+        return same_card and self.cleaned_data["trusted_origin"] in ("", self.named_origin)
+
+
+class RegisterForm(forms.Form):
+    name = forms.CharField(max_length=200, widget=forms.TextInput({"placeholder": "Nightly build"}))
+    extensions = forms.CharField(
+        required=False,
+        max_length=10_000,
+        widget=forms.Textarea({"rows": 2, "spellcheck": "false"}),
+        help_text="Optional. The URIs of the A2A extensions that it uses, one on each line.",
+    )
+
+    def clean_extensions(self) -> list[str]:
+        return list(dict.fromkeys(self.cleaned_data["extensions"].split()))
+
+
+class GrantForm(forms.Form):
+    holder = forms.ChoiceField(label="Person or team")
+    level = forms.ChoiceField(choices=Level.choices, initial=Level.OPERATE)
+    skill = forms.ChoiceField(label="Scope", required=False)
+
+    def __init__(self, agent: Agent, data: Any = None) -> None:
+        super().__init__(data)
+        teams = {f"team:{team.pk}": team for team in Team.objects.all()}
+        people = User.objects.filter(is_active=True).exclude(role=Role.ADMIN)
+        users = {f"user:{user.pk}": user for user in people}
+        self.holders: dict[str, User | Team] = {**teams, **users}
+        groups = {
+            "Teams": [(key, team.name) for key, team in teams.items()],
+            "People": [(key, f"{user.username} ({user.role})") for key, user in users.items()],
+        }
+        self._offer("holder", [("", "Choose…"), *(each for each in groups.items() if each[1])])
+        self.skills = agent.card.skills if agent.advertises(SKILL_ROUTING) else ()
+        self._offer("skill", [("", "Whole agent"), *((s.id, s.name) for s in self.skills)])
+
+    def clean_holder(self) -> User | Team:
+        return self.holders[self.cleaned_data["holder"]]
+
+    def _offer(self, name: str, choices: list[tuple[str, Any]]) -> None:
+        cast(forms.ChoiceField, self.fields[name]).choices = choices

@@ -1,0 +1,70 @@
+"""What an admin does to a connected agent."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from console.forms.agents import CredentialsForm, GrantForm
+from console.guards import SignedInRequest, admin_only
+from console.views.connecting import show_token, webhook_url
+from taskbay.agents import registry
+from taskbay.agents.access import give_grant, revoke_grant
+from taskbay.agents.models import Agent, Grant
+
+
+@admin_only
+@require_POST
+def refresh(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent.objects.exclude(card_url=""), pk=agent_id)
+    registry.refresh_card(agent)
+    if not agent.last_error:
+        messages.success(request, "The card is up to date.")
+    return redirect(agent)
+
+
+@sensitive_post_parameters("secret")
+@admin_only
+def settings(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent, pk=agent_id)
+    initial = {"scheme": agent.auth_scheme, "header": agent.auth_header}
+    form = CredentialsForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        registry.change_credentials(agent, *form.credentials, by=request.user)
+        messages.success(request, f"Credentials {'saved' if agent.auth_scheme else 'removed'}.")
+        return redirect("agent_settings", agent.pk)
+    context = {"agent": agent, "form": form, "url": webhook_url(request, agent)}
+    return render(request, "console/agents/settings.html", context)
+
+
+@admin_only
+@require_POST
+def rotate_token(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent, pk=agent_id)
+    return show_token(request, agent, registry.rotate_webhook_token(agent, by=request.user))
+
+
+@admin_only
+def access(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent, pk=agent_id)
+    form = GrantForm(agent, request.POST or None)
+    if form.is_valid():
+        data = form.cleaned_data
+        grant = give_grant(agent, data["holder"], data["level"], data["skill"], by=request.user)
+        messages.success(request, f"{grant}.")
+        return redirect("agent_access", agent.pk)
+    grants = agent.grants.select_related("user", "team").order_by("pk")
+    context = {"agent": agent, "form": form, "grants": grants}
+    return render(request, "console/agents/access.html", context)
+
+
+@admin_only
+@require_POST
+def revoke(request: SignedInRequest, grant_id: int) -> HttpResponse:
+    grant = get_object_or_404(Grant, pk=grant_id)
+    revoke_grant(grant, by=request.user)
+    messages.success(request, f"The grant to {grant.user or grant.team} is revoked.")
+    return redirect("agent_access", grant.agent_id)

@@ -1,0 +1,113 @@
+from typing import Any
+
+import axes.admin  # noqa: F401  Registers the pages that are taken away below.
+from axes.models import AccessAttempt, AccessFailureLog, AccessLog
+from django import forms
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.forms import BaseUserCreationForm, UserChangeForm
+from django.contrib.auth.models import Group
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from taskbay.accounts.models import ApiToken, Role, Team, User
+from taskbay.accounts.tokens import issue_token
+from taskbay.accounts.users import is_last_admin
+from taskbay.audit.admin import AuditedAdmin
+from taskbay.protocol.exactjson import Json
+
+# Roles and teams take the place of groups, and the audit log that of the throttle's own logs.
+admin.site.unregister([Group, AccessAttempt, AccessFailureLog, AccessLog])
+
+
+class UserForm(UserChangeForm[User]):
+    def clean(self) -> None:
+        data = super().clean() or {}
+        stays_admin = data.get("role") == Role.ADMIN and data.get("is_active")
+        if not stays_admin and is_last_admin(self.instance):
+            raise forms.ValidationError("This is the only active admin. Appoint another first.")
+
+
+@admin.register(User)
+class UserAdmin(AuditedAdmin[User], auth_admin.UserAdmin[User]):
+    audit_noun = "user"
+    form = UserForm
+    add_form = BaseUserCreationForm
+    add_fieldsets = ((None, {"fields": ("username", "role", "password1", "password2")}),)
+    fieldsets = (
+        (None, {"fields": ("username", "password", "name", "email")}),
+        ("Access", {"fields": ("role", "is_active", "last_login", "created_at")}),
+    )
+    readonly_fields = ["last_login", "created_at"]
+    list_display = ["username", "name", "role", "is_active", "last_login"]
+    list_filter = ["role", "is_active", "teams"]
+    search_fields = ["username", "name", "email"]
+    filter_horizontal = []
+
+    def audit_detail(self, obj: User) -> dict[str, Json]:
+        return {"role": obj.role, "active": obj.is_active}
+
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return not (obj and obj.is_admin and is_last_admin(obj))
+
+    def user_change_password(
+        self, request: HttpRequest, id: str, form_url: str = ""
+    ) -> HttpResponse:
+        # Unlike Django's other admin views, this one has no transaction of its own.
+        with transaction.atomic():
+            return super().user_change_password(request, id, form_url)
+
+
+@admin.register(Team)
+class TeamAdmin(AuditedAdmin[Team]):
+    audit_noun = "team"
+    search_fields = ["name"]
+    filter_horizontal = ["members"]
+
+    def audit_detail(self, obj: Team) -> dict[str, Json]:
+        return {"members": [member.username for member in obj.members.all()]}
+
+
+class TokenForm(forms.Form):
+    user = forms.ModelChoiceField(User.objects.filter(is_active=True))
+    label = forms.CharField(max_length=100, required=False, help_text="What the token is for.")
+
+
+@admin.register(ApiToken)
+class ApiTokenAdmin(AuditedAdmin[ApiToken]):
+    audit_noun = "token"
+    deleted_verb = "revoked"
+    list_display = ["__str__", "user", "created_at", "last_used_at"]
+    fields = ["user", "label", "created_at", "last_used_at"]
+    search_fields = ["label", "user__username"]
+
+    def has_change_permission(self, request: HttpRequest, obj: ApiToken | None = None) -> bool:
+        return False
+
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        assert request.user.is_authenticated
+        form = TokenForm(request.POST or None)
+        context = self.admin_site.each_context(request) | {"title": "Issue an API token"}
+        if form.is_valid():
+            context["secret"] = issue_token(**form.cleaned_data, by=request.user)
+        return render(request, "admin/issue_token.html", context | {"form": form})
+
+
+@admin.register(AccessAttempt)
+class AccessAttemptAdmin(AuditedAdmin[AccessAttempt]):
+    """Deleting one lifts the pause that failed sign-ins brought on."""
+
+    audit_noun = "lockout"
+    deleted_verb = "lifted"
+    list_display = ["username", "ip_address", "failures_since_start", "attempt_time"]
+    fields = ["username", "ip_address", "failures_since_start", "attempt_time"]
+    search_fields = ["username"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False

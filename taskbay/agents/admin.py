@@ -1,0 +1,119 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.admin.widgets import AdminTextInputWidget
+from django.db import models
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils import timezone
+
+from taskbay.agents.credentials import set_credentials
+from taskbay.agents.models import Agent, Grant
+from taskbay.audit.admin import AuditedAdmin
+from taskbay.errors import Invalid
+from taskbay.protocol.exactjson import Json
+from taskbay.protocol.origins import origin_of
+
+_GENERAL: Any = (None, {"fields": ["name", "enabled", "a2ui_functions"]})
+_ADDRESS: Any = ("Address", {"fields": ["card_url", "origin", "dialect"]})
+_CREDENTIALS: Any = ("Credentials", {"fields": ["auth_scheme", "secret", "auth_header"]})
+
+
+class CardAgentForm(forms.ModelForm[Agent]):
+    card_url = forms.CharField(label="Card URL", max_length=2000, widget=AdminTextInputWidget)
+    origin = forms.CharField(
+        widget=AdminTextInputWidget,
+        help_text="The only origin that gets messages, whatever the card names.",
+    )
+    secret = forms.CharField(
+        label="New token or key",
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Leave empty to keep the stored one, which is never shown.",
+    )
+
+    def clean_card_url(self) -> str:
+        url: str = self.cleaned_data["card_url"]
+        _origin_of(url)
+        return url
+
+    def clean_origin(self) -> str:
+        return _origin_of(self.cleaned_data["origin"])
+
+    def clean(self) -> None:
+        super().clean()
+        if self.errors:
+            return
+        data = self.cleaned_data
+        if {"auth_scheme", "secret", "auth_header"} & set(self.changed_data):
+            if bool(data["auth_scheme"]) != bool(data["secret"]):
+                raise forms.ValidationError(
+                    "To change the credentials, choose their kind and enter the token or key."
+                )
+            try:
+                set_credentials(
+                    self.instance, data["auth_scheme"], data["secret"], data["auth_header"]
+                )
+            except Invalid as refusal:
+                raise forms.ValidationError(str(refusal)) from None
+        self.instance.card_due_at = timezone.now()
+
+
+def _origin_of(url: str) -> str:
+    if origin := origin_of(url):
+        return origin
+    raise forms.ValidationError("Give an http or https URL, without a user name or password in it.")
+
+
+@admin.register(Agent)
+class AgentAdmin(AuditedAdmin[Agent]):
+    audit_noun = "agent"
+    list_display = ["name", "origin", "enabled", "card_read_at", "last_error"]
+    list_filter = ["enabled"]
+    search_fields = ["name", "origin"]
+
+    def audit_detail(self, obj: Agent) -> dict[str, Json]:
+        return {"origin": obj.origin, "enabled": obj.enabled, "credentials": obj.auth_scheme}
+
+    def get_fieldsets(self, request: HttpRequest, obj: Agent | None = None) -> Any:
+        return [_GENERAL, _ADDRESS, _CREDENTIALS] if obj and obj.has_card else [_GENERAL]
+
+    def get_form(
+        self, request: HttpRequest, obj: Agent | None = None, change: bool = False, **kwargs: Any
+    ) -> type[forms.ModelForm[Agent]]:
+        if obj and obj.has_card:
+            kwargs["form"] = CardAgentForm
+        return super().get_form(request, obj, change, **kwargs)
+
+    def view_on_site(self, obj: Agent) -> str:
+        return obj.get_absolute_url()
+
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        """The console shows the card before anything is saved, and the token after."""
+        return redirect("connect_agent")
+
+    def has_delete_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
+        """An agent with a history is disabled instead."""
+        return not (obj and obj.conversations.exists())
+
+
+@admin.register(Grant)
+class GrantAdmin(AuditedAdmin[Grant]):
+    audit_noun = "grant"
+    added_verb = "given"
+    deleted_verb = "revoked"
+    list_display = ["agent", "user", "team", "level", "skill_id"]
+    list_filter = ["level", "agent"]
+    list_select_related = ["agent", "user", "team"]
+    search_fields = ["agent__name", "user__username", "team__name"]
+    formfield_overrides = {models.TextField: {"widget": AdminTextInputWidget}}
+
+    def formfield_for_dbfield(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
+        field = super().formfield_for_dbfield(db_field, request, **kwargs)
+        if field and db_field.name == "agent":
+            # Connecting happens in the console, which cannot answer a pop-up.
+            field.widget.can_add_related = False
+        return field

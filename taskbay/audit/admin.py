@@ -1,0 +1,92 @@
+"""The two kinds of Django admin page: audited, and read-only."""
+
+from typing import Any, TypeVar
+
+from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.contrib.admin.views.main import ChangeList
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from taskbay.audit.log import record
+from taskbay.audit.models import Record
+from taskbay.protocol.exactjson import Json
+from taskbay.protocol.text import printable
+
+M = TypeVar("M", bound=Model)
+
+admin.site.site_header = admin.site.site_title = "Taskbay admin"
+admin.site.index_title = "Administration"
+
+
+class _Admin(admin.ModelAdmin[M]):
+    # Django runs bulk actions outside a transaction, where an audit record could go missing.
+    actions = None
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        # PostgreSQL refuses a NUL in a filter.
+        if "%00" in request.GET.urlencode():
+            raise IncorrectLookupParameters
+        return super().get_changelist_instance(request)
+
+
+class AuditedAdmin(_Admin[M]):
+    """Django calls these three hooks inside the transaction of the change."""
+
+    audit_noun: str
+    added_verb = "added"
+    deleted_verb = "deleted"
+
+    def audit_detail(self, obj: M) -> dict[str, Json]:
+        """What to record of the object's new state."""
+        return {}
+
+    def log_addition(self, request: HttpRequest, obj: M, message: Any) -> Any:
+        self._record(request, self.added_verb, obj)
+        return super().log_addition(request, obj, message)
+
+    def log_change(self, request: HttpRequest, obj: M, message: Any) -> Any:
+        if changed := [str(label) for each in message for label in each["changed"]["fields"]]:
+            self._record(request, "changed", obj, fields=list(changed))
+        return super().log_change(request, obj, message)
+
+    def log_deletions(self, request: HttpRequest, queryset: QuerySet[M]) -> Any:
+        for obj in queryset:
+            self._record(request, self.deleted_verb, obj)
+        return super().log_deletions(request, queryset)
+
+    def _record(self, request: HttpRequest, verb: str, obj: M, **detail: Json) -> None:
+        assert request.user.is_authenticated
+        record(request.user, f"{self.audit_noun}.{verb}", obj, **detail, **self.audit_detail(obj))
+
+
+class ReadOnlyAdmin(_Admin[M]):
+    show_full_result_count = False
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return False
+
+    def get_fields(self, request: HttpRequest, obj: M | None = None) -> list[Any]:
+        return [field.name for field in self.opts.fields]
+
+    def render_change_form(self, *args: Any, **kwargs: Any) -> HttpResponse:
+        """What an agent sent is stored exactly, with characters that UTF-8 cannot carry."""
+        response = super().render_change_form(*args, **kwargs)
+        assert isinstance(response, TemplateResponse)
+        response.content = printable(response.rendered_content)
+        return response
+
+
+@admin.register(Record)
+class RecordAdmin(ReadOnlyAdmin[Record]):
+    list_display = ["at", "actor", "action", "subject"]
+    list_filter = ["action"]
+    search_fields = ["actor", "subject", "=subject_id"]
+    ordering = ["-at"]
