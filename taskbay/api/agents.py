@@ -1,0 +1,238 @@
+"""Connecting agents, and looking after them."""
+
+from typing import Literal, Self
+from uuid import UUID
+
+from django.db import transaction
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+from pydantic import Field
+
+from taskbay.accounts.models import User
+from taskbay.agents import registry
+from taskbay.agents.credentials import set_credentials
+from taskbay.agents.models import Agent, AuthScheme
+from taskbay.api.auth import ApiRequest, require_admin
+from taskbay.api.openapi import refusals
+from taskbay.api.paging import Page, Paging, page_of
+from taskbay.api.schema import Id, Input, Output, Time
+from taskbay.audit.log import record
+from taskbay.errors import Conflict, Invalid
+from taskbay.protocol.exactjson import JsonObject
+from taskbay.protocol.text import one_line
+
+router = Router(tags=["Agents"], by_alias=True)
+
+
+class Credentials(Input):
+    scheme: Literal["bearer", "apiKey"]
+    secret: str = Field(json_schema_extra={"writeOnly": True})
+    header: str = Field("", description="For an API key. By default, where the card asks.")
+
+
+class NewAgent(Input):
+    """Give `cardUrl` for an A2A server, or only `name` for a program that calls the webhook."""
+
+    card_url: str | None = Field(None, description="A card's URL, or a base URL.")
+    name: str | None = None
+    extensions: list[str] = Field([], max_length=100, description="URIs. Only without a card.")
+    a2ui_functions: bool = Field(False, alias="a2uiFunctions", strict=True)
+    credentials: Credentials | None = None
+    binding: Literal["JSONRPC", "HTTP+JSON"] | None = None
+    protocol_version: Literal["1.0", "0.3"] | None = None
+    trust_endpoint: bool = Field(
+        False, strict=True, description="Call the origin that the card names, not the card's own."
+    )
+
+
+class Skill(Output):
+    id: str
+    name: str
+    description: str
+
+
+class Connection(Output):
+    card_url: str
+    card_read_at: Time | None
+    endpoint: str
+    binding: str
+    protocol_version: str
+    auth_scheme: str | None
+    last_error: str | None
+
+
+class AgentDetail(Output):
+    id: Id
+    name: str
+    description: str
+    enabled: bool
+    has_card: bool
+    skills: list[Skill]
+    input_modes: list[str]
+    output_modes: list[str]
+    extensions: list[str]
+    a2ui_functions: bool = Field(alias="a2uiFunctions")
+    created_at: Time
+    connection: Connection | None = Field(description="For admins, if the agent has a card.")
+    problems: list[str] = Field(description="For admins: what to know about the card.")
+
+    @classmethod
+    def of(cls, agent: Agent, reader: User, **more: str) -> Self:
+        card = agent.card
+        return cls(
+            id=agent.pk,
+            name=agent.name,
+            description=card.description,
+            enabled=agent.enabled,
+            has_card=agent.has_card,
+            skills=[Skill(id=s.id, name=s.name, description=s.description) for s in card.skills],
+            input_modes=list(card.input_modes),
+            output_modes=list(card.output_modes),
+            extensions=[extension.uri for extension in card.extensions],
+            a2uiFunctions=agent.a2ui_functions,
+            created_at=agent.created_at,
+            connection=_connection(agent) if reader.is_admin and agent.has_card else None,
+            problems=registry.problems_of(agent) if reader.is_admin else [],
+            **more,
+        )
+
+
+class WebhookToken(Output):
+    webhook_token: str = Field(description="Shown once.")
+
+
+class ConnectedAgent(WebhookToken, AgentDetail):
+    pass
+
+
+class AgentPage(Page[AgentDetail]):
+    pass
+
+
+def readable_agent(user: User, agent_id: UUID) -> Agent:
+    return get_object_or_404(Agent.objects.readable_by(user), pk=agent_id)
+
+
+def managed_agent(user: User, agent_id: UUID) -> Agent:
+    agent = readable_agent(user, agent_id)
+    require_admin(user)
+    return agent
+
+
+@router.get("/agents", response=AgentPage, openapi_extra=refusals(400))
+def list_agents(request: ApiRequest, paging: Query[Paging]) -> JsonObject:
+    agents = Agent.objects.readable_by(request.auth)
+    return page_of(agents, paging, lambda agent: AgentDetail.of(agent, request.auth))
+
+
+@router.post("/agents", response={201: ConnectedAgent}, openapi_extra=refusals(400, 403))
+def connect_agent(request: ApiRequest, body: NewAgent) -> ConnectedAgent:
+    require_admin(request.auth)
+    agent = _from_card(body, body.card_url) if body.card_url else _without_card(body)
+    agent.a2ui_functions = body.a2ui_functions
+    token = registry.connect(agent, by=request.auth)
+    return ConnectedAgent.of(agent, request.auth, webhook_token=token)
+
+
+@router.get("/agents/{uuid:agent_id}", response=AgentDetail, openapi_extra=refusals(404))
+def get_agent(request: ApiRequest, agent_id: UUID) -> AgentDetail:
+    return AgentDetail.of(readable_agent(request.auth, agent_id), request.auth)
+
+
+@router.post(
+    "/agents/{uuid:agent_id}/refresh", response=AgentDetail, openapi_extra=refusals(403, 404, 409)
+)
+def refresh_card(request: ApiRequest, agent_id: UUID) -> AgentDetail:
+    """If the card cannot be read, the last good one stays and `connection.lastError` says why."""
+    agent = _managed_server(request.auth, agent_id)
+    registry.refresh_card(agent)
+    return AgentDetail.of(agent, request.auth)
+
+
+@router.post(
+    "/agents/{uuid:agent_id}/webhook-token", response=WebhookToken, openapi_extra=refusals(403, 404)
+)
+def rotate_webhook_token(request: ApiRequest, agent_id: UUID) -> WebhookToken:
+    """The old token stops working at once."""
+    agent = managed_agent(request.auth, agent_id)
+    return WebhookToken(webhook_token=registry.rotate_webhook_token(agent, by=request.auth))
+
+
+@router.put(
+    "/agents/{uuid:agent_id}/credentials",
+    response={204: None},
+    openapi_extra=refusals(400, 403, 404, 409),
+)
+def put_credentials(request: ApiRequest, agent_id: UUID, body: Credentials) -> None:
+    """What Taskbay presents to the agent. No route returns the secret."""
+    agent = _managed_server(request.auth, agent_id)
+    set_credentials(agent, body.scheme, body.secret, body.header)
+    _save_credentials(agent, request.auth)
+
+
+@router.delete(
+    "/agents/{uuid:agent_id}/credentials",
+    response={204: None},
+    openapi_extra=refusals(403, 404, 409),
+)
+def delete_credentials(request: ApiRequest, agent_id: UUID) -> None:
+    agent = _managed_server(request.auth, agent_id)
+    set_credentials(agent, AuthScheme.NONE, "")
+    _save_credentials(agent, request.auth)
+
+
+def _managed_server(user: User, agent_id: UUID) -> Agent:
+    agent = managed_agent(user, agent_id)
+    if not agent.has_card:
+        raise Conflict("This agent has no card: it only calls the webhook.")
+    return agent
+
+
+@transaction.atomic
+def _save_credentials(agent: Agent, by: User) -> None:
+    agent.save(update_fields=["auth_scheme", "auth_header", "encrypted_secret"])
+    record(by, "agent.credentials_changed", agent, credentials=agent.auth_scheme)
+
+
+def _without_card(body: NewAgent) -> Agent:
+    if body.name is None:
+        raise Invalid("Give cardUrl, or name for an agent that only calls the webhook.")
+    if body.credentials or body.binding or body.protocol_version or body.trust_endpoint:
+        raise Invalid("credentials, binding, protocolVersion and trustEndpoint need a cardUrl.")
+    return registry.webhook_agent(body.name, body.extensions)
+
+
+def _from_card(body: NewAgent, url: str) -> Agent:
+    if body.extensions:
+        raise Invalid("extensions is for an agent without a cardUrl: a card lists its own.")
+    agent = Agent(name=one_line(body.name or "", 200))
+    if given := body.credentials:
+        set_credentials(agent, given.scheme, given.secret, given.header)
+    registry.inspect(agent, url)
+    if body.binding or body.protocol_version:
+        agent.dialect = _chosen_dialect(agent, body)
+    if body.trust_endpoint:
+        registry.trust_named_origin(agent)
+    return agent
+
+
+def _chosen_dialect(agent: Agent, body: NewAgent) -> str:
+    offered = sorted((each.dialect for each in agent.card.interfaces), key=lambda d: d.is_legacy)
+    for dialect in offered:
+        binding, version = body.binding or dialect.binding, body.protocol_version or dialect.version
+        if (binding, version) == (dialect.binding, dialect.version):
+            return dialect.value
+    raise Invalid(f"binding and protocolVersion must match the card: {', '.join(offered)}.")
+
+
+def _connection(agent: Agent) -> Connection:
+    interface = agent.interface
+    return Connection(
+        card_url=agent.card_url,
+        card_read_at=agent.card_read_at,
+        endpoint=interface.url,
+        binding=interface.dialect.binding,
+        protocol_version=interface.dialect.version,
+        auth_scheme=agent.auth_scheme or None,
+        last_error=agent.last_error or None,
+    )

@@ -1,0 +1,73 @@
+"""Who is calling: a person by token or session, or an agent by its own token."""
+
+from hmac import compare_digest
+from uuid import UUID
+
+from django.contrib.auth import get_user
+from django.http import HttpRequest
+from ninja.utils import check_csrf
+
+from taskbay.accounts.models import User
+from taskbay.accounts.tokens import hash_secret, user_for_token
+from taskbay.agents.models import Agent
+from taskbay.errors import Forbidden, Refusal
+
+
+class Unauthenticated(Refusal):
+    status = 401
+    code = "unauthenticated"
+
+
+class ApiRequest(HttpRequest):
+    """What a view gets once `authenticate` has passed."""
+
+    auth: User
+
+
+def authenticate(request: HttpRequest) -> User:
+    """A token decides alone, so a wrong one is never made good by a session."""
+    if (token := _bearer_token(request)) is not None:
+        if user := user_for_token(token):
+            return user
+        raise Unauthenticated("That API token is not valid.")
+    if not isinstance(request.user, User):
+        raise Unauthenticated("Send an API token as `Authorization: Bearer TOKEN`, or sign in.")
+    if check_csrf(request):
+        raise Forbidden("A session must send its CSRF token as X-CSRFToken.", code="csrf_failed")
+    return request.user
+
+
+def current_user(request: HttpRequest) -> User | None:
+    """Who a long request's token or session stands for by now, if anyone."""
+    if (token := _bearer_token(request)) is not None:
+        return user_for_token(token)
+    uncached = HttpRequest()
+    uncached.session = type(request.session)(request.session.session_key)
+    user = get_user(uncached)
+    return user if isinstance(user, User) else None
+
+
+def require_admin(user: User) -> None:
+    if not user.is_admin:
+        raise Forbidden("Only an admin may do that.")
+
+
+def agent_tokens(request: HttpRequest) -> list[str]:
+    """What a webhook's caller presents. Senders of push use either header, or both."""
+    tokens = _bearer_token(request), request.headers.get("X-A2A-Notification-Token")
+    return list(dict.fromkeys(filter(None, tokens)))
+
+
+def calling_agent(request: HttpRequest, agent_id: UUID) -> Agent | None:
+    """The agent, if the request bears its webhook token."""
+    digests = [hash_secret(token) for token in agent_tokens(request)]
+    for agent in Agent.objects.filter(pk=agent_id).order_by() if digests else ():
+        if any(compare_digest(digest, agent.webhook_token_digest) for digest in digests):
+            return agent
+    return None
+
+
+def _bearer_token(request: HttpRequest) -> str | None:
+    """Other schemes are let be: a proxy in front may use Basic for its own ends."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None

@@ -1,0 +1,48 @@
+"""JSON in and out, with every digit and code unit kept."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.datastructures import MultiValueDict
+from ninja.parser import Parser
+from ninja.renderers import BaseRenderer
+
+from taskbay.protocol import exactjson
+from taskbay.protocol.exactjson import Json, JsonObject
+
+
+def read_json(request: HttpRequest) -> Json:
+    """The body, whatever content type it claims. Raises `Malformed`."""
+    return exactjson.loads(exactjson.decode(request.body))
+
+
+def idempotency_key(request: HttpRequest) -> str:
+    return request.headers.get("Idempotency-Key", "")
+
+
+def json_response(
+    value: Json, status: int = 200, headers: Mapping[str, str] | None = None
+) -> HttpResponse:
+    return HttpResponse(
+        exactjson.dumps(value), content_type="application/json", status=status, headers=headers
+    )
+
+
+class ExactParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Json:
+        return read_json(request)
+
+    def parse_querydict(
+        self, data: MultiValueDict[str, Any], list_fields: list[str], request: HttpRequest
+    ) -> JsonObject:
+        """An empty parameter counts as absent, as when a script's variable is not yet set."""
+        given = super().parse_querydict(data, list_fields, request)
+        return {name: value for name, value in given.items() if value != ""}
+
+
+class ExactRenderer(BaseRenderer):
+    media_type = "application/json"
+
+    def render(self, request: HttpRequest, data: Json, *, response_status: int) -> str:
+        return exactjson.dumps(data)

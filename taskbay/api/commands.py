@@ -1,0 +1,122 @@
+"""Messages and cancellations on their way to an agent."""
+
+from typing import Self
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from ninja import Router
+from pydantic import Field
+
+from taskbay.api.a2a import PartJson
+from taskbay.api.agents import readable_agent
+from taskbay.api.auth import ApiRequest
+from taskbay.api.bodies import idempotency_key
+from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
+from taskbay.api.schema import Id, Input, Output, Time
+from taskbay.errors import Invalid
+from taskbay.protocol.fields import Fields
+from taskbay.protocol.parts import BrokenPart, Part, TextPart
+from taskbay.protocol.reading import read_part
+from taskbay.tasks import submit
+from taskbay.tasks.models import Action, Command, Delivery
+
+router = Router(tags=["Commands"], by_alias=True)
+
+_CONTENTS = ("text", "data", "raw", "url")
+
+
+class NewCommand(Input):
+    """A message has `text` or `parts`. A cancellation has only `action` and `taskId`."""
+
+    action: Action = Action.SEND
+    text: str | None = None
+    parts: list[PartJson] | None = None
+    conversation_id: UUID | None = None
+    task_id: UUID | None = None
+    skill_id: str | None = None
+
+
+class CommandDetail(Output):
+    id: Id
+    action: Action
+    status: Delivery
+    error: str | None
+    agent_id: Id
+    conversation_id: Id
+    task_id: Id | None = Field(description="Null until known, and for a direct message.")
+    created_at: Time
+
+    @classmethod
+    def of(cls, command: Command) -> Self:
+        return cls(
+            id=command.pk,
+            action=Action(command.action),
+            status=Delivery(command.status),
+            error=command.error or None,
+            agent_id=command.agent_id,
+            conversation_id=command.conversation_id,
+            task_id=command.task_id,
+            created_at=command.created_at,
+        )
+
+
+@router.post(
+    "/agents/{uuid:agent_id}/commands",
+    response={202: CommandDetail},
+    openapi_extra=refusals(400, 403, 404, 409, 413, 429) | {"parameters": [IDEMPOTENCY_KEY]},
+)
+def submit_command(request: ApiRequest, agent_id: UUID, body: NewCommand) -> CommandDetail:
+    """Once accepted, the command is stored and will be delivered. Its `status` says how it went."""
+    submission = submit.Submission(
+        agent=readable_agent(request.auth, agent_id),
+        action=body.action,
+        parts=_parts(body),
+        conversation_id=body.conversation_id,
+        task_id=body.task_id,
+        skill_id=body.skill_id or "",
+        key=idempotency_key(request),
+    )
+    return CommandDetail.of(submit.submit(request.auth, submission))
+
+
+@router.get("/commands/{uuid:command_id}", response=CommandDetail, openapi_extra=refusals(404))
+def get_command(request: ApiRequest, command_id: UUID) -> CommandDetail:
+    return CommandDetail.of(_readable(request, command_id))
+
+
+@router.post(
+    "/commands/{uuid:command_id}/send-again",
+    response={202: CommandDetail},
+    openapi_extra=refusals(403, 404, 409, 429),
+)
+def send_again(request: ApiRequest, command_id: UUID) -> CommandDetail:
+    """Repeat a command that is `failed`, `rejected` or `uncertain`, as a new command."""
+    return CommandDetail.of(submit.send_again(request.auth, _readable(request, command_id)))
+
+
+def _readable(request: ApiRequest, command_id: UUID) -> Command:
+    return get_object_or_404(Command.objects.readable_by(request.auth), pk=command_id)
+
+
+def _parts(body: NewCommand) -> tuple[Part, ...]:
+    if body.action is Action.CANCEL:
+        if body.text or body.parts or not body.task_id:
+            raise Invalid("A cancellation has a taskId, and neither text nor parts.")
+        return ()
+    if bool(body.text) == bool(body.parts):
+        raise Invalid("Give either text or parts.")
+    if body.text:
+        return (TextPart(body.text),)
+    return tuple(map(_part, Fields({"parts": body.parts}).children("parts")))
+
+
+def _part(fields: Fields) -> Part:
+    """Stricter than with an agent's parts: a caller is there to be told, and can try again."""
+    if sum(name in fields for name in _CONTENTS) != 1 or "file" in fields:
+        raise Invalid(f"{fields.path} must have exactly one of text, data, raw and url.")
+    if "url" in fields:
+        fields.require("url", str)
+    part = read_part(fields)
+    if isinstance(part, BrokenPart):
+        raise Invalid(f"{fields.locate('raw')} is not valid base64.")
+    return part

@@ -1,0 +1,80 @@
+from typing import Any, Self
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+from pydantic import Field
+
+from taskbay.api.auth import ApiRequest
+from taskbay.api.content import Message
+from taskbay.api.openapi import refusals
+from taskbay.api.paging import Page, Paging, page_of
+from taskbay.api.schema import Id, Output, Time
+from taskbay.api.tasks import TaskDetail, details_of
+from taskbay.db.reads import snapshot
+from taskbay.protocol.exactjson import JsonObject
+from taskbay.protocol.writing import present
+from taskbay.tasks.models import Conversation, Entry, Task
+
+router = Router(tags=["Conversations"], by_alias=True)
+
+
+class ConversationFilters(Paging):
+    agent_id: UUID | None = Field(None, alias="agentId")
+
+
+class ConversationSummary(Output):
+    id: Id
+    remote_id: str | None = Field(description="The A2A `contextId`, once known.")
+    agent_id: Id
+    title: str
+    created_at: Time
+    updated_at: Time
+
+    @classmethod
+    def of(cls, conversation: Conversation, **content: Any) -> Self:
+        return cls(
+            id=conversation.pk,
+            remote_id=conversation.context_id or None,
+            agent_id=conversation.agent_id,
+            title=conversation.title,
+            created_at=conversation.created_at,
+            updated_at=conversation.updated_at,
+            **content,
+        )
+
+
+class ConversationDetail(ConversationSummary):
+    tasks: list[TaskDetail]
+    messages: list[Message] = Field(description="Those that belong to no task.")
+
+
+class ConversationPage(Page[ConversationSummary]):
+    pass
+
+
+@router.get("/conversations", response=ConversationPage, openapi_extra=refusals(400))
+def list_conversations(request: ApiRequest, filters: Query[ConversationFilters]) -> JsonObject:
+    """The most recently active first, without their content."""
+    readable = Conversation.objects.readable_by(request.auth)
+    wanted = readable.filter(**present(agent=filters.agent_id))
+    return page_of(wanted, filters, ConversationSummary.of, by="updated_at")
+
+
+@router.get(
+    "/conversations/{uuid:conversation_id}",
+    response=ConversationDetail,
+    openapi_extra=refusals(404),
+)
+def get_conversation(request: ApiRequest, conversation_id: UUID) -> ConversationDetail:
+    with snapshot():
+        readable = Conversation.objects.readable_by(request.auth)
+        conversation = get_object_or_404(readable, pk=conversation_id)
+        tasks = Task.objects.readable_by(request.auth).filter(conversation=conversation)
+        entries = Entry.objects.filter(conversation=conversation)
+        direct = entries.filter(task=None).messages().with_content()
+        return ConversationDetail.of(
+            conversation,
+            tasks=details_of(list(tasks.order_by("created_at", "id")), entries.exclude(task=None)),
+            messages=[Message.of(entry) for entry in direct],
+        )

@@ -1,0 +1,119 @@
+"""Archived files and original events, served so that no browser will run them."""
+
+import re
+import unicodedata
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from ninja import Router
+
+from artifacts import store
+from taskbay.accounts.models import User
+from taskbay.api.auth import ApiRequest
+from taskbay.api.errors import error_response
+from taskbay.api.openapi import answering, refusals
+from taskbay.api.waiting import release_request
+from taskbay.db.threads import viewers
+from taskbay.protocol.text import printable
+from taskbay.tasks.models import Attachment, Event
+
+router = Router(tags=["Files"])
+
+_HEADERS = {
+    "Content-Type": "application/octet-stream",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; sandbox",
+    "Accept-Ranges": "bytes",
+}
+_DIGEST = re.compile(r"[0-9a-f]{64}")
+_RANGE = re.compile(r"bytes=([0-9]{0,30})-([0-9]{0,30})")
+_RESERVED = re.compile(r'[<>:"|?*]')
+_INVISIBLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+
+
+@dataclass(frozen=True, slots=True)
+class _File:
+    name: str
+    size: int
+    read: Callable[[int, int], Iterator[bytes]]
+
+
+@router.get(
+    "/artifacts/{digest}",
+    openapi_extra=answering(
+        "application/octet-stream", {200: "The bytes.", 206: "The range asked for."}, 404, 416
+    ),
+)
+def download(request: ApiRequest, digest: str, filename: str = "") -> HttpResponseBase:
+    """A file or an original event, by its SHA-256. `filename` picks among a file's own names."""
+    file = _find(request.auth, digest, filename)
+    wanted = _wanted_range(request.headers.get("Range", ""), file.size)
+    if wanted is None:
+        return StreamingHttpResponse(_stream(file.read(0, file.size)), headers=_headers(file))
+    if not wanted:
+        refusal = error_response(416, "bad_range", f"The file has {file.size} bytes.")
+        refusal["Content-Range"] = f"bytes */{file.size}"
+        return refusal
+    headers = _headers(file) | {
+        "Content-Length": str(len(wanted)),
+        "Content-Range": f"bytes {wanted[0]}-{wanted[-1]}/{file.size}",
+    }
+    pieces = file.read(wanted.start, wanted.stop)
+    return StreamingHttpResponse(_stream(pieces), status=206, headers=headers)
+
+
+@router.api_operation(["HEAD"], "/artifacts/{digest}", openapi_extra=refusals(404))
+def describe_download(request: ApiRequest, digest: str, filename: str = "") -> HttpResponse:
+    return HttpResponse(headers=_headers(_find(request.auth, digest, filename)))
+
+
+def _find(user: User, digest: str, filename: str) -> _File:
+    if not _DIGEST.fullmatch(digest):
+        raise Http404
+    attachments = Attachment.objects.readable_by(user).filter(blob=digest).select_related("blob")
+    named = attachments.filter(filename=printable(filename)).first() if filename else None
+    if attachment := named or attachments.first():
+        blob = attachment.blob
+        return _File(attachment.filename, blob.size, partial(store.read, blob))
+    event = Event.objects.readable_by(user).filter(digest=digest).select_related("blob").first()
+    if not event:
+        raise Http404
+    name = f"event-{digest[:12]}.json"
+    if event.blob:
+        return _File(name, event.blob.size, partial(store.read, event.blob))
+    body = event.body.encode()
+    return _File(name, len(body), lambda start, stop: iter([body[start:stop]]))
+
+
+def _headers(file: _File) -> dict[str, str]:
+    disposition = content_disposition_header(as_attachment=True, filename=_safe_name(file.name))
+    return _HEADERS | {"Content-Disposition": str(disposition), "Content-Length": str(file.size)}
+
+
+def _safe_name(name: str) -> str:
+    """The last step of a path, without what could hide the file or disguise its extension."""
+    last = name.replace("\\", "/").rpartition("/")[2]
+    visible = "".join(each for each in last if unicodedata.category(each) not in _INVISIBLE)
+    return _RESERVED.sub("_", visible).strip(". ")
+
+
+def _wanted_range(header: str, size: int) -> range | None:
+    """Empty if it lies outside the file. HTTP lets us ignore all but a single, sound range."""
+    match = _RANGE.fullmatch(header)
+    first, last = match.groups() if match else ("", "")
+    if not first:
+        return range(max(size - int(last), 0), size) if last else None
+    if not last:
+        return range(int(first), size)
+    return range(int(first), min(int(last) + 1, size)) if int(first) <= int(last) else None
+
+
+async def _stream(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+    """Django would read a plain iterator to its end before it sent the first byte."""
+    await release_request()
+    while piece := await viewers.run(lambda: next(pieces, b"")):
+        yield piece

@@ -1,0 +1,69 @@
+"""Every failure, in the one shape that the API promises."""
+
+import logging
+
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.db import OperationalError
+from django.http import Http404, HttpRequest, HttpResponse, RawPostDataException
+from ninja.errors import HttpError, ValidationError
+
+from taskbay.accounts.ratelimit import WINDOW_SECONDS
+from taskbay.api.bodies import json_response
+from taskbay.errors import Refusal
+from taskbay.protocol.exactjson import MAX_BYTES, JsonObject, Malformed
+from taskbay.protocol.text import one_line
+
+logger = logging.getLogger(__name__)
+
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": str(WINDOW_SECONDS)},
+    503: {"Retry-After": "5"},
+}
+_COMPLAINTS = {
+    "missing": "is required",
+    "extra_forbidden": "is not a known field",
+    "model_type": "must be an object",
+    "string_unicode": "holds half of a surrogate pair",
+    "uuid_parsing": "must be one of Taskbay's ids, which are UUIDs",
+}
+
+
+def error_response(status: int, code: str, message: str) -> HttpResponse:
+    body = {"error": {"code": code, "message": message}}
+    return json_response(body, status, _HEADERS.get(status))
+
+
+def render_error(request: HttpRequest, error: object) -> HttpResponse:
+    """The answer to any exception that a view under /api raised."""
+    match error:
+        case Refusal():
+            return error_response(error.status, error.code, str(error))
+        case RequestDataTooBig():
+            limit = f"A request may hold at most {MAX_BYTES // 2**20} MiB."
+            return error_response(413, "too_large", limit)
+        case Malformed() | SuspiciousOperation():
+            return error_response(400, "invalid", str(error))
+        case ValidationError():
+            return error_response(400, "invalid", _complaint(error.errors[0]))
+        case RawPostDataException():
+            return error_response(400, "invalid", "The body must be JSON, not a form.")
+        case HttpError(__cause__=Exception() as cause):  # Ninja wraps what its parser raises.
+            return render_error(request, cause)
+        case Http404():
+            return error_response(404, "not_found", "There is no such thing that you may read.")
+    logger.exception("%s %r failed", request.method, request.path)
+    if isinstance(error, OperationalError):
+        return error_response(503, "unavailable", "The database is out of reach. Try again.")
+    return error_response(500, "internal", "Taskbay failed. Its log says why.")
+
+
+def _complaint(problem: JsonObject) -> str:
+    source, *steps = problem["loc"]
+    if source == "body":
+        steps = steps[1:]  # The first is the name of the view's argument.
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    field = one_line(path.removeprefix("."), 200) or f"The {source}"
+    if complaint := _COMPLAINTS.get(problem["type"]):
+        return f"{field} {complaint}."
+    return f"{field}: {problem['msg']}."

@@ -1,0 +1,23 @@
+from ninja import Router
+
+from taskbay.accounts.models import Role
+from taskbay.api.auth import ApiRequest
+from taskbay.api.openapi import refusals
+from taskbay.api.schema import Output
+
+router = Router(tags=["People"], by_alias=True)
+
+
+class Me(Output):
+    username: str
+    name: str
+    role: Role
+    teams: list[str]
+
+
+@router.get("/me", response=Me, openapi_extra=refusals())
+def get_me(request: ApiRequest) -> Me:
+    """Whom the token or session stands for."""
+    user = request.auth
+    teams = [team.name for team in user.teams.all()]
+    return Me(username=user.username, name=user.name, role=Role(user.role), teams=teams)

@@ -1,0 +1,118 @@
+"""Reading tasks, and closing one whose agent is gone."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Self
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+from pydantic import Field
+
+from taskbay.accounts.models import User
+from taskbay.api.auth import ApiRequest
+from taskbay.api.content import Artifact, Message
+from taskbay.api.openapi import refusals
+from taskbay.api.paging import Page, Paging, page_of
+from taskbay.api.schema import Id, Output, Time
+from taskbay.db.reads import snapshot
+from taskbay.protocol.events import State
+from taskbay.protocol.exactjson import JsonObject
+from taskbay.protocol.reading import read_state
+from taskbay.protocol.writing import present
+from taskbay.tasks import closing
+from taskbay.tasks.models import Entry, Task
+from taskbay.tasks.models.entries import EntryQuerySet
+
+router = Router(tags=["Tasks"], by_alias=True)
+
+
+class TaskFilters(Paging):
+    agent_id: UUID | None = Field(None, alias="agentId")
+    conversation_id: UUID | None = Field(None, alias="conversationId")
+    state: str = Field("", examples=[State.INPUT_REQUIRED])
+
+
+class TaskSummary(Output):
+    id: Id
+    remote_id: str
+    agent_id: Id
+    conversation_id: Id
+    skill_id: str | None
+    title: str
+    state: str = Field(examples=list(State))
+    problem: str | None = Field(description="Why the task cannot be followed at the moment.")
+    created_at: Time
+    updated_at: Time
+    finished_at: Time | None
+
+    @classmethod
+    def of(cls, task: Task, **content: Any) -> Self:
+        return cls(
+            id=task.pk,
+            remote_id=task.remote_id,
+            agent_id=task.agent_id,
+            conversation_id=task.conversation_id,
+            skill_id=task.skill_id or None,
+            title=task.title,
+            state=task.state,
+            problem=task.problem or None,
+            created_at=task.created_at,
+            updated_at=task.updated_at,
+            finished_at=task.finished_at,
+            **content,
+        )
+
+
+class TaskDetail(TaskSummary):
+    messages: list[Message]
+    artifacts: list[Artifact]
+
+
+class TaskPage(Page[TaskSummary]):
+    pass
+
+
+def readable_task(user: User, task_id: UUID) -> Task:
+    return get_object_or_404(Task.objects.readable_by(user), pk=task_id)
+
+
+def details_of(tasks: Sequence[Task], entries: EntryQuerySet) -> list[TaskDetail]:
+    """The tasks with their share of `entries`, in as many queries as one task takes."""
+    messages, artifacts = defaultdict(list), defaultdict(list)
+    for entry in entries.messages().with_content():
+        messages[entry.task_id].append(Message.of(entry))
+    for entry in entries.artifacts().with_content():
+        artifacts[entry.task_id].append(Artifact.of(entry))
+    return [
+        TaskDetail.of(task, messages=messages[task.pk], artifacts=artifacts[task.pk])
+        for task in tasks
+    ]
+
+
+@router.get("/tasks", response=TaskPage, openapi_extra=refusals(400))
+def list_tasks(request: ApiRequest, filters: Query[TaskFilters]) -> JsonObject:
+    """Newest first, without their content."""
+    wanted = present(
+        agent=filters.agent_id,
+        conversation=filters.conversation_id,
+        state=filters.state and read_state(filters.state),
+    )
+    tasks = Task.objects.readable_by(request.auth).filter(**wanted).defer("memory")
+    return page_of(tasks, filters, TaskSummary.of)
+
+
+@router.get("/tasks/{uuid:task_id}", response=TaskDetail, openapi_extra=refusals(404))
+def get_task(request: ApiRequest, task_id: UUID) -> TaskDetail:
+    with snapshot():
+        task = readable_task(request.auth, task_id)
+        return details_of([task], Entry.objects.filter(task=task))[0]
+
+
+@router.post(
+    "/tasks/{uuid:task_id}/close", response=TaskDetail, openapi_extra=refusals(403, 404, 409)
+)
+def close_task(request: ApiRequest, task_id: UUID) -> TaskDetail:
+    """End a task in Taskbay alone, without telling its agent."""
+    closing.close_task(request.auth, readable_task(request.auth, task_id))
+    return get_task(request, task_id)

@@ -1,0 +1,172 @@
+"""The agents' webhook: events in, and replies out to agents that have no card.
+
+These views use no middleware and no session, and do their work on threads that keep their
+database connections, since a busy agent calls them hundreds of times a second.
+"""
+
+import hashlib
+import time
+from typing import Literal, Self
+from uuid import UUID
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from taskbay import live
+from taskbay.accounts.ratelimit import spend
+from taskbay.agents.models import Agent
+from taskbay.api.a2a import A2aEvent, MessageJson
+from taskbay.api.auth import Unauthenticated, agent_tokens, calling_agent
+from taskbay.api.bodies import idempotency_key, json_response
+from taskbay.api.openapi import AS_AGENT, IDEMPOTENCY_KEY, reference, refusals
+from taskbay.api.schema import MAX_COUNTER, Id, Output
+from taskbay.api.waiting import RECHECK_SECONDS, release_request
+from taskbay.db.threads import Pool, viewers
+from taskbay.errors import Conflict
+from taskbay.protocol import exactjson
+from taskbay.protocol.events import MAX_BATCH, Received
+from taskbay.protocol.exactjson import JsonObject
+from taskbay.protocol.reading import read_batch
+from taskbay.protocol.writing import write_message
+from taskbay.tasks import mailbox, outbox, push, reports
+from taskbay.tasks.models import Action, Command
+
+router = Router(tags=["Webhook"], auth=None, by_alias=True)
+
+MAX_WAIT_SECONDS = 60
+
+_writers = Pool("webhook", 3)
+_WRONG_TOKEN = "Send this agent's webhook token as a bearer token or in X-A2A-Notification-Token."
+_BATCH = {"type": "array", "items": reference(A2aEvent), "minItems": 1, "maxItems": MAX_BATCH}
+_EVENTS = {
+    "required": True,
+    "content": {"application/json": {"schema": {"oneOf": [reference(A2aEvent), _BATCH]}}},
+}
+
+
+class ReportedTask(Output):
+    id: Id
+    remote_id: str
+    conversation_id: Id
+
+
+class Receipt(Output):
+    tasks: list[ReportedTask]
+    cursor: str = Field(description="As `after`, it reads only the commands that follow this POST.")
+
+
+class Poll(BaseModel):
+    after: int = Field(0, ge=0, le=MAX_COUNTER, description="An earlier `next` or `cursor`.")
+    wait: float = Field(
+        0, ge=0, allow_inf_nan=False, description=f"Seconds. Cut to {MAX_WAIT_SECONDS}."
+    )
+    remote_id: str = Field("", alias="remoteId", description="Only this task's commands.")
+
+
+class Reply(Output):
+    id: Id
+    action: Action
+    remote_id: str
+    message: MessageJson | None = Field(description="Null for a cancellation.")
+    by: str | None = Field(description="A username.")
+    outcome: Literal["approved", "rejected", "expired"] | None
+    rationale: str | None
+
+    @classmethod
+    def of(cls, command: Command) -> Self:
+        is_message = command.action == Action.SEND
+        return cls.model_validate(
+            {
+                "id": command.pk,
+                "action": command.action,
+                "remote_id": command.task and command.task.remote_id,
+                "message": write_message(outbox.message_of(command)) if is_message else None,
+                "by": command.user and command.user.username,
+                "outcome": command.outcome or None,
+                "rationale": command.rationale or None,
+            }
+        )
+
+
+class Replies(Output):
+    items: list[Reply]
+    next: str
+
+
+@router.post(
+    "/webhooks/a2a/{uuid:agent_id}",
+    response=Receipt,
+    openapi_extra=AS_AGENT
+    | refusals(400, 403, 409, 413, 429)
+    | {"parameters": [IDEMPOTENCY_KEY], "requestBody": _EVENTS},
+)
+async def report_events(request: HttpRequest, agent_id: UUID) -> HttpResponse:
+    """Store one A2A event or an array of them, all or nothing. An unknown task id opens a task."""
+    return json_response(await _writers.run(accept, request, agent_id))
+
+
+@router.get(
+    "/webhooks/a2a/{uuid:agent_id}/commands",
+    response=Replies,
+    openapi_extra=AS_AGENT | refusals(400, 409, 429),
+)
+async def collect_commands(request: HttpRequest, agent_id: UUID, poll: Query[Poll]) -> Replies:
+    """People's replies and cancellations, as a long poll. The same cursor can be read again."""
+    deadline = time.monotonic() + min(poll.wait, MAX_WAIT_SECONDS)
+    replies = await viewers.run(_first_look, request, agent_id, poll)
+    if replies.items or not poll.wait:
+        return replies
+    await release_request()
+    async with live.listen(mailbox.group_of(agent_id)) as wakeups:
+        while not replies.items and (left := deadline - time.monotonic()) > 0:
+            await wakeups.next(min(left, RECHECK_SECONDS))
+            replies = await viewers.run(_look_again, request, agent_id, poll)
+    return replies
+
+
+def accept(request: HttpRequest, agent_id: UUID) -> JsonObject:
+    """Store a POST that bears the agent's own token, or the push token of one of its tasks."""
+    if agent := calling_agent(request, agent_id):
+        key = idempotency_key(request)
+        batch = _batch(request, agent_id)
+        digest = hashlib.sha256(request.body).hexdigest() if key else ""
+        return reports.receive(agent, batch, key=key, request_digest=digest)
+    for token in agent_tokens(request):
+        if command := push.command_for(agent_id, token):
+            return push.receive_push(command, _batch(request, agent_id))
+    raise Unauthenticated(_WRONG_TOKEN)
+
+
+def _batch(request: HttpRequest, agent_id: UUID) -> list[Received]:
+    _spend(agent_id)
+    return read_batch(exactjson.decode(request.body))
+
+
+def _spend(agent_id: UUID) -> None:
+    spend(f"webhook:{agent_id}", settings.TASKBAY_WEBHOOKS_PER_MINUTE, "webhook requests")
+
+
+def _first_look(request: HttpRequest, agent_id: UUID, poll: Poll) -> Replies:
+    agent = _polling_agent(request, agent_id)
+    _spend(agent_id)
+    return _collect(agent, poll)
+
+
+def _look_again(request: HttpRequest, agent_id: UUID, poll: Poll) -> Replies:
+    """The token is checked anew, since it may have been rotated during the wait."""
+    return _collect(_polling_agent(request, agent_id), poll)
+
+
+def _polling_agent(request: HttpRequest, agent_id: UUID) -> Agent:
+    if not (agent := calling_agent(request, agent_id)):
+        raise Unauthenticated(_WRONG_TOKEN)
+    if agent.has_card:
+        raise Conflict("This agent has a card, so Taskbay sends it its commands over A2A.")
+    return agent
+
+
+def _collect(agent: Agent, poll: Poll) -> Replies:
+    commands, cursor = mailbox.collect(agent, poll.after, poll.remote_id)
+    return Replies(items=[Reply.of(command) for command in commands], next=str(cursor))
