@@ -4,6 +4,7 @@ from django.urls import include, path
 urlpatterns = [
     # This answers every path under /api, so routes of other apps there must come before it.
     path("api/", include("taskbay.api.urls")),
-    path("admin/", admin.site.urls),
+    # Before the admin, whose sign-in page it replaces.
     path("", include("console.urls")),
+    path("admin/", admin.site.urls),
 ]
