@@ -5,7 +5,6 @@ import os
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from importlib import import_module, util
 
 from django.conf import settings
 from django.core.management import CommandError
@@ -16,6 +15,7 @@ from taskbay.datadir import server_lock
 from taskbay.db.schema import ensure_migrated
 from taskbay.server import worker
 from taskbay.server.lifetime import Service
+from taskbay.tasks.relay import loop as relay
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
@@ -60,14 +60,9 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     async def announce() -> None:
         on_ready()
 
-    services: list[Service] = [worker.run, run_relay] if settings.TASKBAY_EMBEDDED else []
+    services: list[Service] = [worker.run, relay.run] if settings.TASKBAY_EMBEDDED else []
     connections.close_all()
     WebServer(listener).serve([*services, announce])
-
-
-async def run_relay() -> None:
-    if util.find_spec("taskbay.tasks.relay.loop"):
-        await import_module("taskbay.tasks.relay.loop").run()
 
 
 def require_cluster(process: str) -> None:

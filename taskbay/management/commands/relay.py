@@ -3,8 +3,9 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from taskbay.server.launch import require_cluster, run_relay
+from taskbay.server.launch import require_cluster
 from taskbay.server.lifetime import run_until_stopped
+from taskbay.tasks.relay import loop as relay
 
 
 class Command(BaseCommand):
@@ -16,4 +17,4 @@ class Command(BaseCommand):
         async def announce() -> None:
             print("The relay is running.", flush=True)
 
-        asyncio.run(run_until_stopped([run_relay, announce]))
+        asyncio.run(run_until_stopped([relay.run, announce]))
