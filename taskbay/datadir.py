@@ -1,9 +1,14 @@
 """The files that the embedded profile keeps beside its database."""
 
+import os
 import secrets
 from pathlib import Path
 
 from filelock import FileLock
+
+
+def configured_directory() -> Path:
+    return Path(os.environ.get("TASKBAY_DATA_DIR") or "~/.taskbay").expanduser().resolve()
 
 
 def stored_secret_key(directory: Path) -> str:

@@ -1,0 +1,17 @@
+"""The embedded profile on a store of its own, whatever else the environment configures."""
+
+import os
+
+from taskbay.datadir import configured_directory
+
+for _name in "DATABASE_URL", "REDIS_URL", "SECRET_KEY", "TASKBAY_PUBLIC_URL":
+    os.environ.pop(_name, None)
+configured_directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+os.environ["TASKBAY_DATA_DIR"] = str(configured_directory() / "demo")
+
+from taskbay.settings import *  # noqa: E402, F403
+
+ROOT_URLCONF = "taskbay.demo.urls"
+
+# Browsers share cookies among a host's ports, and a real Taskbay may be on the next one.
+SESSION_COOKIE_NAME = "demo_sessionid"

@@ -1,0 +1,37 @@
+"""The demo's way in. Only the demo's urlconf routes to it."""
+
+import secrets
+
+from django.contrib import auth
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.cache import never_cache
+
+from taskbay.accounts.models import Role, User
+
+_TOKEN = secrets.token_urlsafe(24)
+
+
+def demo_user() -> User:
+    """An admin without a password."""
+    user = User.objects.filter(username="demo").first() or User(username="demo", role=Role.ADMIN)
+    if not user.pk:
+        user.set_unusable_password()
+        user.save()
+    return user
+
+
+def sign_in_path() -> str:
+    """Good for as long as this process runs."""
+    return f"{reverse('demo_sign_in')}?token={_TOKEN}"
+
+
+@never_cache
+def sign_in(request: HttpRequest) -> HttpResponse:
+    if not constant_time_compare(request.GET.get("token", ""), _TOKEN):
+        raise PermissionDenied("Use the link that `taskbay demo` printed when it last started.")
+    auth.login(request, demo_user(), "django.contrib.auth.backends.ModelBackend")
+    return redirect("inbox")

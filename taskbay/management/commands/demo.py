@@ -1,0 +1,39 @@
+from importlib.util import find_spec
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from taskbay.demo.signin import demo_user, sign_in_path
+from taskbay.server import launch
+
+
+class Command(BaseCommand):
+    help = "Serve the console with sample agents and sample work, on a store of its own."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--port", type=launch.port, default=launch.DEFAULT_PORT, help="Default: %(default)s."
+        )
+
+    def handle(self, *, port: int, **_: Any) -> None:
+        if settings.ROOT_URLCONF != "taskbay.demo.urls":
+            raise CommandError("The demo has settings of its own. Start it as `taskbay demo`.")
+        if not all(map(find_spec, ("a2a", "sse_starlette", "uvicorn"))):
+            raise CommandError("The sample agents need the `demo` extra: install taskbay[demo].")
+        from taskbay.demo import agents, hosting, seeding
+
+        samples = agents.samples()
+        with (
+            launch.prepared(launch.DEFAULT_HOST, port) as listener,
+            hosting.hosted(samples, settings.TASKBAY_DATA_DIR / "agents") as urls,
+        ):
+            for name, sample in samples.items():
+                seeding.seed(name, sample, urls[name], demo_user())
+            address = launch.address_of(listener)
+            greeting = (
+                f"The Taskbay demo is serving at {address}\n"
+                f"Sign in with this link:\n  {address}{sign_in_path()}\n"
+                f"Ctrl-C stops it. To start afresh, delete {settings.TASKBAY_DATA_DIR}"
+            )
+            launch.serve(listener, on_ready=lambda: print(greeting, flush=True))
