@@ -10,8 +10,12 @@ configured_directory().mkdir(mode=0o700, parents=True, exist_ok=True)
 os.environ["TASKBAY_DATA_DIR"] = str(configured_directory() / "demo")
 
 from taskbay.settings import *  # noqa: E402, F403
+from taskbay.settings import LOGGING  # noqa: E402
 
 ROOT_URLCONF = "taskbay.demo.urls"
 
 # Browsers share cookies among a host's ports, and a real Taskbay may be on the next one.
 SESSION_COOKIE_NAME = "demo_sessionid"
+
+# The SDK warns about each of its queues when it is stopped.
+LOGGING["loggers"]["a2a"] = {"level": "ERROR"}
