@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -13,17 +14,17 @@ REDIS_URL = os.environ.get("REDIS_URL", "")
 ENABLED = bool(DATABASE_URL and REDIS_URL)
 
 
-def _with_path(url, path):
+def _with_path(url: str, path: str | int) -> str:
     return urlsplit(url)._replace(path=f"/{path}").geturl()
 
 
-def _execute(statement):
+def _execute(statement: str) -> None:
     with psycopg.connect(DATABASE_URL, autocommit=True) as connection:
         connection.execute(statement)
 
 
 @contextmanager
-def private_database(copy_of=""):
+def private_database(copy_of: str = "") -> Iterator[str]:
     name = f"taskbay_test_{uuid.uuid4().hex}"
     _execute(f"CREATE DATABASE {name} TEMPLATE {urlsplit(copy_of).path[1:] or 'template0'}")
     try:
@@ -33,7 +34,7 @@ def private_database(copy_of=""):
 
 
 @contextmanager
-def private_redis():
+def private_redis() -> Iterator[str]:
     """An empty numbered database. Claims are kept in number 0, which no test flushes."""
     with redis.from_url(_with_path(REDIS_URL, 0)) as claims:
         for number in range(1, int(claims.config_get("databases")["databases"])):
