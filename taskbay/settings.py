@@ -10,7 +10,7 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
-from taskbay.datadir import stored_secret_key
+from taskbay.datadir import configured_directory, stored_secret_key
 from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.protocol.origins import origin_of
 
@@ -22,7 +22,7 @@ _package = Path(__file__).resolve().parent
 RESOURCE_DIR = _package if (_package / "templates").is_dir() else _package.parent
 
 DEBUG = env.bool("DEBUG", False)
-TASKBAY_DATA_DIR = Path(env.str("TASKBAY_DATA_DIR", "") or "~/.taskbay").expanduser().resolve()
+TASKBAY_DATA_DIR = configured_directory()
 TASKBAY_PUBLIC_URL = env.str("TASKBAY_PUBLIC_URL", "").rstrip("/")
 TASKBAY_SENDS_PER_MINUTE = env.int("TASKBAY_SENDS_PER_MINUTE", 120)
 TASKBAY_WEBHOOKS_PER_MINUTE = env.int("TASKBAY_WEBHOOKS_PER_MINUTE", 30_000)
@@ -69,7 +69,7 @@ if TASKBAY_EMBEDDED:
         }
     }
     CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
-    CELERY_BROKER_URL = "memory://"
+    CELERY_BROKER_URL = "memory://localhost"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05}
 else:
     _needed = {"DATABASE_URL": _database_url, "REDIS_URL": _redis_url, "SECRET_KEY": SECRET_KEY}

@@ -19,7 +19,8 @@ def origin_of(url: str) -> str:
         return ""
     if parsed.port is not None and not 0 < parsed.port < 2**16:
         return ""
-    return f"{parsed.scheme}://{parsed.netloc.decode()}"
+    # httpx drops a default port only once the scheme is in lower case.
+    return f"{parsed.scheme}://{parsed.copy_with(port=parsed.port).netloc.decode()}"
 
 
 def at_origin(url: str, origin: str) -> str:
