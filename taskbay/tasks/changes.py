@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.dispatch import Signal
 from django.utils import timezone
 
 from taskbay.agents.models import Agent
 from taskbay.live import announce
-from taskbay.tasks.models import Command, Conversation, Entry, Task
+from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
 
 # Sent with `change`, inside its transaction. A receiver may add to the change that it is given.
 changed = Signal()
@@ -75,6 +76,8 @@ def changing(conversation_id: UUID) -> Iterator[Change]:
         yield change
         if change.happened:
             changed.send(Conversation, change=change)
+            for move in change.moves.values():
+                _redraw_dependents(change, move.task)
             conversations.update(
                 version=conversation.version,
                 length=conversation.length,
@@ -84,3 +87,10 @@ def changing(conversation_id: UUID) -> Iterator[Change]:
                 updated_at=timezone.now(),
             )
             announce(group_of(conversation_id))
+
+
+def _redraw_dependents(change: Change, task: Task) -> None:
+    """Questions, activities and surfaces look different in each state of their task."""
+    lately = Q(turn__gte=task.turn - 1) & (Q(place=Place.QUESTION) | Q(kind=Kind.ACTIVITY))
+    dependents = task.entries.filter(lately | Q(kind=Kind.SURFACE)).exclude(place=Place.HIDDEN)
+    dependents.update(version=change.version, redrawn=change.version)

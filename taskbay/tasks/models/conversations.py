@@ -2,7 +2,7 @@ import uuid
 from typing import Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 from django.utils import timezone
 
@@ -162,3 +162,10 @@ class Task(Leased):
     @property
     def is_active(self) -> bool:
         return not (self.is_finished or self.is_paused)
+
+
+def readable(user: User) -> Q:
+    """For rows that belong to a task or, failing that, to a conversation."""
+    task = Task.objects.readable_by(user).filter(pk=OuterRef("task"))
+    conversation = Conversation.objects.readable_by(user).filter(pk=OuterRef("conversation"))
+    return Q(Exists(task)) | Q(Exists(conversation), task=None)

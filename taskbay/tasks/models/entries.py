@@ -4,11 +4,12 @@ from typing import Self
 from django.db import models
 from django.utils import timezone
 
+from taskbay.accounts.models import User
 from taskbay.db.fields import ExactJSONField, ExactTextField
 from taskbay.protocol.events import Role
 from taskbay.protocol.parts import Part, from_stored, join_text
 from taskbay.tasks.models.commands import Command
-from taskbay.tasks.models.conversations import Conversation, Task
+from taskbay.tasks.models.conversations import Conversation, Task, readable
 
 
 class Kind(models.TextChoices):
@@ -28,6 +29,9 @@ class Place(models.TextChoices):
 
 
 class EntryQuerySet(models.QuerySet["Entry"]):
+    def readable_by(self, user: User) -> Self:
+        return self.filter(readable(user))
+
     def in_timeline(self) -> Self:
         return self.filter(place__in=[Place.MAIN, Place.QUESTION])
 
@@ -117,6 +121,15 @@ class Entry(models.Model):
     @property
     def is_from_user(self) -> bool:
         return self.role == Role.USER
+
+    @property
+    def is_open_question(self) -> bool:
+        return bool(self.task and self.task.question_id == self.pk and self.task.is_waiting)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether it belongs to work that is going on now."""
+        return bool(self.task and self.task.is_active and self.task.turn == self.turn)
 
     @cached_property
     def content(self) -> tuple[Part, ...]:

@@ -1,7 +1,6 @@
 from typing import Self
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from artifacts.models import Blob
@@ -12,14 +11,7 @@ from taskbay.protocol import events, exactjson
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.reading import read_event
 from taskbay.tasks.models.commands import Command
-from taskbay.tasks.models.conversations import Conversation, Task
-
-
-def _readable(user: User) -> Q:
-    """For rows that belong to a task or, failing that, to a conversation."""
-    task = Task.objects.readable_by(user).filter(pk=OuterRef("task"))
-    conversation = Conversation.objects.readable_by(user).filter(pk=OuterRef("conversation"))
-    return Q(Exists(task)) | Q(Exists(conversation), task=None)
+from taskbay.tasks.models.conversations import Conversation, Task, readable
 
 
 class Source(models.TextChoices):
@@ -32,7 +24,7 @@ class Source(models.TextChoices):
 
 class EventQuerySet(models.QuerySet["Event"]):
     def readable_by(self, user: User) -> Self:
-        return self.filter(_readable(user))
+        return self.filter(readable(user))
 
 
 class Event(models.Model):
@@ -68,7 +60,7 @@ class Event(models.Model):
 
 class AttachmentQuerySet(models.QuerySet["Attachment"]):
     def readable_by(self, user: User) -> Self:
-        return self.filter(_readable(user))
+        return self.filter(readable(user))
 
 
 class Attachment(models.Model):

@@ -1,0 +1,134 @@
+"""What has changed in a timeline, as the HTML that static/js/live.js applies."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from django.template.loader import render_to_string
+
+from console.conversation import window
+from console.conversation.viewing import Viewing
+from console.conversation.window import Item, Window
+from console.rendering.streaming import Growth, Stream
+from taskbay.protocol.parts import Part, TextPart, continues, from_stored, text_of
+from taskbay.tasks.models import Chunk, Entry, Kind, Place
+
+# Past this many changed entries, the timeline's latest page is sent instead.
+MOST_CHANGES = 100
+
+
+class Audience(NamedTuple):
+    """Viewers who get the same frame. One that has just joined has not had the last."""
+
+    version: int
+    may_operate: bool
+    joining: bool
+
+
+@dataclass(slots=True)
+class _Tail:
+    """The end of an entry's streaming text, as the viewers have it."""
+
+    version: int
+    part: TextPart
+    stream: Stream
+
+
+@dataclass(frozen=True, slots=True)
+class _Grown:
+    entry: Entry
+    since: int
+    growth: Growth
+
+
+class Framer:
+    """Makes one timeline's frames. Call it inside `snapshot()`."""
+
+    def __init__(self) -> None:
+        self._version = 0
+        self._tails: dict[int, _Tail] = {}
+        self._statuses: Mapping[bool, str] = {}
+
+    def frames(self, viewing: Viewing, audiences: Collection[Audience]) -> dict[Audience, str]:
+        """A frame for each audience that has something to be told."""
+        variants = {
+            each.may_operate: replace(viewing, may_operate=each.may_operate) for each in audiences
+        }
+        statuses = {
+            may_operate: render_to_string("console/conversation/status.html", {"viewing": variant})
+            for may_operate, variant in variants.items()
+        }
+        versions = {audience.version for audience in audiences}
+        if self._version not in versions:
+            self._tails.clear()
+        changes = {version: self._changes(viewing, version) for version in versions}
+
+        frames: dict[Audience, str] = {}
+        for audience in audiences:
+            context = changes[audience.version]
+            status = statuses[audience.may_operate]
+            if audience.joining or status != self._statuses.get(audience.may_operate):
+                context = context | {"status": status}
+            if context:
+                context = context | {"viewing": variants[audience.may_operate]}
+                frames[audience] = render_to_string("console/conversation/frame.html", context)
+        self._version, self._statuses = viewing.conversation.version, statuses
+        return frames
+
+    def _changes(self, viewing: Viewing, version: int) -> dict[str, object]:
+        if version == viewing.conversation.version:
+            return {}
+        since = viewing.entries.filter(version__gt=version).order_by()
+        changed = list(since.defer("parts")[: MOST_CHANGES + 1])
+        is_next = version == self._version
+        if len(changed) > MOST_CHANGES or version > viewing.conversation.version:
+            if is_next:
+                self._tails.clear()
+            return {"window": window.timeline(viewing)}
+
+        grown = self._grow(changed, version) if is_next else []
+        whole = {entry.pk for entry in changed if entry.place != Place.HIDDEN}
+        whole -= {each.entry.pk for each in grown}
+        redrawn = list(window.drawable(Entry.objects.filter(pk__in=whole)))
+        if is_next:
+            self._start_tails(redrawn)
+        return {
+            "removed": [entry for entry in changed if entry.place == Place.HIDDEN],
+            "placed": [_item(entry) for entry in redrawn],
+            "grown": grown,
+        }
+
+    def _grow(self, changed: list[Entry], version: int) -> list[_Grown]:
+        """The entries to which only more of the same text was appended."""
+        tails = {entry: tail for entry in changed if (tail := self._tails.pop(entry.pk, None))}
+        tails = {
+            entry: tail
+            for entry, tail in tails.items()
+            if entry.streaming and entry.redrawn <= tail.version
+        }
+        appended = defaultdict[int, list[Part]](list)
+        for chunk in Chunk.objects.filter(entry__in=tails, version__gt=version):
+            appended[chunk.entry_id] += map(from_stored, chunk.parts)
+        grown = []
+        for entry, tail in tails.items():
+            if all(continues(tail.part, part) for part in appended[entry.pk]):
+                growth = tail.stream.add(text_of(appended[entry.pk]))
+                grown.append(_Grown(entry, tail.version, growth))
+                self._tails[entry.pk] = replace(tail, version=entry.version)
+        return grown
+
+    def _start_tails(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            last = entry.content[-1] if entry.streaming and entry.content else None
+            if isinstance(last, TextPart):
+                stream = Stream(last)
+                stream.add(last.text)
+                self._tails[entry.pk] = _Tail(entry.version, replace(last, text=""), stream)
+
+
+def _item(entry: Entry) -> Item:
+    """An activity comes with its latest step alone. Those that changed are placed one by one."""
+    if entry.kind != Kind.ACTIVITY:
+        return Item(entry)
+    return Item(entry, Window(window.steps(entry, count=1).items))

@@ -1,0 +1,54 @@
+"""One task: its timeline, its artifacts and the events that they were made from."""
+
+from uuid import UUID
+
+from django.core.exceptions import BadRequest
+from django.db.models.functions import Left, Length
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from console.conversation import window
+from console.conversation.viewing import Viewing
+from console.guards import SignedInRequest, signed_in
+from taskbay.db.reads import snapshot
+from taskbay.tasks.models import Conversation, Task
+
+EVENTS = 50
+ARTIFACTS = 50
+EXCERPT_LENGTH = 4000
+
+
+@signed_in
+@require_safe
+@snapshot()
+def task(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    readable = Task.objects.readable_by(request.user)
+    task = get_object_or_404(readable.select_related("agent", "conversation", "started_by"), pk=pk)
+    viewing = Viewing.by(request.user, task)
+    conversations = Conversation.objects.readable_by(request.user)
+    context = {
+        "viewing": viewing,
+        "window": window.timeline(viewing),
+        "artifacts": task.entries.artifacts().defer("parts")[:ARTIFACTS],
+        "may_read_conversation": conversations.filter(pk=task.conversation_id).exists(),
+    }
+    return render(request, "console/task/page.html", context | _events(task, 0))
+
+
+@signed_in
+@require_safe
+def events(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    task = get_object_or_404(Task.objects.readable_by(request.user), pk=pk)
+    try:
+        after = int(request.GET.get("after", "")[:18])
+    except ValueError:
+        raise BadRequest("`after` must be an event's number.") from None
+    return render(request, "console/task/events.html", _events(task, after))
+
+
+def _events(task: Task, after: int) -> dict[str, object]:
+    rows = task.events.filter(number__gt=after).order_by("number").defer("body")
+    page = list(rows.annotate(excerpt=Left("body", EXCERPT_LENGTH), size=Length("body"))[:EVENTS])
+    last = page[-1].number if page else after
+    return {"task": task, "events": page, "last": last, "excerpt_length": EXCERPT_LENGTH}

@@ -1,0 +1,71 @@
+"""What a timeline shows: a conversation or one task of it, to someone who may act on it or not."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from typing import Self
+
+from django.urls import reverse
+from django.utils import timezone
+
+from taskbay.accounts.models import User
+from taskbay.agents.access import may_operate
+from taskbay.agents.models import Agent
+from taskbay.tasks.models import Conversation, Entry, Task
+from taskbay.tasks.models.entries import EntryQuerySet
+
+MOST_OPEN_TASKS = 10
+SILENCE = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Viewing:
+    conversation: Conversation
+    task: Task | None = None
+    may_operate: bool = False
+
+    @classmethod
+    def by(cls, user: User, subject: Conversation | Task) -> Self:
+        allowed = may_operate(user, subject.agent, subject.skill_id)
+        if isinstance(subject, Task):
+            return cls(subject.conversation, subject, allowed)
+        return cls(subject, None, allowed)
+
+    @property
+    def subject(self) -> Conversation | Task:
+        return self.task or self.conversation
+
+    @property
+    def agent(self) -> Agent:
+        return self.subject.agent
+
+    @property
+    def socket_url(self) -> str:
+        return f"/ws{self.subject.get_absolute_url()}"
+
+    @property
+    def earlier_url(self) -> str:
+        return reverse("task_earlier" if self.task else "earlier", args=[self.subject.pk])
+
+    @property
+    def entries(self) -> EntryQuerySet:
+        entries = Entry.objects.filter(conversation=self.conversation)
+        return entries.filter(task=self.task) if self.task else entries
+
+    @cached_property
+    def open_tasks(self) -> list[Task]:
+        """The newest first."""
+        if self.task:
+            return [] if self.task.is_finished else [self.task]
+        tasks = self.conversation.tasks.unfinished().defer("memory")
+        return list(tasks.order_by("-created_at")[:MOST_OPEN_TASKS])
+
+    @property
+    def reply_targets(self) -> list[Task]:
+        """An agent without a card cannot be given new tasks, so any open one takes a message."""
+        return [task for task in self.open_tasks if task.is_waiting or not self.agent.has_card]
+
+    @property
+    def silent_tasks(self) -> list[Task]:
+        since = timezone.now() - SILENCE
+        return [task for task in self.open_tasks if task.is_active and task.updated_at < since]

@@ -1,0 +1,34 @@
+"""Tags for a timeline's entries. Each needs `viewing` in its context."""
+
+from django import template
+from django.template import Context
+from django.utils.safestring import SafeString
+
+from console.conversation import shapes
+from console.rendering.parts import draw
+from console.rendering.setting import Setting
+from taskbay.tasks.models import Entry, Place
+
+register = template.Library()
+register.filter(shapes.template_of)
+register.filter(shapes.step_of)
+
+
+@register.simple_tag(takes_context=True)
+def parts(context: Context, entry: Entry) -> list[SafeString]:
+    """Each part of an entry, drawn."""
+    last = len(entry.content) - 1
+    return [
+        draw(
+            part,
+            Setting(
+                entry_id=entry.pk,
+                index=index,
+                from_user=entry.is_from_user,
+                in_step=entry.place == Place.STEP,
+                streaming=entry.streaming and index == last,
+                on_task_page=context["viewing"].task is not None,
+            ),
+        )
+        for index, part in enumerate(entry.content)
+    ]

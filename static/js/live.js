@@ -1,0 +1,101 @@
+// Keeps a timeline current. We tell the server our version, and apply the frames that it sends.
+import { morph } from "./morph.js";
+import { holdScroll, holdSelection, isAtEnd, scrollToEnd } from "./place.js";
+
+const DISMISSED = 4403;
+const live = document.getElementById("live");
+const byId = (id) => document.getElementById(id);
+
+class OutOfStep extends Error {}
+
+const operations = {
+  reset: ({ content }) => update(byId("timeline"), content.firstElementChild, true),
+  update: ({ content }) => update(byId(content.firstElementChild.id), content.firstElementChild),
+  remove: ({ dataset }) => byId(dataset.entry)?.remove(),
+  reach: ({ dataset }) => (live.dataset.version = dataset.version),
+
+  place({ dataset, content }) {
+    const [list, fresh] = [byId(dataset.into), content.firstElementChild];
+    const old = byId(fresh.id);
+    if (old && old.parentNode === list) return update(old, fresh);
+    old?.remove();
+    const position = Number(fresh.dataset.position);
+    // What is older than the loaded part of a list comes with that part.
+    if (!list || position < list.querySelector(":scope > [data-before]")?.dataset.before) return;
+    let previous = list.lastElementChild;
+    while (previous?.dataset.position > position) previous = previous.previousElementSibling;
+    if (previous) previous.after(fresh);
+    else list.prepend(fresh);
+    htmx.process(fresh);
+    const news = fresh.querySelector("[data-announce]");
+    if (news) byId("announcer").textContent = news.dataset.announce;
+  },
+
+  grow({ dataset, content }) {
+    const entry = byId(dataset.entry);
+    if (!entry || Number(entry.dataset.version) >= Number(dataset.version)) return;
+    const tail = entry.querySelector("[data-tail]");
+    if (!tail || entry.dataset.version !== dataset.since) throw new OutOfStep();
+    const blocks = content.querySelector("[data-blocks]");
+    if (blocks) {
+      entry.querySelector("[data-blocks]").append(...blocks.childNodes);
+      tail.replaceChildren();
+    }
+    const text = content.lastElementChild.textContent;
+    if (tail.lastChild) tail.lastChild.appendData(text);
+    else tail.append(text);
+    entry.dataset.version = dataset.version;
+  },
+};
+
+function update(old, fresh, deep) {
+  if (!old) return;
+  morph(old, fresh, deep);
+  htmx.process(old);
+}
+
+function apply(frame) {
+  const parsed = new DOMParser().parseFromString(`<body>${frame}`, "text/html");
+  const timeline = byId("timeline");
+  const follows = "follow" in live.dataset && isAtEnd();
+  const restore = [holdSelection(timeline), follows ? scrollToEnd : holdScroll(timeline)];
+  try {
+    for (const operation of parsed.body.children) operations[operation.dataset.op](operation);
+  } finally {
+    restore.forEach((step) => step());
+    live.dispatchEvent(new Event("taskbay:updated", { bubbles: true }));
+  }
+}
+
+function showConnection(state) {
+  const notice = byId("connection");
+  notice.hidden = !state;
+  for (const line of notice.querySelectorAll("[data-when]")) line.hidden = line.dataset.when !== state;
+}
+
+if (live) {
+  htmx.config.wsReconnectDelay = (attempt) => Math.min(250 * 2 ** attempt, 4000) * (1 + Math.random() / 2);
+  live.addEventListener("htmx:wsOpen", ({ detail }) => {
+    showConnection("");
+    detail.socketWrapper.send(live.dataset.version);
+  });
+  live.addEventListener("htmx:wsClose", ({ detail }) => {
+    showConnection(detail.event.code === DISMISSED ? "dismissed" : "lost");
+  });
+  live.addEventListener("htmx:wsBeforeMessage", (event) => {
+    event.preventDefault();
+    try {
+      apply(event.detail.message);
+    } catch (error) {
+      if (!(error instanceof OutOfStep)) throw error;
+      event.detail.socketWrapper.send("0");
+    }
+  });
+
+  let restoreScroll;
+  live.addEventListener("htmx:beforeSwap", ({ target }) => {
+    restoreScroll = target.matches("#timeline > .earlier") ? holdScroll(byId("timeline")) : null;
+  });
+  live.addEventListener("htmx:afterSwap", () => restoreScroll?.());
+  if ("follow" in live.dataset && !location.hash) scrollToEnd();
+}

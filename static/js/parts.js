@@ -1,0 +1,1 @@
+// Controls of the parts in a timeline.
