@@ -1,4 +1,5 @@
 from ninja import Router
+from pydantic import Field
 
 from taskbay.accounts.models import Role
 from taskbay.api.auth import ApiRequest
@@ -11,7 +12,8 @@ router = Router(tags=["People"], by_alias=True)
 class Me(Output):
     username: str
     name: str
-    role: Role
+    # As an enum, it would take the place of a message's Role in the OpenAPI document.
+    role: str = Field(json_schema_extra={"enum": [*Role.values]})
     teams: list[str]
 
 
@@ -20,4 +22,4 @@ def get_me(request: ApiRequest) -> Me:
     """Whom the token or session stands for."""
     user = request.auth
     teams = [team.name for team in user.teams.all()]
-    return Me(username=user.username, name=user.name, role=Role(user.role), teams=teams)
+    return Me(username=user.username, name=user.name, role=user.role, teams=teams)

@@ -101,3 +101,5 @@ def test_openapi_describes_bodies_answers_and_errors(api):
     assert {"remoteId", "messages", "artifacts"} <= set(schemas["TaskDetail"]["required"])
     assert {"text", "data", "raw", "url", "mediaType"} <= set(schemas["Part"]["properties"])
     assert schemas["Message"]["properties"]["parts"]["items"]["$ref"].endswith("/Part")
+    assert schemas["Me"]["properties"]["role"]["enum"] == ["admin", "operator", "viewer"]
+    assert schemas["Role"]["enum"] == ["ROLE_USER", "ROLE_AGENT"]
