@@ -1,5 +1,6 @@
-"""Refusing a large body as it arrives. Daphne would take all of it before Django saw any."""
+"""Bounds on bodies. Daphne would hold a whole request, and all of a response not yet read."""
 
+import asyncio
 import io
 import json
 from typing import Any
@@ -21,6 +22,13 @@ _REFUSAL = (
 ).encode()
 
 
+class _Writable(asyncio.Event):
+    """A Twisted producer, set while the connection's buffer has room."""
+
+    pauseProducing = asyncio.Event.clear
+    resumeProducing = stopProducing = asyncio.Event.set
+
+
 class BoundedRequest(WebRequest):  # type: ignore[misc]
     _received = 0
     _refused = False
@@ -28,6 +36,8 @@ class BoundedRequest(WebRequest):  # type: ignore[misc]
     def __init__(self, *args: Any) -> None:
         # Twisted would parse each form in memory, for nobody: Django reads the body itself.
         super().__init__(*args, parsePOSTFormSubmission=False)
+        self.writable = _Writable()
+        self.writable.set()
 
     def gotLength(self, length: int | None) -> None:
         super().gotLength(length)
@@ -49,6 +59,21 @@ class BoundedRequest(WebRequest):  # type: ignore[misc]
             self.channel.loseConnection()
         else:
             super().process()
+
+    def handle_reply(self, message: dict[str, Any]) -> None:
+        if message.get("more_body") and self.channel and not self.producer:
+            self.registerProducer(self.writable, streaming=True)
+        super().handle_reply(message)
+
+    def finish(self) -> None:
+        if self.producer:
+            self.unregisterProducer()
+        self.writable.set()
+        super().finish()
+
+    def connectionLost(self, reason: object) -> None:
+        self.writable.set()
+        super().connectionLost(reason)
 
     def _refuse(self) -> None:
         """Answer now, but discard the rest for a while.

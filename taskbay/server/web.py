@@ -3,11 +3,12 @@
 import asyncio
 import socket
 from collections.abc import Sequence
+from typing import Any
 
 from daphne.server import Server, reactor, twisted_loop
 
 from taskbay.asgi import application
-from taskbay.server.bodies import BoundedFactory
+from taskbay.server.bodies import BoundedFactory, BoundedRequest
 from taskbay.server.lifetime import Service, run_until_stopped
 
 MAX_SOCKET_MESSAGE_BYTES = 64 * 1024
@@ -37,6 +38,11 @@ class WebServer(Server):  # type: ignore[misc]
         lifetime.add_done_callback(lambda _: self.stop())
         self.run()
         lifetime.result()
+
+    async def handle_reply(self, protocol: object, message: dict[str, Any]) -> None:
+        await super().handle_reply(protocol, message)
+        if isinstance(protocol, BoundedRequest):
+            await protocol.writable.wait()
 
     async def _accept(self) -> None:
         self._listener.setblocking(False)
