@@ -1,6 +1,7 @@
 """Running coroutines for as long as the process lives."""
 
 import asyncio
+import logging
 import os
 import signal
 import threading
@@ -9,7 +10,9 @@ from typing import TypeAlias
 
 Service: TypeAlias = Callable[[], Coroutine[None, None, object]]
 
-STOP_SECONDS = 5
+logger = logging.getLogger(__name__)
+
+STOP_SECONDS = 8
 
 
 async def run_until_stopped(services: Iterable[Service]) -> None:
@@ -35,6 +38,11 @@ async def run_until_stopped(services: Iterable[Service]) -> None:
 
 def _exit_soon(status: int) -> None:
     """Python waits for its threads, and one may be waiting for an agent. The work is in rows."""
-    deadline = threading.Timer(STOP_SECONDS, os._exit, [status])
+
+    def give_up() -> None:
+        logger.warning("Some work did not end within %s seconds, and was cut off.", STOP_SECONDS)
+        os._exit(status)
+
+    deadline = threading.Timer(STOP_SECONDS, give_up)
     deadline.daemon = True
     deadline.start()
