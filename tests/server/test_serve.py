@@ -6,8 +6,13 @@ import httpx
 import pytest
 
 from taskbay.datadir import server_lock
+from tests.support import cluster
 from tests.support.processes import accepts, free_port
-from tests.support.server import Store, clean_environment
+from tests.support.scripted import task
+from tests.support.server import PASSWORD, Store, clean_environment
+
+# Celery gives a SecurityWarning when it runs as root, as it does in CI.
+COMPLAINT = re.compile("WARNING|ERROR|CRITICAL|(?<!Security)Warning")
 
 
 @pytest.fixture
@@ -26,7 +31,7 @@ def test_a_signal_stops_every_process_cleanly(start_server, number):
         unfinished.sendall(b"POST /login HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n")
         assert set(server.stop(number).values()) == {0}
     assert not accepts(server.port)
-    assert not re.search("WARNING|ERROR|CRITICAL|Warning", server.log)
+    assert not COMPLAINT.search(server.log), server.log
 
 
 def test_a_taken_port_is_a_clear_error(embedded):
@@ -59,3 +64,32 @@ def test_half_a_cluster_configuration_is_a_clear_error(embedded):
     assert result.returncode == 1
     assert "Set DATABASE_URL and SECRET_KEY" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_the_setup_link_is_printed_and_works_until_there_is_a_user(new_server):
+    with new_server(empty=True) as server, httpx.Client(trust_env=False, timeout=60) as browser:
+        if cluster.ENABLED:
+            assert "Run `taskbay migrate` first" in server.run("serve", "--port", 0).stderr
+            server.run("migrate")
+        link = re.search(r"http\S+/setup\?token=\S+", server.start().log)[0]
+        assert browser.get(link).status_code == 200
+        form = {"username": "admin", "password1": PASSWORD, "password2": PASSWORD}
+        form["csrfmiddlewaretoken"] = browser.cookies["csrftoken"]
+        assert browser.post(link, data=form, follow_redirects=True).url.path == "/agents"
+        assert browser.get(link).status_code == 403
+        server.restart()
+        assert server.log.count("/setup?token=") == 1
+
+
+def test_a_signal_ends_open_streams_in_both_directions(start_server, scripted_agent):
+    def never_finish(call):
+        call.stream({"task": task()})
+        call.hang()
+
+    server = start_server()
+    working = server.api.start(server.api.connect(scripted_agent(never_finish).url), "Go")
+    with server.api.stream("GET", f"/api/tasks/{working['id']}/events") as events:
+        lines = events.iter_lines()
+        assert next(lines) == "id: 1"
+        assert set(server.stop(signal.SIGINT).values()) == {0}
+    assert not COMPLAINT.search(server.log), server.log

@@ -1,0 +1,89 @@
+import re
+import signal
+from contextlib import contextmanager
+
+import pytest
+
+from taskbay.demo.agents import samples
+from tests.support.api import Api, text_of
+from tests.support.processes import Process, free_port
+from tests.support.server import TASKBAY, clean_environment
+from tests.support.waiting import wait_for
+
+OPENINGS = sum(len(sample.openings) for sample in samples().values())
+
+
+@contextmanager
+def demo(directory):
+    """The API, through the session that the printed link opens."""
+    port = free_port()
+    env = clean_environment(TASKBAY_DATA_DIR=directory, DATABASE_URL="postgres:///ignored")
+    with (
+        Process([*TASKBAY, "demo", f"--port={port}"], directory / "log", env=env) as process,
+        Api(f"http://127.0.0.1:{port}", "") as api,
+    ):
+        link = process.wait_until(lambda: re.search(r"http\S+token=\S+", process.output))[0]
+        del api.headers["Authorization"]
+        assert api.get(link + "x").status_code == 403
+        assert api.get(link, follow_redirects=True).url.path == "/inbox"
+        api.headers["X-CSRFToken"] = api.cookies["csrftoken"]
+        yield api
+        assert process.stop(signal.SIGINT) == 0
+        assert not re.search("Traceback|ERROR|WARNING|Warning", process.output), process.output
+
+
+def agent_named(api, name):
+    (agent,) = (each for each in api.read("/api/agents")["items"] if each["name"] == name)
+    return agent
+
+
+def resting_tasks(api):
+    tasks = api.read("/api/tasks")["items"]
+    busy = [task for task in tasks if task["state"].endswith(("WORKING", "SUBMITTED"))]
+    return len(tasks) == OPENINGS and not busy and tasks
+
+
+def opened_with(api, text):
+    tasks = (api.read(f"/api/tasks/{task['id']}") for task in wait_for(lambda: resting_tasks(api)))
+    return next(task for task in tasks if text_of(task["messages"][0]) == text)
+
+
+def test_the_analyst_answers_in_markdown_json_and_csv_and_can_be_canceled(tmp_path):
+    with demo(tmp_path) as api:
+        task = opened_with(api, "Why did our cloud bill go up?")
+        assert task["state"] == "TASK_STATE_COMPLETED"
+        answer, summary, export = task["artifacts"]
+        assert text_of(answer).startswith(
+            "The sample bill comes to **$46,000** this month, up $7,2"
+        )
+        assert summary["parts"][0]["data"]["current"] == 46_000
+        assert "Warehouse,Data,9200,14870" in api.get(export["parts"][0]["url"]).text
+        assert {each["kind"] for each in task["messages"]} >= {"progress", "reasoning", "tool"}
+
+        analyst = agent_named(api, "Cost analyst")
+        running = api.start(analyst, "And the Data team?")
+        api.cancel(analyst, running)
+        api.wait_for_state(running, "canceled")
+    assert (tmp_path / "demo" / "taskbay.sqlite3").exists()
+    assert not (tmp_path / "taskbay.sqlite3").exists()
+
+
+def test_a_question_from_one_run_is_answered_in_the_next(tmp_path):
+    with demo(tmp_path) as api:
+        task = opened_with(api, "Release the latest build")
+        assert task["state"] == "TASK_STATE_INPUT_REQUIRED"
+        manager = agent_named(api, "Release manager")
+
+    with demo(tmp_path) as api:
+        assert agent_named(api, "Release manager")["id"] == manager["id"]
+        api.start(manager, "production", taskId=task["id"])
+        api.wait_for_state(task, "auth_required")
+        api.start(manager, "Done", taskId=task["id"])
+        answer = text_of(*api.wait_for_state(task, "completed")["artifacts"])
+        assert answer == "Build 482 is live on **production**. All 6 instances are healthy."
+        assert len(api.read("/api/tasks")["items"]) == OPENINGS
+
+
+@pytest.mark.django_db
+def test_the_product_has_no_demo_sign_in(client):
+    assert client.get("/demo/sign-in").status_code == 404
