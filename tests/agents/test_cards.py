@@ -18,12 +18,12 @@ def test_a_card_that_is_due_is_refreshed_once(scripted_agent, monkeypatch):
     monkeypatch.setattr(jobs.refresh_card, "delay", queued.append)
     served = scripted_agent()
     agent = connect(served.url)
-    jobs.enqueue_stale_cards()
+    jobs.sweep()
     assert queued == []
 
     Agent.objects.update(card_due_at=timezone.now())
-    jobs.enqueue_stale_cards()
-    jobs.enqueue_stale_cards()
+    jobs.sweep()
+    jobs.sweep()
     assert queued == [str(agent.pk)]
 
     served.card["version"] = "2"

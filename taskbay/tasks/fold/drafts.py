@@ -8,7 +8,7 @@ from taskbay.protocol.events import Message
 from taskbay.protocol.parts import Part, TextPart, join_text, text_of
 from taskbay.tasks.fold import content
 from taskbay.tasks.fold.timeline import Timeline, fingerprint, fingerprint_of
-from taskbay.tasks.models import Entry, Place
+from taskbay.tasks.models import Place
 
 _THOUGHT, _SAID = "thought", "said"
 _LONGEST_TOKEN = 200
@@ -38,8 +38,8 @@ def add_progress(timeline: Timeline, message: Message, utterance: str) -> None:
             memory.drafts[_SAID] = entry.position
         return
     aside, said = content.split(rest)
-    if draft := _extend(timeline, _SAID, said):
-        timeline.move(draft, Place.MAIN)
+    if _extend(timeline, _SAID, said):
+        timeline.move(timeline.entries[memory.drafts[_SAID]], Place.MAIN)
     for part in aside:
         content.add_step(timeline, part)
     content.note_message(timeline, message)
@@ -61,22 +61,20 @@ def end(timeline: Timeline) -> None:
     memory.utterance, memory.drafts, memory.held = "", {}, {}
 
 
-def _extend(timeline: Timeline, channel: str, parts: Sequence[Part]) -> Entry | None:
-    """Append a token to a draft and return that, unless the token restates the whole draft."""
+def _extend(timeline: Timeline, channel: str, parts: Sequence[Part]) -> bool:
+    """Append a token to a draft, unless it restates the whole draft. Returns whether that grew."""
     if not parts:
-        return None
+        return False
     draft = timeline.entries[timeline.memory.drafts[channel]]
+    size = draft.size
     texts = [part for part in parts if isinstance(part, TextPart)]
     if texts and (held := timeline.memory.held.pop(channel, "")):
         timeline.append(draft, [replace(texts[0], text=held)])
-    if not texts or fingerprint(texts) != fingerprint_of(draft):
-        timeline.append(draft, parts)
-        timeline.set(draft, streaming=True)
-        return draft
+    restates = bool(texts) and fingerprint(texts) == fingerprint_of(draft)
     # Only a further token can tell the second `ha` of `haha` from the whole of `ha`.
-    if draft.size <= _LONGEST_TOKEN:
+    if restates and draft.size <= _LONGEST_TOKEN:
         timeline.memory.held[channel] = text_of(texts)
-    if files := [part for part in parts if not isinstance(part, TextPart)]:
-        timeline.append(draft, files)
-    timeline.set(draft, streaming=False)
-    return None
+    if new := [part for part in parts if not (restates and isinstance(part, TextPart))]:
+        timeline.append(draft, new)
+    timeline.set(draft, streaming=not restates)
+    return draft.size > size
