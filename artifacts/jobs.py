@@ -42,7 +42,7 @@ def is_intact(blob: Blob) -> bool:
     return found.hexdigest() == blob.digest
 
 
-def enqueue_staged() -> None:
+def sweep() -> None:
     now = timezone.now()
     due = Blob.objects.filter(archive_due_at__lte=now)
     for digest in list(due.values_list("digest", flat=True)[:_SWEEP_SIZE]):

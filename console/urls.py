@@ -25,4 +25,7 @@ urlpatterns = [
     path("agents/<uuid:agent_id>/access", agent_admin.access, name="agent_access"),
     path("grants/<int:grant_id>/revoke", agent_admin.revoke, name="revoke_grant"),
     path("", include("console.conversation.urls")),
+    path("", include("console.approvals.urls")),
+    path("", include("console.structured.urls")),
+    path("", include("console.surfaces.urls")),
 ]

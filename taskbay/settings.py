@@ -29,12 +29,9 @@ TASKBAY_WEBHOOKS_PER_MINUTE = env.int("TASKBAY_WEBHOOKS_PER_MINUTE", 30_000)
 TASKBAY_AGENT_TIMEOUT_SECONDS = env.float("TASKBAY_AGENT_TIMEOUT_SECONDS", 120)
 TASKBAY_LEASE_SECONDS = env.float("TASKBAY_LEASE_SECONDS", 15)
 TASKBAY_CARD_REFRESH_SECONDS = env.float("TASKBAY_CARD_REFRESH_SECONDS", 300)
-
-# What the relay's sweep calls, so that work whose job was lost or whose time has come gets done.
-TASKBAY_SWEEPS = [
-    "artifacts.jobs.enqueue_staged",
-    "taskbay.agents.jobs.enqueue_stale_cards",
-]
+TASKBAY_LINK_HOSTS = env.list("TASKBAY_LINK_HOSTS", default=[])
+A2A_AGUI_ENABLED = env.bool("A2A_AGUI_ENABLED", False)
+TASKBAY_AGUI_RUN_SECONDS = env.float("TASKBAY_AGUI_RUN_SECONDS", 50)
 
 # The two profiles
 
@@ -126,6 +123,10 @@ INSTALLED_APPS = [
     "taskbay.accounts",
     "taskbay.agents",
     "taskbay.tasks",
+    "taskbay.approvals",
+    "taskbay.inbox",
+    "taskbay.notifications",
+    "taskbay.operations",
     "taskbay.demo",
     "console",
     "axes",

@@ -2,9 +2,11 @@ from django.contrib import admin
 from django.urls import include, path
 
 urlpatterns = [
+    path("api/", include("agui.urls")),
     # This answers every path under /api, so routes of other apps there must come before it.
     path("api/", include("taskbay.api.urls")),
     # Before the admin, whose sign-in page it replaces.
     path("", include("console.urls")),
+    path("", include("taskbay.operations.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -14,7 +14,7 @@ def refresh_card(agent_id: str) -> None:
         registry.refresh_card(agent)
 
 
-def enqueue_stale_cards() -> None:
+def sweep() -> None:
     now = timezone.now()
     later = now + timedelta(seconds=settings.TASKBAY_CARD_REFRESH_SECONDS)
     due = Agent.objects.filter(enabled=True, card_due_at__lte=now)

@@ -1,5 +1,16 @@
 """The A2A extensions that Taskbay speaks. Each applies only to agents that advertise it."""
 
-SKILL_ROUTING = "https://extensions.allsrc.dev/agent-taskbay/skill-routing/v1"
+_OURS = "https://extensions.allsrc.dev/agent-taskbay"
 
-SUPPORTED = frozenset({SKILL_ROUTING})
+SKILL_ROUTING = f"{_OURS}/skill-routing/v1"
+
+FORM = f"{_OURS}/structured-form/v1"
+FORM_TYPE = "application/vnd.agent-taskbay.form+json"
+
+APPROVAL = f"{_OURS}/approval-request/v1"
+APPROVAL_TYPE = "application/vnd.agent-taskbay.approval-request+json"
+
+A2UI = ("https://a2ui.org/a2a-extension/a2ui/v0.9", "https://a2ui.org/a2a-extension/a2ui/v0.9.1")
+A2UI_TYPES = ("application/a2ui+json", "application/json+a2ui")
+
+SUPPORTED = frozenset({SKILL_ROUTING, FORM, APPROVAL, *A2UI})

@@ -1,14 +1,18 @@
 """Claims due work and runs it, keeps its leases, and is the clock for everything else."""
 
 import asyncio
+import functools
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from importlib import import_module
+from types import ModuleType
 from uuid import UUID
 
+from django.apps import apps
 from django.conf import settings
 from django.utils import timezone
-from django.utils.module_loading import import_string
+from django.utils.module_loading import module_has_submodule
 
 from taskbay.db.threads import Pool
 from taskbay.db.threads import relay as database
@@ -86,11 +90,18 @@ async def _renew(running: Running) -> None:
 
 
 def _sweep() -> None:
-    for path in settings.TASKBAY_SWEEPS:
+    """Call `sweep` in each app's jobs.py, for work whose job was lost or whose time has come."""
+    for jobs in _job_modules():
         try:
-            import_string(path)()
+            jobs.sweep()
         except Exception as error:
-            logger.warning("The sweep %s failed: %r", path, error)
+            logger.warning("The sweep of %s failed: %r", jobs.__name__, error)
+
+
+@functools.cache
+def _job_modules() -> list[ModuleType]:
+    with_jobs = (app for app in apps.get_app_configs() if module_has_submodule(app.module, "jobs"))
+    return [import_module(f"{app.name}.jobs") for app in with_jobs]
 
 
 async def _every(seconds: float, action: Callable[[], Awaitable[None]]) -> None:

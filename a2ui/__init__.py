@@ -1,0 +1,6 @@
+"""A2UI messages in, a tree of typed nodes out."""
+
+import pkgutil
+
+# The official a2ui-core shares this import name, and provides `a2ui.core`.
+__path__ = pkgutil.extend_path(__path__, __name__)

@@ -1,0 +1,1 @@
+"""Agents' structured forms, as Django forms."""

@@ -1,0 +1,1 @@
+"""Agents' surfaces and component trees, drawn and answered."""

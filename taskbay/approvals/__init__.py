@@ -1,0 +1,1 @@
+"""Approval requests, their revisions and decisions."""

@@ -1,0 +1,1 @@
+"""What waits on a person, who has taken it, and search."""

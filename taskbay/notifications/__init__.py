@@ -1,0 +1,1 @@
+"""Telling people and channels that something needs them."""

@@ -1,0 +1,1 @@
+"""Running Taskbay: logs, metrics, single sign-on and key rotation."""
