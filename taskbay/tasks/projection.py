@@ -26,7 +26,7 @@ def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline
     in_conversation = entries.filter(conversation=change.conversation)
     own = entries.filter(task=task) if task else in_conversation.filter(task=None)
 
-    keys = {key_of(content) for event in events for content in contents_of(event)}
+    keys = {key_of(content) for event in events for content in contents_of(event)} - {""}
     wanted = Q(key__in=keys) if len(keys) <= _MOST_KEYS else ~Q(key="")
     if any(isinstance(event, Snapshot) for event in events):
         wanted |= Q(listed=True)

@@ -20,7 +20,7 @@ def key_of(content: Message | Artifact) -> str:
         return f"{Kind.ARTIFACT}:{content.artifact_id}"
     if content.message_id:
         return f"{Kind.MESSAGE}:{content.message_id}"
-    return "content:{}:{}".format(*fingerprint(content.parts))
+    return "content:{}:{}".format(*fingerprint(content.parts)) if content.parts else ""
 
 
 def split(parts: Sequence[Part], place: Place = Place.MAIN) -> tuple[list[Part], list[Part]]:
