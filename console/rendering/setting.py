@@ -11,6 +11,7 @@ class Setting:
     in_step: bool = False
     streaming: bool = False
     on_task_page: bool = False
+    note: str = ""  # A quiet line under the part.
 
     @property
     def element_id(self) -> str:
