@@ -33,9 +33,19 @@ def is_same(entry: Entry, message: Message, place: Place) -> bool:
     return fingerprint_of(entry) == fingerprint(split(message.parts, place)[1])
 
 
-def add_message(timeline: Timeline, message: Message, place: Place, name: str = "") -> Entry:
-    """Every message gets an entry, if only a hidden one, so that its id is known next time."""
-    aside, said = split(message.parts, place)
+def add_message(
+    timeline: Timeline,
+    message: Message,
+    place: Place,
+    name: str = "",
+    *,
+    parts: Sequence[Part] | None = None,
+) -> Entry:
+    """Every message gets an entry, if only a hidden one, so that its id is known next time.
+
+    `parts` are those still to be placed, if not all.
+    """
+    aside, said = split(message.parts if parts is None else parts, place)
     for part in join_text(aside):
         add_step(timeline, part)
     if place is not Place.QUESTION and not _has_content(said):

@@ -33,7 +33,7 @@ def add_progress(timeline: Timeline, message: Message, utterance: str) -> None:
 
     rest = tuple(part for part in message.parts if not adk.is_reasoning(part))
     if _SAID not in memory.drafts:
-        entry = content.add_message(timeline, replace(message, parts=rest), Place.STEP)
+        entry = content.add_message(timeline, message, Place.STEP, parts=rest)
         if entry.place == Place.STEP:
             memory.drafts[_SAID] = entry.position
         return
