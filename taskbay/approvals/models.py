@@ -1,0 +1,203 @@
+import uuid
+from typing import Self
+
+from django.db import models
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from taskbay.accounts.models import Team, User
+from taskbay.agents.access import covered, holders
+from taskbay.agents.models import Agent, Level
+from taskbay.db.fields import ExactJSONField, ExactTextField
+from taskbay.tasks.models import Command, Conversation, Entry, Task
+
+TITLE_LENGTH = 200
+
+
+class Risk(models.TextChoices):
+    UNSTATED = "", "Not stated"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
+class Status(models.TextChoices):
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    SUPERSEDED = "superseded"
+
+
+class Outcome(models.TextChoices):
+    APPROVE = "approve"
+    EDIT = "edit", "Edit and approve"
+    REJECT = "reject"
+
+
+class Policy(models.Model):
+    """Narrows who may decide, among those who may operate the agent. It binds admins too."""
+
+    agent = models.OneToOneField(Agent, models.CASCADE, related_name="approval_policy")
+    team = models.ForeignKey(
+        Team,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="Only its members may decide. They also need a grant to operate the agent.",
+    )
+    two_people = models.BooleanField(
+        "require two people",
+        default=False,
+        help_text="For every request, whatever risk the agent claims."
+        " An edit starts the count again, with its editor as the first.",
+    )
+    bar_starter = models.BooleanField(
+        "bar whoever started the task",
+        default=False,
+        help_text="They can still cancel it.",
+    )
+
+    class Meta:
+        verbose_name = "approval policy"
+        verbose_name_plural = "approval policies"
+
+    def __str__(self) -> str:
+        return f"Approval policy of {self.agent}"
+
+    @classmethod
+    def of(cls, agent_id: uuid.UUID) -> "Policy":
+        return cls.objects.filter(agent=agent_id).first() or cls(agent_id=agent_id)
+
+
+class ApprovalQuerySet(models.QuerySet["Approval"]):
+    def readable_by(self, user: User) -> Self:
+        return self.filter(covered(user))
+
+    def pending(self) -> Self:
+        return self.filter(status=Status.PENDING)
+
+    def entrusted_to(self, user: User) -> Self:
+        """Those on which grants and policy give the user a say, whatever their status."""
+        policy = Policy.objects.filter(agent=OuterRef("agent"))
+        for_others = policy.filter(team__isnull=False).exclude(team__in=user.teams.all())
+        own = Q(Exists(policy.filter(bar_starter=True)), task__started_by=user)
+        return self.filter(covered(user, Level.OPERATE), ~Exists(for_others), ~own)
+
+    def decidable_by(self, user: User) -> Self:
+        """Those that wait for this user, which leaves out a revision that they have approved."""
+        signed = Decision.objects.filter(
+            approval=OuterRef("pk"), revision=OuterRef("revision"), user=user
+        )
+        live = self.pending().filter(expires_at__gt=timezone.now())
+        return live.entrusted_to(user).filter(~Exists(signed))
+
+
+class Approval(models.Model):
+    """An agent's request to act. Its conversation's lock covers it and all that belongs to it."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    task = models.ForeignKey(Task, models.CASCADE, related_name="approvals")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="approvals")
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="approvals")
+    skill_id = models.TextField(blank=True)
+    question = models.ForeignKey(Entry, models.CASCADE, related_name="approvals")
+
+    title = models.CharField(max_length=TITLE_LENGTH)
+    summary = ExactTextField(blank=True)
+    risk = models.CharField(max_length=10, blank=True, choices=Risk)
+    reply_on_reject = models.BooleanField(default=False)
+    request_digest = models.CharField(max_length=64, help_text="Tells a repeat from a new request.")
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    revision = models.PositiveIntegerField(default=1, help_text="Its latest revision's number.")
+    settled_at = models.DateTimeField(null=True)
+    holds = models.BooleanField(default=True, help_text="It holds its conversation.")
+    command = models.OneToOneField(
+        Command,
+        models.SET_NULL,
+        null=True,
+        related_name="approval",
+        help_text="The latest delivery of its outcome.",
+    )
+
+    objects = ApprovalQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["-created_at", "-id"], name="approvals_newest"),
+            models.Index(fields=["status", "expires_at"], name="approvals_by_expiry"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["task"], condition=Q(status="pending"), name="one_live_request_a_task"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return f"/approvals/{self.pk}"
+
+    @property
+    def is_pending(self) -> bool:
+        return self.status == Status.PENDING
+
+
+class Revision(models.Model):
+    """An action as the agent proposed it, which is number 1, or as a person edited it."""
+
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="revisions", db_index=False)
+    number = models.PositiveIntegerField()
+    action = ExactJSONField()
+    digest = models.CharField(max_length=64)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["approval", "number"], name="revision_once")]
+
+    def __str__(self) -> str:
+        return f"Revision {self.number}"
+
+
+class Decision(models.Model):
+    """One person's word on one revision. An edit approves the revision that it makes."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="decisions")
+    revision = models.PositiveIntegerField()
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+", db_index=False)
+    username = models.CharField(max_length=150, help_text="It outlives the user.")
+    outcome = models.CharField(max_length=10, choices=Outcome)
+    rationale = ExactTextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    key = ExactTextField("idempotency key", blank=True)
+    request_digest = models.CharField(max_length=64, blank=True)
+
+    class Meta:
+        ordering = ["created_at"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["user", "key"], condition=~Q(key=""), name="decision_key_once"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.get_outcome_display()}, by {self.username}"
+
+
+def deciders(approval: Approval) -> QuerySet[User]:
+    """Everyone whom an approval waits for: `decidable_by`, the other way round."""
+    policy = Policy.of(approval.agent_id)
+    users = holders(approval.agent_id, approval.skill_id, Level.OPERATE)
+    if policy.team_id:
+        users = users.filter(teams=policy.team_id)
+    if policy.bar_starter and approval.task.started_by_id:
+        users = users.exclude(pk=approval.task.started_by_id)
+    signed = approval.decisions.filter(revision=approval.revision, user=OuterRef("pk"))
+    return users.filter(~Exists(signed))

@@ -1,0 +1,11 @@
+"""Each is sent with `approval`, inside the transaction that changes it."""
+
+from django.dispatch import Signal
+
+opened = Signal()
+
+# One of two people has approved or edited it, so who may decide has changed.
+advanced = Signal()
+
+# It was approved, rejected or superseded, or it expired.
+settled = Signal()
