@@ -82,6 +82,7 @@ def changing(conversation_id: UUID) -> Iterator[Change]:
                 version=conversation.version,
                 length=conversation.length,
                 context_id=conversation.context_id,
+                agent_context_id=conversation.agent_context_id,
                 skill_id=conversation.skill_id,
                 hold=conversation.hold,
                 updated_at=timezone.now(),

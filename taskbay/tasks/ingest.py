@@ -70,6 +70,7 @@ def _record(
         conversation=change.conversation,
         task=task,
         number=0,
+        version=change.version,
         source=source,
         dialect=received.dialect,
         digest=hashlib.sha256(original).hexdigest(),
@@ -95,7 +96,9 @@ def _is_repeat(task: Task, event: events.Event) -> bool:
 
 
 def _learn_context(change: Change, task: Task | None, context_id: str) -> None:
-    change.conversation.context_id = change.conversation.context_id or context_id
+    conversation = change.conversation
+    conversation.context_id = conversation.context_id or context_id
+    conversation.agent_context_id = conversation.agent_context_id or context_id
     if task:
         task.context_id = task.context_id or context_id
 

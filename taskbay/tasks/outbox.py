@@ -38,7 +38,7 @@ def enqueue(
     if command.agent.has_card:
         command.due_at = timezone.now()
     else:
-        command.cursor = _next_cursor(command)
+        command.cursor, command.effective_version = _next_cursor(command), change.version
     command.save(force_insert=True)
 
     sends = command.action == Action.SEND
@@ -78,9 +78,10 @@ def set_status(change: Change, command: Command, status: Delivery, error: str = 
     command.status, command.error = status, one_line(error, 2000)
     if status not in (Delivery.PENDING, Delivery.DISPATCHING):
         command.due_at, command.settled_at = None, command.settled_at or timezone.now()
-    command.save(
-        update_fields=["status", "error", "attempts", "task", "due_at", "lease", "settled_at"]
-    )
+    if status == Delivery.SUCCEEDED:
+        command.effective_version = command.effective_version or change.version
+    progress = "status", "error", "attempts", "settled_at", "effective_version"
+    command.save(update_fields=[*progress, "task", "due_at", "lease"])
     redraw(change, command)
     if status != Delivery.DISPATCHING and command.cursor is None:
         announce(RELAY_GROUP)  # It has a new time, or the next of its conversation may go.
@@ -103,12 +104,13 @@ def is_held(change: Change, command: Command) -> bool:
 
 def message_of(command: Command) -> Message:
     """What the agent gets, files included."""
-    task = command.task
+    task, conversation = command.task, command.conversation
+    context_id = conversation.agent_context_id or conversation.context_id
     return Message(
         message_id=str(command.pk),
         role=Role.USER,
         task_id=task.remote_id if task else "",
-        context_id=task.context_id if task else command.conversation.context_id,
+        context_id=task.context_id if task else context_id,
         parts=tuple(files.inline(from_stored(part)) for part in command.parts),
         metadata=command.metadata,
     )

@@ -72,6 +72,9 @@ class Command(Leased):
     error = models.TextField(blank=True)
     attempts = models.PositiveIntegerField(default=0)
     settled_at = models.DateTimeField(null=True)
+    effective_version = models.PositiveBigIntegerField(
+        null=True, help_text="The conversation's, when it took effect. Its answer begins there."
+    )
     cursor = models.PositiveBigIntegerField(null=True, help_text="Its place in a mailbox.")
 
     objects = CommandQuerySet.as_manager()

@@ -14,6 +14,10 @@ from taskbay.protocol.events import FINISHED, PAUSED, State
 
 TITLE_LENGTH = 120
 
+_OPEN = Q(finished_at__isnull=True)
+_DONE = Q(finished_at__isnull=False)
+_STARTED = Q(started_by__isnull=False)
+
 
 class ConversationQuerySet(models.QuerySet["Conversation"]):
     def readable_by(self, user: User) -> Self:
@@ -24,7 +28,8 @@ class ConversationQuerySet(models.QuerySet["Conversation"]):
 
     def in_context(self, context_id: str) -> "Conversation | None":
         """The latest one, since some agents give every conversation the same context."""
-        found = self.filter(context_id=context_id) if context_id else self.none()
+        named = Q(context_id=context_id) | Q(agent_context_id=context_id)
+        found = self.filter(named) if context_id else self.none()
         return found.order_by("-updated_at").first()
 
 
@@ -34,6 +39,9 @@ class Conversation(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="conversations", db_index=False)
     context_id = ExactTextField(blank=True)
+    agent_context_id = ExactTextField(
+        blank=True, help_text="What its agent first called it, even if a client chose `context_id`."
+    )
     skill_id = models.TextField(blank=True, help_text="Set if all its work went to one skill.")
     title = models.CharField(max_length=TITLE_LENGTH)
     started_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
@@ -51,6 +59,7 @@ class Conversation(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["agent", "context_id"], name="conversations_by_context"),
+            models.Index(fields=["agent", "agent_context_id"], name="conversations_by_alias"),
             models.Index(fields=["-updated_at", "-id"], name="conversations_by_activity"),
         ]
 
@@ -103,7 +112,9 @@ class Task(Leased):
     context_id = ExactTextField(blank=True)
     skill_id = models.TextField(blank=True)
     title = models.CharField(max_length=TITLE_LENGTH)
-    started_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    started_by = models.ForeignKey(
+        User, models.SET_NULL, null=True, related_name="+", db_index=False
+    )
     closed_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now, help_text="When its last event came.")
@@ -134,6 +145,24 @@ class Task(Leased):
             models.Index(fields=["-created_at", "-id"], name="tasks_newest"),
             models.Index(fields=["agent", "-created_at", "-id"], name="tasks_by_agent"),
             models.Index(fields=["state", "-created_at", "-id"], name="tasks_by_state"),
+            models.Index(fields=["-created_at", "-id"], condition=_OPEN, name="tasks_open"),
+            models.Index(
+                fields=["agent", "-created_at", "-id"], condition=_OPEN, name="tasks_open_by_agent"
+            ),
+            models.Index(fields=["-finished_at", "-id"], condition=_DONE, name="tasks_done"),
+            models.Index(
+                fields=["agent", "-finished_at", "-id"], condition=_DONE, name="tasks_done_by_agent"
+            ),
+            models.Index(
+                fields=["started_by", "-created_at", "-id"],
+                condition=_STARTED,
+                name="tasks_by_starter",
+            ),
+            models.Index(
+                fields=["started_by", "-created_at", "-id"],
+                condition=_STARTED & _OPEN,
+                name="tasks_open_by_starter",
+            ),
         ]
         constraints = [
             models.UniqueConstraint(

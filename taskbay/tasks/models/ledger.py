@@ -33,6 +33,7 @@ class Event(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="events")
     task = models.ForeignKey(Task, models.CASCADE, null=True, related_name="events", db_index=False)
     number = models.PositiveBigIntegerField(help_text="Counts from 1 within its task.")
+    version = models.PositiveBigIntegerField(default=0, help_text="Its conversation's, then.")
     received_at = models.DateTimeField(default=timezone.now)
     source = models.CharField(max_length=12, choices=Source)
     dialect = models.CharField(max_length=20, help_text="How to read `body`.")
