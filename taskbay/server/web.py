@@ -39,10 +39,17 @@ class WebServer(Server):  # type: ignore[misc]
         self.run()
         lifetime.result()
 
-    async def handle_reply(self, protocol: object, message: dict[str, Any]) -> None:
-        await super().handle_reply(protocol, message)
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         if isinstance(protocol, BoundedRequest):
+            await super().handle_reply(protocol, message)
             await protocol.writable.wait()
+            return
+        # Autobahn has one limit for both directions, and ours is for what comes in.
+        protocol.maxMessagePayloadSize = 0
+        try:
+            await super().handle_reply(protocol, message)
+        finally:
+            protocol.maxMessagePayloadSize = MAX_SOCKET_MESSAGE_BYTES
 
     async def _accept(self) -> None:
         self._listener.setblocking(False)
