@@ -1,0 +1,126 @@
+"""What each route and socket needs of its caller. test_access_walk.py tries them all."""
+
+import re
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+
+class Needs(Enum):
+    NOTHING = auto()
+    TOKEN_OF_ITS_OWN = auto()
+    NOBODY = auto()
+    FIRST_ADMIN = auto()
+    SIGN_IN = auto()
+    READ = auto()
+    OPERATE = auto()
+    ADMIN = auto()
+    ADMIN_OF_READABLE = auto()
+
+
+@dataclass
+class Route:
+    """`of` names the object for each parameter of the route, in order."""
+
+    method: str
+    route: str
+    needs: Needs
+    of: str = ""
+    body: dict = field(default_factory=dict)
+
+    def call(self, client, ids):
+        values = (str(ids[name]) for name in self.of.split())
+        path = "/" + re.sub(r"<[^>]+>", lambda _: next(values), self.route)
+        if self.method == "GET":
+            return client.get(path, self.body)
+        as_json = {"content_type": "application/json"} if path.startswith("/api/") else {}
+        return getattr(client, self.method.lower())(path, self.body, **as_json)
+
+
+def furnish(agent, admin, people):
+    """Further objects that routes name, by the names that `of` uses."""
+    return {}
+
+
+N = Needs
+API_AGENT = "api/agents/<uuidstr:agent_id>"
+HOOK = "api/webhooks/a2a/<uuidstr:agent_id>"
+
+ROUTES = [
+    Route("GET", "api/openapi.json", N.NOTHING),
+    Route("GET", "api/", N.NOBODY),
+    Route("POST", HOOK, N.TOKEN_OF_ITS_OWN, "agent"),
+    Route("GET", f"{HOOK}/commands", N.TOKEN_OF_ITS_OWN, "agent"),
+    Route("GET", "api/me", N.SIGN_IN),
+    Route("GET", "api/agents", N.SIGN_IN),
+    Route("POST", "api/agents", N.ADMIN, body={"name": "Mine"}),
+    Route("GET", API_AGENT, N.READ, "agent"),
+    Route("POST", f"{API_AGENT}/refresh", N.ADMIN_OF_READABLE, "agent"),
+    Route("POST", f"{API_AGENT}/webhook-token", N.ADMIN_OF_READABLE, "agent"),
+    Route(
+        "PUT",
+        f"{API_AGENT}/credentials",
+        N.ADMIN_OF_READABLE,
+        "agent",
+        {"scheme": "bearer", "secret": "s"},
+    ),
+    Route("DELETE", f"{API_AGENT}/credentials", N.ADMIN_OF_READABLE, "agent"),
+    Route("GET", f"{API_AGENT}/grants", N.ADMIN_OF_READABLE, "agent"),
+    Route(
+        "POST",
+        f"{API_AGENT}/grants",
+        N.ADMIN_OF_READABLE,
+        "agent",
+        {"username": "outsider", "level": "read"},
+    ),
+    Route("DELETE", f"{API_AGENT}/grants/<int:grant_id>", N.ADMIN_OF_READABLE, "agent grant"),
+    Route("POST", f"{API_AGENT}/commands", N.OPERATE, "agent", {"text": "Hi"}),
+    Route("GET", "api/commands/<uuidstr:command_id>", N.READ, "command"),
+    Route("POST", "api/commands/<uuidstr:command_id>/send-again", N.OPERATE, "command"),
+    Route("GET", "api/tasks", N.SIGN_IN),
+    Route("GET", "api/tasks/<uuidstr:task_id>", N.READ, "task"),
+    Route("GET", "api/tasks/<uuidstr:task_id>/events", N.READ, "task"),
+    Route("POST", "api/tasks/<uuidstr:task_id>/close", N.OPERATE, "task"),
+    Route("GET", "api/conversations", N.SIGN_IN),
+    Route("GET", "api/conversations/<uuidstr:conversation_id>", N.READ, "conversation"),
+    Route("GET", "api/artifacts/<digest>", N.READ, "digest"),
+    Route("HEAD", "api/artifacts/<digest>", N.READ, "digest"),
+    # The console
+    Route("GET", "", N.NOTHING),
+    Route("GET", "login", N.NOTHING),
+    Route("GET", "healthz", N.NOTHING),
+    Route("GET", "inbox", N.SIGN_IN),
+    Route("GET", "conversations", N.SIGN_IN),
+    Route("GET", "tasks", N.SIGN_IN),
+    Route("GET", "agents", N.SIGN_IN),
+    Route("GET", "agents/connect", N.ADMIN),
+    Route("POST", "agents/register", N.ADMIN, body={"name": "Mine"}),
+    Route("GET", "agents/<uuid:agent_id>", N.READ, "agent"),
+    Route("POST", "agents/<uuid:agent_id>/refresh", N.ADMIN, "agent"),
+    Route("GET", "agents/<uuid:agent_id>/settings", N.ADMIN, "agent"),
+    Route("POST", "agents/<uuid:agent_id>/token", N.ADMIN, "agent"),
+    Route("GET", "agents/<uuid:agent_id>/access", N.ADMIN, "agent"),
+    Route("POST", "grants/<int:grant_id>/revoke", N.ADMIN, "grant"),
+    Route("GET", "agents/<uuid:pk>/new", N.OPERATE, "agent"),
+    Route("POST", "agents/<uuid:pk>/send", N.OPERATE, "agent", {"text": "Hi", "key": "k"}),
+    Route("POST", "commands/<uuid:pk>/again", N.OPERATE, "command"),
+    Route("GET", "conversations/<uuid:pk>", N.READ, "conversation"),
+    Route("GET", "conversations/<uuid:pk>/earlier", N.READ, "conversation", {"before": 9}),
+    Route("GET", "entries/<int:pk>/steps", N.READ, "activity", {"before": 9}),
+    Route("GET", "tasks/<uuid:pk>", N.READ, "task"),
+    Route("GET", "tasks/<uuid:pk>/earlier", N.READ, "task", {"before": 9}),
+    Route("GET", "tasks/<uuid:pk>/events", N.READ, "task", {"after": 0}),
+    Route("POST", "tasks/<uuid:pk>/cancel", N.OPERATE, "task"),
+    Route("POST", "tasks/<uuid:pk>/close", N.OPERATE, "task"),
+    # These send everyone to the sign-in page, or refuse everyone.
+    Route("GET", "setup", N.FIRST_ADMIN),
+    Route("GET", "admin/login/", N.ADMIN),
+    Route("GET", "admin/password_change/", N.ADMIN),
+    Route("POST", "logout", N.TOKEN_OF_ITS_OWN),
+]
+
+SOCKETS = {
+    "ws/conversations/<uuid:conversation_id>": ("/ws/conversations/{conversation}", N.READ),
+    "ws/tasks/<uuid:task_id>": ("/ws/tasks/{task}", N.READ),
+    "<path:rest>": ("/ws/nothing", N.NOBODY),
+    "": ("/", N.NOBODY),
+}
