@@ -22,7 +22,7 @@ class Section:
 
 
 SECTIONS = (
-    Section("Inbox", "inbox", ("inbox",)),
+    Section("Inbox", "inbox", ("inbox", "search")),
     Section(
         "Conversations", "messages-square", ("conversations", "conversation", "new_conversation")
     ),

@@ -1,7 +1,9 @@
 """Lists, newest first, paged by key so that a late page costs no more than the first."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Generic, TypeVar
 from uuid import UUID
 
@@ -22,10 +24,18 @@ class Page(Generic[M]):
 
 def page_of(rows: QuerySet[M], by: str, after: str = "") -> Page[M]:
     """The rows that follow the cursor `after`, in falling order of the time field `by`."""
+    return page_of_any([rows], by, after)
+
+
+def page_of_any(sources: Sequence[QuerySet[M]], by: str, after: str = "") -> Page[M]:
+    """The same over several querysets, each of which can then use an index of its own."""
     if after:
         moment, pk = _read_cursor(after)
-        rows = rows.filter(**{f"{by}__lte": moment}).exclude(**{by: moment, "pk__gte": pk})
-    items = list(rows.order_by(f"-{by}", "-pk")[: PAGE_SIZE + 1])
+        seen = {by: moment, "pk__gte": pk}
+        sources = [rows.filter(**{f"{by}__lte": moment}).exclude(**seen) for rows in sources]
+    firsts = (rows.order_by(f"-{by}", "-pk")[: PAGE_SIZE + 1] for rows in sources)
+    distinct = {row.pk: row for rows in firsts for row in rows}
+    items = sorted(distinct.values(), key=attrgetter(by, "pk"), reverse=True)
     if len(items) <= PAGE_SIZE:
         return Page(items, "")
     last = items[PAGE_SIZE - 1]

@@ -5,6 +5,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.urls import path
 
 from console.conversation.consumer import TimelineSocket
+from console.pulse import PulseSocket
 
 
 class NoSuchSocket(AsyncWebsocketConsumer):
@@ -15,6 +16,7 @@ class NoSuchSocket(AsyncWebsocketConsumer):
 _SOCKETS: dict[str, Callable[..., Any]] = {
     "ws/conversations/<uuid:conversation_id>": TimelineSocket.as_asgi(),
     "ws/tasks/<uuid:task_id>": TimelineSocket.as_asgi(),
+    "ws/pulse": PulseSocket.as_asgi(),
     "<path:rest>": NoSuchSocket.as_asgi(),
     "": NoSuchSocket.as_asgi(),
 }

@@ -2,7 +2,7 @@ from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from console.views import agent_admin, agents, connecting, health, inbox, lists, signin
+from console.views import agent_admin, agents, connecting, health, inbox, lists, search, signin
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="inbox"), name="home"),
@@ -13,6 +13,13 @@ urlpatterns = [
     path("setup", signin.setup, name="setup"),
     path("healthz", health.healthz, name="healthz"),
     path("inbox", inbox.inbox, name="inbox"),
+    path("inbox/<uuid:pk>/claim", inbox.claim, name="claim"),
+    path("inbox/<uuid:pk>/release", inbox.release, name="release"),
+    path("inbox/<uuid:pk>/people", inbox.people, name="assignable"),
+    path("inbox/<uuid:pk>/assign", inbox.assign, name="assign"),
+    path("inbox/<uuid:pk>/dismiss", inbox.dismiss, name="dismiss"),
+    path("tasks/<uuid:pk>/holder", inbox.holder, name="task_holder"),
+    path("search", search.search, name="search"),
     path("conversations", lists.conversations, name="conversations"),
     path("tasks", lists.tasks, name="tasks"),
     path("agents", agents.agents, name="agents"),

@@ -8,8 +8,10 @@ from console.paging import PAGE_SIZE
 from taskbay.agents import registry
 from taskbay.agents.access import give_grant
 from taskbay.agents.models import Grant
+from taskbay.inbox.models import Item
 from taskbay.protocol.events import State
 from taskbay.protocol.parts import TextPart, to_stored
+from taskbay.tasks.changes import changing
 from taskbay.tasks.models import Conversation, Entry, Task
 from tests.console.pages import add_task, main_of, titles
 
@@ -33,6 +35,8 @@ def add_question(agent, title, text="Ship it?", **fields):
         parts=[to_stored(TextPart(text=text))],
     )
     task.save()
+    with changing(task.conversation_id) as change:
+        change.moved(task)
     return task
 
 
@@ -63,6 +67,7 @@ def test_pages_list_each_row_once_even_at_equal_times(admin_client, agent, path)
     expected = [add_question(agent, f"Task {n:03}").title for n in range(PAGE_SIZE + 3)]
     for model in (Task, Conversation):
         model.objects.update(created_at=timezone.now(), updated_at=timezone.now())
+    Item.objects.update(created_at=timezone.now())
     first = admin_client.get(path)
     second = admin_client.get(path + main_of(first).select_one("[rel=next]")["href"])
     assert sorted(titles(first) + titles(second)) == expected

@@ -1,0 +1,136 @@
+"""Keeps the frame of every open page current: its counts, and the one list that it may watch.
+
+A browser hears only its own counts and a stamp of what it shows, and only when those change. So
+it learns nothing of work that it cannot read, not even that something happened.
+"""
+
+import asyncio
+import functools
+import json
+import logging
+import time
+from collections.abc import Collection
+from uuid import UUID
+
+from django.core.exceptions import BadRequest
+
+from console import inbox
+from console.sockets import DISMISSED, SignedInSocket, valid_tickets
+from taskbay.accounts.models import User
+from taskbay.db.reads import snapshot
+from taskbay.db.threads import Pool
+from taskbay.inbox.tracking import INBOX_GROUP
+from taskbay.live import listen
+
+logger = logging.getLogger(__name__)
+
+COALESCE_SECONDS = 0.2
+# Changes to grants and sessions wake nobody, and a wake-up may be lost.
+RECHECK_SECONDS = 10
+# Under a flood of changes, reading takes at most one part in this many of the time.
+_REST_FACTOR = 10
+
+_reader = Pool("pulse", 1)
+
+
+class PulseSocket(SignedInSocket):
+    """The browser names what it watches: `inbox:VIEW:CURSOR`, `task:ID` or nothing."""
+
+    watch = ""
+    told = ""
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        self.watch, self.told = (text_data or "")[:200], ""
+        Pulse.join(self)
+
+    def release(self) -> None:
+        Pulse.leave(self)
+
+
+class Pulse:
+    """One reader for all the sockets of this process."""
+
+    _running: "Pulse | None" = None
+
+    def __init__(self) -> None:
+        self._sockets: set[PulseSocket] = set()
+        self._joined: set[PulseSocket] = set()
+        self._tasks = [asyncio.create_task(self._run()), asyncio.create_task(self._greet())]
+        self._arrival = asyncio.Event()
+        self._telling = asyncio.Lock()
+
+    @classmethod
+    def join(cls, socket: PulseSocket) -> None:
+        pulse = cls._running = cls._running or cls()
+        pulse._sockets.add(socket)
+        pulse._joined.add(socket)
+        pulse._arrival.set()
+
+    @classmethod
+    def leave(cls, socket: PulseSocket) -> None:
+        if pulse := cls._running:
+            pulse._sockets.discard(socket)
+            if not pulse._sockets:
+                cls._running = None
+                for task in pulse._tasks:
+                    task.cancel()
+
+    async def _run(self) -> None:
+        async with listen(INBOX_GROUP) as wakeups:
+            while True:
+                await wakeups.next(RECHECK_SECONDS)
+                began = time.monotonic()
+                await self._tell(list(self._sockets))
+                spent = time.monotonic() - began
+                await asyncio.sleep(min(max(COALESCE_SECONDS, spent * _REST_FACTOR), 5))
+
+    async def _greet(self) -> None:
+        """Every page that loads opens a socket, which is no reason to read for all the others."""
+        while await self._arrival.wait():
+            self._arrival.clear()
+            joined, self._joined = self._joined, set()
+            await self._tell(joined)
+            await asyncio.sleep(COALESCE_SECONDS)
+
+    async def _tell(self, sockets: Collection[PulseSocket]) -> None:
+        try:
+            async with self._telling:
+                messages = await _reader.run(_read, sockets)
+                for socket in self._sockets.intersection(sockets):
+                    if socket not in messages:
+                        await socket.close(DISMISSED)
+                    elif socket.told != messages[socket]:
+                        socket.told = messages[socket]
+                        await socket.send(socket.told)
+        except Exception:
+            logger.exception("The inbox could not be brought up to date.")
+
+
+@snapshot()
+def _read(sockets: Collection[PulseSocket]) -> dict[PulseSocket, str]:
+    """A message for each socket whose session goes on."""
+    active = User.objects.filter(is_active=True)
+    valid = valid_tickets({socket.ticket for socket in sockets}, active)
+    users = active.in_bulk({ticket.user_id for ticket in valid})
+    counts, stamp = functools.cache(_counts), functools.cache(_stamp)
+    return {
+        socket: json.dumps(counts(user) | {"stamp": stamp(user, socket.watch)})
+        for socket in sockets
+        if socket.ticket in valid and (user := users[socket.ticket.user_id])
+    }
+
+
+def _counts(user: User) -> dict[str, object]:
+    return {"inbox": inbox.count(user)}
+
+
+def _stamp(user: User, watch: str) -> str:
+    try:
+        match watch.split(":"):
+            case ["inbox", view, after]:
+                return inbox.listing(user, inbox.View(view), after).stamp
+            case ["task", task_id]:
+                return inbox.listing_of_task(user, UUID(task_id)).stamp
+    except (ValueError, BadRequest):
+        pass
+    return ""

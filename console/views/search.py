@@ -1,0 +1,24 @@
+from django.core.exceptions import BadRequest
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from console.guards import SignedInRequest, signed_in
+from taskbay.db.reads import snapshot
+from taskbay.inbox.search.finding import NEWEST, find
+from taskbay.protocol.text import one_line
+
+_LONGEST_QUERY = 500
+
+
+@require_safe
+@signed_in
+@snapshot()
+def search(request: SignedInRequest) -> HttpResponse:
+    query = one_line(request.GET.get("q", ""), _LONGEST_QUERY)
+    try:
+        before = int(request.GET.get("after", "")[:18] or NEWEST)
+    except ValueError:
+        raise BadRequest("That is not a page of this list.") from None
+    context = {"query": query, "page": find(request.user, query, before)}
+    return render(request, "console/search.html", context)

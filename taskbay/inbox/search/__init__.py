@@ -1,0 +1,1 @@
+"""Full-text search. We make the terms ourselves, so that both databases find the same things."""

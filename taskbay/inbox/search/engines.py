@@ -1,0 +1,64 @@
+"""The one query that each database answers in its own way. The migration builds their indexes."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db import connection
+
+# Among this many of the newest documents, a common word fills a page without the index.
+_RECENT = 1000
+
+
+def newest_with(
+    terms: Sequence[str], agents: Sequence[UUID] | None, before: int, limit: int
+) -> list[int]:
+    """The ids of documents that have every term, newest first. Terms hold no punctuation."""
+    ask = _ask_sqlite if connection.vendor == "sqlite" else _ask_postgresql
+    return ask(terms, agents, before, limit)
+
+
+def _ask_sqlite(
+    terms: Sequence[str], agents: Sequence[UUID] | None, before: int, limit: int
+) -> list[int]:
+    wanted = [f'"{term}"' for term in terms]
+    if agents:
+        wanted.append("({})".format(" OR ".join(f'"{agent.hex}"' for agent in agents)))
+    return _ids(
+        "SELECT rowid FROM inbox_search WHERE inbox_search MATCH %(query)s AND rowid < %(before)s"
+        " ORDER BY rowid DESC LIMIT %(limit)s",
+        query=" AND ".join(wanted),
+        before=before,
+        limit=limit,
+    )
+
+
+def _ask_postgresql(
+    terms: Sequence[str], agents: Sequence[UUID] | None, before: int, limit: int
+) -> list[int]:
+    """GIN finds every match before any is sorted, and a walk down the ids may find none at all.
+
+    The planner cannot tell which is worse for a word, so a short walk is tried first.
+    """
+    within = "id < %(before)s" + (" AND agent_id = ANY(%(agents)s)" if agents else "")
+    query = " & ".join(f"'{term}'" for term in terms)
+    values = {"query": query, "agents": list(agents or ()), "before": before, "limit": limit}
+    recent = _ids(
+        f"SELECT id FROM (SELECT id, vector FROM inbox_document WHERE {within}"
+        f" ORDER BY id DESC LIMIT {_RECENT}) AS recent"
+        " WHERE vector @@ %(query)s::tsquery ORDER BY id DESC LIMIT %(limit)s",
+        **values,
+    )
+    if len(recent) == limit:
+        return recent
+    return _ids(
+        "WITH found AS MATERIALIZED"
+        " (SELECT id, agent_id FROM inbox_document WHERE vector @@ %(query)s::tsquery)"
+        f" SELECT id FROM found WHERE {within} ORDER BY id DESC LIMIT %(limit)s",
+        **values,
+    )
+
+
+def _ids(sql: str, **values: object) -> list[int]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, values)  # type: ignore[arg-type]
+        return [pk for (pk,) in cursor.fetchall()]

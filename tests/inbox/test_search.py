@@ -1,0 +1,127 @@
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from hypothesis import given
+from hypothesis import strategies as st
+
+from taskbay.agents.access import give_grant
+from taskbay.inbox.models import Document
+from taskbay.inbox.search import engines, finding, indexing
+from taskbay.protocol.parts import TextPart
+from tests.console.pages import main_of, titles
+from tests.inbox.work import say, served_agent
+from tests.tasks.reporting import artifact, report, status
+
+
+def found(user, query):
+    return [hit.subject.title for hit in finding.find(user, query).items]
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "matches"),
+    [
+        ("Built nightly-42-retry.", "nightly-42", True),
+        ("nightly-41 ran 42 tests", "nightly-42", False),
+        ("Built nightly-42.", "42 NIGHTLY", True),
+        ("Café in der Straße", "cafe STRASSE", True),
+        ("Cafe\u0301", "CAFÉ", True),
+        ("ПРИВЕТ, мир", "привет", True),
+        ("東京都の天気", "天気", True),
+        ("東京都の天気", "東天", False),
+        ("Mail ops@example.com", "ops@example.com", True),
+        ("max_retries is 3", "retries", True),
+        ("this or that", '"this" OR (that*', True),
+        ("only this", "this OR that", False),
+        ("odd \0 \ud83d half", "half", True),
+    ],
+)
+def test_what_a_query_finds(admin, agent, text, query, matches):
+    report(agent, status("completed", text))
+    assert found(admin, query) == (["t"] if matches else [])
+
+
+def test_titles_values_and_file_names_are_found(admin, agent):
+    parts = [{"data": {"key": [{"city": "Lyon"}, 4711]}}, {"raw": "aGk=", "filename": "costs.csv"}]
+    report(agent, status("working", task="nightly-42"))
+    assert found(admin, "nightly-42") == ["nightly-42"]
+    report(agent, artifact(*parts, task="nightly-42"))
+    for query in "lyon", "4711", "costs.csv", "nightly lyon":
+        assert found(admin, query) == ["nightly-42"]
+
+
+def test_streamed_text_is_found_once_it_is_complete(admin, agent):
+    report(agent, status("working"), artifact("A zeb", lastChunk=False))
+    report(agent, artifact("ra crossing", append=True))
+    assert found(admin, "zebra") == []
+    report(agent, status("completed"))
+    assert found(admin, "zebra") == ["t"]
+
+
+def test_replaced_text_is_no_longer_found(admin, agent):
+    report(agent, artifact("Draft"))
+    report(agent, artifact("Final"))
+    assert (found(admin, "draft"), found(admin, "final")) == ([], ["t"])
+
+
+def test_only_the_start_of_a_long_entry_is_indexed(admin, agent):
+    many = " ".join(chr(0x4E00 + n % 20_000) + chr(0x4E00 + n // 7) for n in range(30_000))
+    report(agent, artifact(f"first {many} last"))
+    assert (found(admin, "first"), found(admin, "last")) == (["t"], [])
+
+
+def test_a_masked_value_is_not_indexed(admin):
+    say(admin, served_agent(), "hunter2", shown=(TextPart("Password given"),))
+    assert (found(admin, "hunter2"), found(admin, "password")) == ([], ["Password given"])
+
+
+def test_search_stays_within_grants(admin, viewer, agent):
+    served = served_agent()
+    report(agent, status("completed", "Secret"))
+    for skill in "refunds", "payroll":
+        say(admin, served, f"Secret {skill}", skill_id=skill)
+    assert found(viewer, "secret") == []
+    give_grant(served, viewer, "read", "refunds")
+    assert found(viewer, "secret") == ["Secret refunds"]
+    give_grant(agent, viewer, "read")
+    assert found(viewer, "secret") == ["Secret refunds", "t"]
+
+
+def test_pages_hold_each_task_once_newest_first(admin_client, agent):
+    names = [f"job-{n}" for n in range(finding.PAGE_SIZE + 2)]
+    for name in names:
+        steps = [status("working", f"Step {n} <b>rolled</b>", task=name) for n in range(5)]
+        report(agent, *steps)
+    first = admin_client.get("/search", {"q": "rolled"})
+    second = admin_client.get("/search" + main_of(first).select_one("[rel=next]")["href"])
+    assert titles(first) + titles(second) == names[::-1]
+    assert main_of(first).mark.text == "<b>rolled</b>"
+    assert admin_client.get("/search", {"after": "x"}).status_code == 400
+
+
+@given(query=st.text(st.sampled_from("\"'*:&|!()^-+\\{}·%\0 aé東") | st.characters(codec="utf-8")))
+def test_any_query_is_answered(admin_client, query):
+    assert admin_client.get("/search", {"q": query}).status_code == 200
+
+
+def test_a_batch_costs_one_statement(agent):
+    with CaptureQueriesContext(connection) as queries:
+        report(agent, *(status("working", f"Step {n}") for n in range(50)))
+    assert len([each for each in queries if "inbox_" in each["sql"]]) == 1
+
+
+def test_the_index_forgets_a_deleted_conversation(agent):
+    report(agent, status("completed", "Zebra")).conversation.delete()
+    assert not Document.objects.exists()
+    assert engines.newest_with(["zebra"], None, finding.NEWEST, 10) == []
+
+
+def test_a_rebuilt_index_is_the_same(admin, agent):
+    report(agent, status("working", "Counting"), artifact("A zeb", lastChunk=False))
+    report(agent, artifact("ra", append=True), status("completed"))
+    say(admin, served_agent(), "Another zebra")
+    documents = Document.objects.values_list("entry", "task", "text", "terms")
+    before = set(documents.all())
+    Document.objects.all().delete()
+    indexing.rebuild()
+    assert set(documents.all()) == before
+    assert found(admin, "zebra") == ["Another zebra", "t"]
