@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
@@ -86,7 +87,7 @@ def _handling(user: User, subject: Subject) -> Iterator[User | None]:
     """Lock the subject's conversation, and give its holder as it is under that lock."""
     if not may_operate(user, subject.agent, subject.skill_id):
         raise Forbidden("You may read this, but not operate it.")
-    with changing(subject.conversation_id):
+    with transaction.atomic(), changing(subject.conversation_id):
         if isinstance(subject, Task):
             if not Task.objects.unfinished().contains(subject):
                 raise Conflict("The task has already ended.", code="finished")
