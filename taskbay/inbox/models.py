@@ -83,6 +83,7 @@ class Document(models.Model):
     entry = models.OneToOneField(Entry, models.CASCADE, null=True, related_name="+")
     task = models.ForeignKey(Task, models.CASCADE, null=True, related_name="+")
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
+    checksum = models.PositiveBigIntegerField(default=0, help_text="Its entry's, when indexed.")
     text = models.TextField(help_text="For excerpts.")
     terms = models.TextField(help_text="Separated by spaces.")
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from taskbay.inbox.models import Document
 from taskbay.inbox.search.terms import terms_of
@@ -26,7 +27,9 @@ def index(change: Change, **_: object) -> None:
     opened = [move.task for move in change.moves.values() if not move.was]
     latest = {entry.pk: entry for entry in change.entries}.values()
     complete = [entry for entry in latest if _is_complete(entry) and _has_news(entry, change)]
-    _save([*map(_of_task, opened), *_of_entries(complete)])
+    at_hand = [_of_entry(entry, entry.parts) for entry in complete if _is_at_hand(entry)]
+    others = [entry.pk for entry in complete if not _is_at_hand(entry)]
+    _save([*map(_of_task, opened), *at_hand, *_read(others)])
 
 
 @transaction.atomic
@@ -34,15 +37,14 @@ def rebuild() -> None:
     """Index everything again, from the tasks and entries alone."""
     Document.objects.all().delete()
     tasks = Task.objects.only("agent", "title", "created_at").order_by("created_at")
-    entries = Entry.objects.select_related("task", "conversation").defer("parts", "task__memory")
+    entries = Entry.objects.defer("parts").order_by("created_at")
     oldest_first: Iterator[Task | Entry] = heapq.merge(
-        tasks.iterator(_BATCH),
-        (each for each in entries.order_by("created_at").iterator(_BATCH) if _is_complete(each)),
-        key=attrgetter("created_at"),
+        tasks.iterator(_BATCH), entries.iterator(_BATCH), key=attrgetter("created_at")
     )
     while batch := list(itertools.islice(oldest_first, _BATCH)):
         titles = [_of_task(each) for each in batch if isinstance(each, Task)]
-        _save([*titles, *_of_entries([each for each in batch if isinstance(each, Entry)])])
+        ids = [each.pk for each in batch if isinstance(each, Entry) and _is_complete(each)]
+        _save([*titles, *_read(ids)])
 
 
 def _is_complete(entry: Entry) -> bool:
@@ -54,9 +56,32 @@ def _has_news(entry: Entry, change: Change) -> bool:
     return entry.redrawn == change.version or entry.size <= MOST_CHARACTERS
 
 
+def _is_at_hand(entry: Entry) -> bool:
+    """Whether this change made it, so that nothing has to be read. Others come bare."""
+    return Entry.conversation.is_cached(entry)
+
+
+def _read(ids: list[int]) -> Iterator[Document]:
+    """Documents for those of the entries whose content is not indexed yet."""
+    if not ids:
+        return
+    indexed = Document.objects.filter(entry=OuterRef("pk"), checksum=OuterRef("checksum"))
+    entries = (
+        Entry.objects.filter(~Exists(indexed), pk__in=ids)
+        .select_related("task", "conversation")
+        .order_by("created_at")
+    )
+    has_chunks = Exists(Chunk.objects.filter(entry=OuterRef("pk")))
+    for entry in entries.annotate(has_chunks=has_chunks):
+        yield _of_entry(entry, entry.parts + (_appended(entry) if entry.has_chunks else []))
+
+
 def _save(documents: list[Document]) -> None:
     Document.objects.bulk_create(
-        documents, update_conflicts=True, unique_fields=["entry"], update_fields=["text", "terms"]
+        documents,
+        update_conflicts=True,
+        unique_fields=["entry"],
+        update_fields=["checksum", "text", "terms"],
     )
 
 
@@ -64,18 +89,18 @@ def _of_task(task: Task) -> Document:
     return Document(task=task, agent_id=task.agent_id, terms=" ".join(terms_of(task.title)))
 
 
-def _of_entries(entries: list[Entry]) -> Iterator[Document]:
-    """An entry whose `parts` are loaded was just written whole. Any other is read here."""
-    unread = [entry.pk for entry in entries if "parts" in entry.get_deferred_fields()]
-    stored = dict(Entry.objects.filter(pk__in=unread).values_list("pk", "parts"))
-    for entry in entries:
-        parts = stored[entry.pk] + _appended(entry) if entry.pk in stored else entry.parts
-        labels = [entry.name, entry.description] if entry.kind == Kind.ARTIFACT else []
-        text = _bounded(itertools.chain(labels, *map(_texts, join_text(map(from_stored, parts)))))
-        # With the title, a query may take one word from there and another from the answer.
-        title = entry.task.title if entry.task and entry.place != Place.STEP else ""
-        terms = " ".join(terms_of(f"{title} {text}"))
-        yield Document(entry=entry, agent_id=entry.conversation.agent_id, text=text, terms=terms)
+def _of_entry(entry: Entry, stored: list[JsonObject]) -> Document:
+    labels = [entry.name, entry.description] if entry.kind == Kind.ARTIFACT else []
+    text = _bounded(itertools.chain(labels, *map(_texts, join_text(map(from_stored, stored)))))
+    # With the title, a query may take one word from there and another from the answer.
+    title = entry.task.title if entry.task and entry.place != Place.STEP else ""
+    return Document(
+        entry_id=entry.pk,
+        agent_id=entry.conversation.agent_id,
+        checksum=entry.checksum,
+        text=text,
+        terms=" ".join(terms_of(f"{title} {text}")),
+    )
 
 
 def _appended(entry: Entry) -> list[JsonObject]:
