@@ -1,0 +1,1 @@
+"""Taskbay against baselines measured in the same run. docs/performance.md has the method."""

@@ -1,0 +1,16 @@
+from django.db import models
+
+
+class Counter(models.Model):
+    name = models.TextField(primary_key=True)
+    count = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Row(models.Model):
+    body = models.TextField()
+
+    def __str__(self) -> str:
+        return self.body
