@@ -25,3 +25,6 @@ PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if TASKBAY_EMBEDDED:
     # A file, as in production: threads cannot share an in-memory database's transactions.
     DATABASES["default"]["TEST"] = {"NAME": TASKBAY_DATA_DIR / "test.sqlite3"}
+else:
+    # A test's own transaction may idle while it waits for a server.
+    DATABASES["default"]["OPTIONS"].pop("options", None)

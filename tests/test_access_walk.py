@@ -53,7 +53,9 @@ def world(transactional_db, settings, agent, admin, make_user):
     for name in "viewer", "operator":
         give_grant(agent, people[name], "operate")
     task = report(agent, status("working", "Classified step"), artifact({"raw": "c2VjcmV0"}))
-    command = submit(admin, Submission(agent=agent, task_id=task.pk, parts=(TextPart("Classified"),)))
+    command = submit(
+        admin, Submission(agent=agent, task_id=task.pk, parts=(TextPart("Classified"),))
+    )
     ids = {
         "agent": agent.pk,
         "task": task.pk,

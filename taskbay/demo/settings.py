@@ -4,8 +4,12 @@ import os
 
 from taskbay.datadir import configured_directory
 
-for _name in "DATABASE_URL", "REDIS_URL", "SECRET_KEY", "TASKBAY_PUBLIC_URL":
-    os.environ.pop(_name, None)
+_DEPLOYMENT = (
+    *("DATABASE_URL", "REDIS_URL", "SECRET_KEY", "TASKBAY_PUBLIC_URL", "TASKBAY_MAIL_URL"),
+    *("TASKBAY_S3_", "TASKBAY_OIDC_", "TASKBAY_RETENTION_"),
+)
+for _name in [name for name in os.environ if name.startswith(_DEPLOYMENT)]:
+    del os.environ[_name]
 configured_directory().mkdir(mode=0o700, parents=True, exist_ok=True)
 os.environ["TASKBAY_DATA_DIR"] = str(configured_directory() / "demo")
 
