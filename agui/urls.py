@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from agui import views
+
+urlpatterns = [path("agents/<uuid:agent_id>/ag-ui", views.run_agent, name="ag-ui")]

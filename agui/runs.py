@@ -1,0 +1,106 @@
+"""A run is one command."""
+
+from dataclasses import asdict, replace
+
+from agui import interrupts
+from agui.inputs import Resume, RunInput
+from taskbay.accounts.models import User
+from taskbay.agents.access import operable_skills
+from taskbay.agents.models import Agent
+from taskbay.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
+from taskbay.protocol import exactjson
+from taskbay.protocol.parts import DataPart, TextPart
+from taskbay.tasks import forms
+from taskbay.tasks.models import Action, Command, Conversation, Task
+from taskbay.tasks.submit import Submission, replay, submit
+
+
+def start_run(user: User, agent: Agent, run: RunInput) -> Command:
+    """Accept a run, or return the command that its id already made. Raises `Refusal`."""
+    resume = run.resume and asdict(run.resume)
+    request = Submission(
+        agent=agent,
+        key=f"ag-ui:{exactjson.digest(run.run_id)}",
+        identity=[str(agent.pk), run.thread_id, run.skill_id, run.text, resume],
+    )
+    try:
+        return _earlier(user, request) or submit(user, _address(user, request, run))
+    except Refusal:
+        # A twin of this request may have just been accepted, and have closed its interrupt.
+        if earlier := _earlier(user, request):
+            return earlier
+        raise
+
+
+def _earlier(user: User, request: Submission) -> Command | None:
+    try:
+        command = replay(user, request)
+    except Conflict as error:
+        raise Conflict(
+            "That runId was used for a run with other content.", code=error.code
+        ) from None
+    if command and not Command.objects.readable_by(user).filter(pk=command.pk).exists():
+        raise NotFound("You may no longer read that run.")
+    return command
+
+
+def _address(user: User, request: Submission, run: RunInput) -> Submission:
+    agent = request.agent
+    skills = operable_skills(user, agent)
+    if not skills:
+        raise Forbidden(f"You may read {agent}, but not operate it.")
+    thread = agent.conversations.in_context(run.thread_id)
+    if thread and "" not in skills:
+        raise Forbidden("A grant on one skill cannot be used in an existing thread.")
+    if run.resume:
+        task = _interrupted_task(agent, run.thread_id, run.resume)
+        return _answer(replace(request, task_id=task.pk, answers_turn=task.turn), task, run.resume)
+    if thread:
+        _check_nothing_waits(thread)
+    only_skill = next(iter(skills)) if len(skills) == 1 else ""
+    return replace(
+        request,
+        parts=(TextPart(run.text),),
+        context_id=run.thread_id,
+        skill_id=run.skill_id or only_skill,
+    )
+
+
+def _check_nothing_waits(thread: Conversation) -> None:
+    if task := thread.tasks.waiting().first():
+        _check_no_approval(task)
+        raise Conflict(
+            f"The interrupt {interrupts.id_of(task)} is open. Answer or cancel it with `resume`.",
+            code="interrupt_open",
+        )
+
+
+def _interrupted_task(agent: Agent, thread_id: str, resume: Resume) -> Task:
+    task_id = interrupts.task_id_in(resume.interrupt_id)
+    task = agent.tasks.filter(pk=task_id).first() if task_id else None
+    if not task or thread_id not in (task.conversation.context_id, task.context_id):
+        raise Conflict("This thread has no such interrupt.", code="unknown_interrupt")
+    if not task.is_waiting or interrupts.id_of(task) != resume.interrupt_id:
+        raise Conflict("That interrupt is no longer open.", code="answered")
+    return task
+
+
+def _answer(reply: Submission, task: Task, resume: Resume) -> Submission:
+    if resume.cancels:
+        return replace(reply, action=Action.CANCEL)
+    _check_no_approval(task)
+    if form := forms.open_form(task):
+        values = forms.clean_values(form, resume.payload)
+        return replace(reply, parts=(forms.part_of(values),), structured=True)
+    match resume.payload:
+        case None:
+            raise Invalid("resume[0].payload is required: it is what the agent gets.")
+        case str(text):
+            return replace(reply, parts=(TextPart(text),))
+    return replace(reply, parts=(DataPart(resume.payload, media_type="application/json"),))
+
+
+def _check_no_approval(task: Task) -> None:
+    if approval := task.approvals.pending().first():
+        link = interrupts.link_to(approval)
+        raise Conflict(f"A run cannot answer an approval. Decide on it at {link}", code="held")
