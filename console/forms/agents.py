@@ -9,6 +9,7 @@ from taskbay.agents.models import Agent, AuthScheme, Level
 from taskbay.errors import Invalid
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.extensions import SKILL_ROUTING
+from taskbay.protocol.oauth2 import OAuthClient
 
 
 class CredentialsForm(forms.Form):
@@ -25,23 +26,33 @@ class CredentialsForm(forms.Form):
         required=False,
         help_text="If empty: where the card asks, or else X-API-Key.",
     )
+    token_url = forms.CharField(
+        label="Token URL",
+        required=False,
+        widget=forms.TextInput({"inputmode": "url", "spellcheck": "false"}),
+        help_text="The client secret, entered above, goes only here.",
+    )
+    client_id = forms.CharField(label="Client ID", required=False)
+    scope = forms.CharField(
+        label="Scopes", required=False, help_text="Optional. Separated by spaces."
+    )
+    audience = forms.CharField(required=False, help_text="Optional. Some servers ask for one.")
 
     def clean(self) -> None:
-        scheme, secret, header = self.credentials
+        scheme, secret, header, client = self.credentials
         if scheme and not secret:
             self.add_error("secret", "Enter the token or key.")
             return
         try:
-            set_credentials(Agent(), scheme, secret, header)
+            set_credentials(Agent(), scheme, secret, header, client)
         except Invalid as refusal:
             self.add_error(None, str(refusal))
 
     @property
-    def credentials(self) -> tuple[str, str, str]:
-        scheme, secret, header = (
-            self.cleaned_data.get(name, "") for name in ("scheme", "secret", "header")
-        )
-        return scheme, secret, header if scheme == AuthScheme.API_KEY else ""
+    def credentials(self) -> tuple[str, str, str, OAuthClient]:
+        names = ("scheme", "secret", "header", "token_url", "client_id", "scope", "audience")
+        scheme, secret, header, *client = (self.cleaned_data.get(name, "") for name in names)
+        return scheme, secret, header if scheme == AuthScheme.API_KEY else "", OAuthClient(*client)
 
 
 class ConnectForm(CredentialsForm):

@@ -31,6 +31,7 @@ def refresh(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 def settings(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     agent = get_object_or_404(Agent, pk=agent_id)
     initial = {"scheme": agent.auth_scheme, "header": agent.auth_header}
+    initial |= agent.oauth_client_json or {}
     form = CredentialsForm(request.POST or None, initial=initial)
     if form.is_valid():
         registry.change_credentials(agent, *form.credentials, by=request.user)

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.views import LoginView, redirect_to_login
 from django.core.exceptions import PermissionDenied
@@ -20,7 +21,9 @@ class SignIn(LoginView):
     form_class = SignInForm
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(nobody_yet=not User.objects.exists(), **kwargs)
+        provider = settings.TASKBAY_OIDC_NAME if settings.TASKBAY_OIDC_ISSUER else ""
+        nobody_yet = not User.objects.exists()
+        return super().get_context_data(nobody_yet=nobody_yet, provider=provider, **kwargs)
 
 
 def admin_sign_in(request: HttpRequest) -> HttpResponse:

@@ -3,6 +3,7 @@ from typing import Any
 import axes.admin  # noqa: F401  Registers the pages that are taken away below.
 from axes.models import AccessAttempt, AccessFailureLog, AccessLog
 from django import forms
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.forms import BaseUserCreationForm, UserChangeForm
@@ -11,7 +12,7 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from taskbay.accounts.models import ApiToken, Role, Team, User
+from taskbay.accounts.models import ApiToken, Identity, Role, Team, User
 from taskbay.accounts.tokens import issue_token
 from taskbay.accounts.users import is_last_admin
 from taskbay.audit.admin import AuditedAdmin
@@ -62,11 +63,29 @@ class UserAdmin(AuditedAdmin[User], auth_admin.UserAdmin[User]):
 @admin.register(Team)
 class TeamAdmin(AuditedAdmin[Team]):
     audit_noun = "team"
+    fields = ["name", "sso_group", "members"]
+    list_display = ["name", "sso_group"]
     search_fields = ["name"]
     filter_horizontal = ["members"]
 
     def audit_detail(self, obj: Team) -> dict[str, Json]:
-        return {"members": [member.username for member in obj.members.all()]}
+        members: Json = [member.username for member in obj.members.all()]
+        return {"members": members} | ({"group": obj.sso_group} if obj.sso_group else {})
+
+
+@admin.register(Identity)
+class IdentityAdmin(AuditedAdmin[Identity]):
+    """Adding one lets an existing user sign in through the provider."""
+
+    audit_noun = "identity"
+    list_display = ["user", "subject", "issuer"]
+    search_fields = ["user__username", "subject"]
+
+    def audit_detail(self, obj: Identity) -> dict[str, Json]:
+        return {"user": obj.user.username}
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return bool(settings.TASKBAY_OIDC_ISSUER) and super().has_module_permission(request)
 
 
 class TokenForm(forms.Form):

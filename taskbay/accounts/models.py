@@ -71,12 +71,34 @@ class User(AbstractBaseUser):
 class Team(models.Model):
     name = models.CharField(max_length=150, unique=True)
     members = models.ManyToManyField(User, related_name="teams", blank=True)
+    sso_group = models.CharField(
+        "single sign-on group",
+        max_length=255,
+        blank=True,
+        help_text="If set, people who use single sign-on join and leave with this group.",
+    )
 
     class Meta:
         ordering = ["name"]
 
     def __str__(self) -> str:
         return self.name
+
+
+class Identity(models.Model):
+    """Who a user is at an OpenID Connect provider."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities")
+    issuer = models.CharField(max_length=255, help_text="The iss claim.")
+    subject = models.CharField(max_length=255, help_text="The sub claim.")
+
+    class Meta:
+        verbose_name = "single sign-on identity"
+        verbose_name_plural = "single sign-on identities"
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="identity_once")]
+
+    def __str__(self) -> str:
+        return f"{self.subject} at {self.issuer}"
 
 
 class ApiToken(models.Model):

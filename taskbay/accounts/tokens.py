@@ -29,6 +29,16 @@ def issue_token(user: User, label: str = "", *, by: User | None = None) -> str:
     return secret
 
 
+@transaction.atomic
+def revoke_tokens(user: User, label: str) -> int:
+    """Revoke the user's tokens that have this label. Returns how many there were."""
+    tokens = list(user.tokens.filter(label=label))
+    for token in tokens:
+        record(None, "token.revoked", token)
+        token.delete()
+    return len(tokens)
+
+
 def user_for_token(secret: str) -> User | None:
     tokens = ApiToken.objects.filter(digest=hash_secret(secret), user__is_active=True)
     token = tokens.select_related("user").first()

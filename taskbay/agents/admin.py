@@ -30,7 +30,8 @@ class CardAgentForm(forms.ModelForm[Agent]):
         label="New token or key",
         required=False,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        help_text="Leave empty to keep the stored one, which is never shown.",
+        help_text="Leave empty to keep the stored one, which is never shown. "
+        "An OAuth2 client is set up on the agent's Settings tab.",
     )
 
     def clean_card_url(self) -> str:
@@ -52,9 +53,8 @@ class CardAgentForm(forms.ModelForm[Agent]):
                     "To change the credentials, choose their kind and enter the token or key."
                 )
             try:
-                set_credentials(
-                    self.instance, data["auth_scheme"], data["secret"], data["auth_header"]
-                )
+                given = (data["auth_scheme"], data["secret"], data["auth_header"])
+                set_credentials(self.instance, *given, self.instance.oauth_client)
             except Invalid as refusal:
                 raise forms.ValidationError(str(refusal)) from None
         self.instance.card_due_at = timezone.now()

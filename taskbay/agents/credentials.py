@@ -1,31 +1,28 @@
-"""Agents' credentials: encrypted under a key derived from SECRET_KEY, and only ever sent."""
+"""Agents' credentials: stored encrypted, and only ever sent."""
 
-import base64
 import re
+from dataclasses import asdict, astuple
 
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
-from django.conf import settings
-from django.utils.crypto import salted_hmac
+from cryptography.fernet import InvalidToken
 
+from taskbay.agents.encryption import cipher
 from taskbay.agents.models import Agent, AuthScheme
 from taskbay.errors import Invalid
 from taskbay.protocol.cards import ApiKeyScheme
+from taskbay.protocol.oauth2 import ClientCredentials, OAuthClient
+from taskbay.protocol.origins import origin_of
 from taskbay.protocol.transport import Credentials, Unreachable
+
+COLUMNS = ("auth_scheme", "auth_header", "oauth_client_json", "encrypted_secret")
 
 _SECRET = re.compile(r"[ -~]{1,8192}")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]{1,100}")
 _DEFAULT_API_KEY = ApiKeyScheme("header", "X-API-Key")
 
 
-def cipher() -> MultiFernet:
-    keys = (
-        salted_hmac("taskbay.credentials", "", secret, algorithm="sha256").digest()
-        for secret in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
-    )
-    return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in keys])
-
-
-def set_credentials(agent: Agent, scheme: str, secret: str, header: str = "") -> None:
+def set_credentials(
+    agent: Agent, scheme: str, secret: str, header: str = "", client: OAuthClient | None = None
+) -> None:
     """Put credentials on an agent, without saving it."""
     secret, header = secret.strip(), header.strip()
     if scheme == AuthScheme.BEARER:
@@ -34,6 +31,7 @@ def set_credentials(agent: Agent, scheme: str, secret: str, header: str = "") ->
         raise Invalid("The token or key must be one line of ASCII characters.")
     if header and not _HEADER_NAME.fullmatch(header):
         raise Invalid("The header's name may only have letters, digits and hyphens.")
+    agent.oauth_client_json = asdict(_checked(client)) if scheme == AuthScheme.OAUTH2 else None
     agent.auth_scheme, agent.auth_header = scheme, header
     agent.encrypted_secret = cipher().encrypt(secret.encode()).decode() if scheme else ""
 
@@ -49,6 +47,8 @@ def credentials_of(agent: Agent) -> Credentials:
         ) from None
     if agent.auth_scheme == AuthScheme.BEARER:
         return Credentials(headers={"Authorization": f"Bearer {secret}"})
+    if client := agent.oauth_client:
+        return Credentials(tokens=ClientCredentials(client, secret))
     match _api_key_scheme(agent):
         case ApiKeyScheme("query", name):
             return Credentials(query={name: secret})
@@ -56,6 +56,18 @@ def credentials_of(agent: Agent) -> Credentials:
             return Credentials(headers={"Cookie": f"{name}={secret}"})
         case scheme:
             return Credentials(headers={scheme.name: secret})
+
+
+def _checked(given: OAuthClient | None) -> OAuthClient:
+    values = [value.strip() for value in astuple(given or OAuthClient())]
+    client = OAuthClient(*values)
+    if not (client.token_url and client.client_id):
+        raise Invalid("An OAuth2 client needs a token URL and a client ID.")
+    if not all(_SECRET.fullmatch(value) for value in values if value):
+        raise Invalid("Each of the OAuth2 client's fields must be one line of ASCII characters.")
+    if not origin_of(client.token_url):
+        raise Invalid("The token URL must be http or https, without a user name or password in it.")
+    return client
 
 
 def _api_key_scheme(agent: Agent) -> ApiKeyScheme:

@@ -13,6 +13,7 @@ from taskbay.db.fields import ExactJSONField
 from taskbay.protocol import extensions
 from taskbay.protocol.cards import Card, Extension, Interface, read_card
 from taskbay.protocol.dialects import Dialect
+from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.origins import at_origin
 
 
@@ -25,6 +26,7 @@ class AuthScheme(models.TextChoices):
     NONE = "", "None"
     BEARER = "bearer", "Bearer token"
     API_KEY = "apiKey", "API key"
+    OAUTH2 = "oauth2", "OAuth2 client"
 
 
 class AgentQuerySet(models.QuerySet["Agent"]):
@@ -72,6 +74,7 @@ class Agent(models.Model):
         blank=True,
         help_text="Leave empty to send the key where the card asks, or else as X-API-Key.",
     )
+    oauth_client_json = ExactJSONField(null=True, editable=False)
     encrypted_secret = models.TextField(blank=True, editable=False)
     webhook_token_digest = models.CharField(max_length=64, editable=False)
 
@@ -110,6 +113,10 @@ class Agent(models.Model):
     def interface(self) -> Interface:
         offered = self.card.interface(self.origin, self.dialect)
         return Interface(at_origin(offered.url, self.origin), offered.dialect, offered.tenant)
+
+    @property
+    def oauth_client(self) -> OAuthClient | None:
+        return OAuthClient(**self.oauth_client_json) if self.oauth_client_json else None
 
     def advertises(self, *uris: str) -> bool:
         return any(self.card.extension(uri) for uri in uris)

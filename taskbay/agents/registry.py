@@ -10,12 +10,13 @@ from django.utils import timezone
 
 from taskbay.accounts.models import User
 from taskbay.accounts.tokens import hash_secret, new_secret
-from taskbay.agents.credentials import credentials_of, set_credentials
+from taskbay.agents.credentials import COLUMNS, credentials_of, set_credentials
 from taskbay.agents.models import Agent
 from taskbay.audit.log import record
 from taskbay.errors import Invalid
 from taskbay.protocol.client import Client
 from taskbay.protocol.discovery import find_card
+from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.origins import names_own_machine, origin_of
 from taskbay.protocol.text import one_line
 from taskbay.protocol.transport import AgentError
@@ -69,12 +70,10 @@ def problems_of(agent: Agent) -> list[str]:
     ]
     if agent.card.wants_credentials and not agent.auth_scheme:
         problems.append("The card asks for credentials, and none are set.")
-    if (
-        agent.auth_scheme
-        and agent.origin.startswith("http:")
-        and not names_own_machine(agent.origin)
-    ):
+    if agent.auth_scheme and _is_exposed(agent.origin):
         problems.append("The credentials travel unencrypted, because the agent is not on HTTPS.")
+    if agent.oauth_client and _is_exposed(agent.oauth_client.token_url):
+        problems.append("The client secret travels unencrypted: the token URL is not HTTPS.")
     return problems
 
 
@@ -104,12 +103,18 @@ def rotate_webhook_token(agent: Agent, *, by: User | None = None) -> str:
 
 @transaction.atomic
 def change_credentials(
-    agent: Agent, scheme: str, secret: str, header: str = "", *, by: User | None = None
+    agent: Agent,
+    scheme: str,
+    secret: str,
+    header: str = "",
+    client: OAuthClient | None = None,
+    *,
+    by: User | None = None,
 ) -> None:
     """The card falls due, so that the agent's health soon reflects the change."""
-    set_credentials(agent, scheme, secret, header)
+    set_credentials(agent, scheme, secret, header, client)
     agent.card_due_at = timezone.now() if agent.has_card else None
-    agent.save(update_fields=["auth_scheme", "auth_header", "encrypted_secret", "card_due_at"])
+    agent.save(update_fields=[*COLUMNS, "card_due_at"])
     record(by, "agent.credentials_changed", agent, credentials=scheme)
 
 
@@ -152,6 +157,10 @@ def _read_card(agent: Agent, url: str) -> None:
     agent.__dict__.pop("card", None)
     agent.card_read_at = now = timezone.now()
     agent.card_due_at = now + timedelta(seconds=settings.TASKBAY_CARD_REFRESH_SECONDS)
+
+
+def _is_exposed(url: str) -> bool:
+    return origin_of(url).startswith("http:") and not names_own_machine(url)
 
 
 def _new_webhook_token(agent: Agent) -> str:

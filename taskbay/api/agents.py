@@ -3,7 +3,6 @@
 from typing import Literal, Self
 from uuid import UUID
 
-from django.db import transaction
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import Field
@@ -16,18 +15,28 @@ from taskbay.api.auth import ApiRequest, require_admin
 from taskbay.api.openapi import refusals
 from taskbay.api.paging import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
-from taskbay.audit.log import record
 from taskbay.errors import Conflict, Invalid
 from taskbay.protocol.exactjson import JsonObject
+from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.text import one_line
 
 router = Router(tags=["Agents"], by_alias=True)
 
 
 class Credentials(Input):
-    scheme: Literal["bearer", "apiKey"]
+    scheme: Literal["bearer", "apiKey", "oauth2"]
     secret: str = Field(json_schema_extra={"writeOnly": True})
     header: str = Field("", description="For an API key. By default, where the card asks.")
+    token_url: str = Field("", description="For OAuth2, whose client secret is `secret`.")
+    client_id: str = Field("", description="For OAuth2.")
+    scope: str = Field("", description="For OAuth2. Scopes, separated by spaces.")
+    audience: str = Field("", description="For OAuth2, if its server asks for one.")
+
+    def unpack(self) -> tuple[str, str, str, OAuthClient]:
+        client = OAuthClient(self.token_url, self.client_id, self.scope, self.audience)
+        if self.scheme != "oauth2" and client != OAuthClient():
+            raise Invalid("tokenUrl, clientId, scope and audience are for the scheme oauth2.")
+        return self.scheme, self.secret, self.header, client
 
 
 class NewAgent(Input):
@@ -166,8 +175,7 @@ def rotate_webhook_token(request: ApiRequest, agent_id: UUID) -> WebhookToken:
 def put_credentials(request: ApiRequest, agent_id: UUID, body: Credentials) -> None:
     """What Taskbay presents to the agent. No route returns the secret."""
     agent = _managed_server(request.auth, agent_id)
-    set_credentials(agent, body.scheme, body.secret, body.header)
-    _save_credentials(agent, request.auth)
+    registry.change_credentials(agent, *body.unpack(), by=request.auth)
 
 
 @router.delete(
@@ -177,8 +185,7 @@ def put_credentials(request: ApiRequest, agent_id: UUID, body: Credentials) -> N
 )
 def delete_credentials(request: ApiRequest, agent_id: UUID) -> None:
     agent = _managed_server(request.auth, agent_id)
-    set_credentials(agent, AuthScheme.NONE, "")
-    _save_credentials(agent, request.auth)
+    registry.change_credentials(agent, AuthScheme.NONE, "", by=request.auth)
 
 
 def _managed_server(user: User, agent_id: UUID) -> Agent:
@@ -186,12 +193,6 @@ def _managed_server(user: User, agent_id: UUID) -> Agent:
     if not agent.has_card:
         raise Conflict("This agent has no card: it only calls the webhook.")
     return agent
-
-
-@transaction.atomic
-def _save_credentials(agent: Agent, by: User) -> None:
-    agent.save(update_fields=["auth_scheme", "auth_header", "encrypted_secret"])
-    record(by, "agent.credentials_changed", agent, credentials=agent.auth_scheme)
 
 
 def _without_card(body: NewAgent) -> Agent:
@@ -207,7 +208,7 @@ def _from_card(body: NewAgent, url: str) -> Agent:
         raise Invalid("extensions is for an agent without a cardUrl: a card lists its own.")
     agent = Agent(name=one_line(body.name or "", 200))
     if given := body.credentials:
-        set_credentials(agent, given.scheme, given.secret, given.header)
+        set_credentials(agent, *given.unpack())
     registry.inspect(agent, url)
     if body.binding or body.protocol_version:
         agent.dialect = _chosen_dialect(agent, body)

@@ -7,6 +7,7 @@ import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import httpx
 
@@ -35,10 +36,16 @@ class UnknownTask(Refused):
     """The agent does not know the task."""
 
 
+class TokenSource(Protocol):
+    async def token(self, *, rejected: str = "") -> str:
+        """A bearer token that is good now, and is not the one that was `rejected`."""
+
+
 @dataclass(frozen=True, slots=True)
 class Credentials:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     query: Mapping[str, str] = field(default_factory=dict, repr=False)
+    tokens: TokenSource | None = None
 
 
 @functools.cache
@@ -58,6 +65,18 @@ class _OneOrigin(httpx.AsyncHTTPTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         if origin_of(str(request.url)) != self._origin:
             raise Refused(f"The agent redirected away from {self._origin}, which is not followed.")
+        if not (tokens := self._credentials.tokens):
+            return await self._send(request, self._credentials.headers)
+        token = await tokens.token()
+        response = await self._send(request, {"Authorization": f"Bearer {token}"})
+        if response.status_code != 401:
+            return response
+        # The agent has done nothing with a request that it answers so.
+        await response.aclose()
+        token = await tokens.token(rejected=token)
+        return await self._send(request, {"Authorization": f"Bearer {token}"})
+
+    async def _send(self, request: httpx.Request, secrets: Mapping[str, str]) -> httpx.Response:
         url = request.url
         if self._credentials.query:
             url = url.copy_merge_params(self._credentials.query)
@@ -72,7 +91,7 @@ class _OneOrigin(httpx.AsyncHTTPTransport):
                 stream=request.stream,
                 extensions={**request.extensions, "sni_hostname": host},
             )
-            pinned.headers.update(self._credentials.headers)
+            pinned.headers.update(secrets)
             try:
                 return await super().handle_async_request(pinned)
             except (httpx.ConnectError, httpx.ConnectTimeout) as error:

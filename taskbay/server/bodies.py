@@ -39,6 +39,11 @@ class BoundedRequest(WebRequest):  # type: ignore[misc]
         self.writable = _Writable()
         self.writable.set()
 
+    @property
+    def is_event_stream(self) -> bool:
+        types = self.responseHeaders.getRawHeaders(b"Content-Type", [])
+        return any(each.startswith(b"text/event-stream") for each in types)
+
     def gotLength(self, length: int | None) -> None:
         super().gotLength(length)
         if length and length > MAX_BYTES:

@@ -2,12 +2,14 @@
 
 import asyncio
 import socket
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from daphne.server import Server, reactor, twisted_loop
 
 from taskbay.asgi import application
+from taskbay.operations import streams
 from taskbay.server.bodies import BoundedFactory, BoundedRequest
 from taskbay.server.lifetime import Service, run_until_stopped
 
@@ -34,7 +36,8 @@ class WebServer(Server):  # type: ignore[misc]
 
     def serve(self, services: Sequence[Service]) -> None:
         """Serve until a signal, with the services on the same event loop."""
-        lifetime = twisted_loop.create_task(run_until_stopped([self._accept, *services]))
+        own: list[Service] = [self._accept, lambda: streams.report(self._count_streams)]
+        lifetime = twisted_loop.create_task(run_until_stopped([*own, *services]))
         lifetime.add_done_callback(lambda _: self.stop())
         self.run()
         lifetime.result()
@@ -50,6 +53,17 @@ class WebServer(Server):  # type: ignore[misc]
             await super().handle_reply(protocol, message)
         finally:
             protocol.maxMessagePayloadSize = MAX_SOCKET_MESSAGE_BYTES
+
+    def _count_streams(self) -> Counter[str]:
+        counts = Counter[str]()
+        for protocol, details in self.connections.items():
+            if "disconnected" in details:
+                continue
+            if not isinstance(protocol, BoundedRequest):
+                counts["websocket"] += 1
+            elif protocol.is_event_stream:
+                counts["sse"] += 1
+        return counts
 
     async def _accept(self) -> None:
         self._listener.setblocking(False)

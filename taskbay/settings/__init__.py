@@ -1,0 +1,129 @@
+"""Settings, from the environment. docs/configuration.md describes each variable."""
+
+from pathlib import Path
+from typing import Any
+
+import django_stubs_ext
+
+from taskbay.protocol.exactjson import MAX_BYTES
+from taskbay.settings import environment as env
+from taskbay.settings.security import *  # noqa: F403
+from taskbay.settings.security import TASKBAY_OIDC_ISSUER, TASKBAY_PUBLIC_URL
+from taskbay.settings.stores import *  # noqa: F403
+from taskbay.settings.stores import TASKBAY_EMBEDDED
+
+django_stubs_ext.monkeypatch()
+
+# A wheel has templates, static files and docs inside the package; a checkout has them beside it.
+_package = Path(__file__).resolve().parents[1]
+RESOURCE_DIR = _package if (_package / "templates").is_dir() else _package.parent
+
+DEBUG = env.flag("DEBUG")
+TASKBAY_SENDS_PER_MINUTE = env.number("TASKBAY_SENDS_PER_MINUTE", int, 120)
+TASKBAY_WEBHOOKS_PER_MINUTE = env.number("TASKBAY_WEBHOOKS_PER_MINUTE", int, 30_000)
+TASKBAY_AGENT_TIMEOUT_SECONDS = env.number("TASKBAY_AGENT_TIMEOUT_SECONDS", float, 120)
+TASKBAY_CARD_REFRESH_SECONDS = env.number("TASKBAY_CARD_REFRESH_SECONDS", float, 300)
+TASKBAY_LINK_HOSTS = env.items("TASKBAY_LINK_HOSTS")
+A2A_AGUI_ENABLED = env.flag("A2A_AGUI_ENABLED")
+TASKBAY_AGUI_RUN_SECONDS = env.number("TASKBAY_AGUI_RUN_SECONDS", float, 50)
+
+# The application
+
+INSTALLED_APPS = [
+    "taskbay",
+    "artifacts",
+    "taskbay.audit",
+    "taskbay.accounts",
+    "taskbay.agents",
+    "taskbay.tasks",
+    "taskbay.approvals",
+    "taskbay.inbox",
+    "taskbay.notifications",
+    "taskbay.operations",
+    "taskbay.demo",
+    "console",
+    "axes",
+    "django_htmx",
+    "lucide",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+]
+
+MIDDLEWARE = [
+    "taskbay.operations.middleware.ProxyMiddleware",
+    "taskbay.operations.middleware.RequestLogMiddleware",
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+
+if TASKBAY_OIDC_ISSUER:
+    INSTALLED_APPS += [
+        "allauth",
+        "allauth.account",
+        "allauth.socialaccount",
+        "allauth.socialaccount.providers.openid_connect",
+        "taskbay.sso",
+    ]
+    MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]
+
+ROOT_URLCONF = "taskbay.urls"
+ASGI_APPLICATION = "taskbay.asgi.application"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+TEMPLATES: list[dict[str, Any]] = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [RESOURCE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "console.context.frame",
+            ],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [RESOURCE_DIR / "static"]
+SERVESTATIC_USE_FINDERS = True
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BYTES
+
+# Logs
+
+_usual_format = "text" if TASKBAY_EMBEDDED and not TASKBAY_PUBLIC_URL else "json"
+_log_format = env.choice("TASKBAY_LOG_FORMAT", "json", "text", default=_usual_format)
+TASKBAY_LOG_REQUESTS = env.flag("TASKBAY_LOG_REQUESTS")
+
+LOGGING: dict[str, Any] = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "text": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"},
+        "json": {"()": "taskbay.operations.logs.DiscreetJsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        "taskbay.requests": {"level": "INFO"},
+    },
+}

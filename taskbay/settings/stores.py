@@ -1,0 +1,122 @@
+"""Where things are kept: the embedded or the cluster profile, and a directory or a bucket."""
+
+from typing import Any
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from taskbay.datadir import configured_directory, stored_secret_key
+from taskbay.protocol.origins import origin_of
+from taskbay.settings import environment as env
+
+TASKBAY_DATA_DIR = configured_directory()
+TASKBAY_EMBEDDED = not env.any_set("DATABASE_URL", "REDIS_URL")
+TASKBAY_LEASE_SECONDS = env.number("TASKBAY_LEASE_SECONDS", float, 15)
+TASKBAY_RETENTION_DAYS = env.number("TASKBAY_RETENTION_DAYS", float, 0)
+
+SECRET_KEY = env.text("SECRET_KEY")
+SECRET_KEY_FALLBACKS = env.items("SECRET_KEY_FALLBACKS")
+
+DATABASES: dict[str, dict[str, Any]]
+CACHES: dict[str, dict[str, Any]]
+CHANNEL_LAYERS: dict[str, dict[str, Any]]
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, float]
+
+
+def _postgresql(url: str) -> dict[str, Any]:
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured("DATABASE_URL must be a postgres:// URL.")
+    try:
+        database: dict[str, Any] = environ.Env.db_url_config(url)
+    except ValueError:
+        raise ImproperlyConfigured(
+            "DATABASE_URL cannot be read. Percent-encode any punctuation in its password."
+        ) from None
+    given = database.get("OPTIONS", {})
+    # A process that is paused inside a transaction would keep a conversation's lock for ever.
+    idle_ms = round(max(2 * TASKBAY_LEASE_SECONDS, 10) * 1000)
+    options = {
+        "connect_timeout": 5,
+        **given,
+        "options": f"-c idle_in_transaction_session_timeout={idle_ms} {given.get('options', '')}",
+        "pool": {"min_size": 1, "max_size": env.number("TASKBAY_DATABASE_CONNECTIONS", int, 12)},
+    }
+    return database | {"ENGINE": "taskbay.db.postgresql", "OPTIONS": options}
+
+
+if TASKBAY_EMBEDDED:
+    TASKBAY_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    SECRET_KEY = SECRET_KEY or stored_secret_key(TASKBAY_DATA_DIR)
+    DATABASES = {
+        "default": {
+            "ENGINE": "taskbay.db.sqlite",
+            "NAME": TASKBAY_DATA_DIR / "taskbay.sqlite3",
+            "OPTIONS": {
+                "timeout": 30,
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            },
+        }
+    }
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+            "OPTIONS": {"MAX_ENTRIES": 10_000},
+        }
+    }
+    CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+    CELERY_BROKER_URL = "memory://localhost"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05}
+else:
+    env.require("the cluster profile", "DATABASE_URL", "REDIS_URL", "SECRET_KEY")
+    DATABASES = {"default": _postgresql(env.text("DATABASE_URL"))}
+    _redis_url = env.text("REDIS_URL")
+    if not _redis_url.startswith(("redis://", "rediss://")):
+        raise ImproperlyConfigured("REDIS_URL must be a redis:// or rediss:// URL.")
+    _redis_timeouts = {"socket_connect_timeout": 2.0, "socket_timeout": 5.0}
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": _redis_url,
+            "OPTIONS": _redis_timeouts,
+        }
+    }
+    # The core Redis layer closes idle sockets; the pub/sub layer does not.
+    CHANNEL_LAYERS = {
+        "default": {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {"hosts": [_redis_url]},
+        }
+    }
+    CELERY_BROKER_URL = _redis_url
+    CELERY_BROKER_TRANSPORT_OPTIONS = _redis_timeouts | {"max_retries": 0}
+
+# Every job has a row that the sweep finds again, so a failed publish is not worth a wait.
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {
+        "BACKEND": "artifacts.storage.DurableFileSystemStorage",
+        "OPTIONS": {"location": TASKBAY_DATA_DIR / "blobs"},
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+if env.any_set(*(f"TASKBAY_S3_{each}" for each in ("BUCKET", "ENDPOINT_URL", "REGION", "PREFIX"))):
+    env.require("storage in S3", "TASKBAY_S3_BUCKET")
+    if env.any_set("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        env.require("an access key for S3", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+    if (_endpoint := env.text("TASKBAY_S3_ENDPOINT_URL")) and not origin_of(_endpoint):
+        raise ImproperlyConfigured("TASKBAY_S3_ENDPOINT_URL must be an http or https URL.")
+    STORAGES["default"] = {
+        "BACKEND": "artifacts.s3.RangedS3Storage",
+        "OPTIONS": {
+            "bucket_name": env.text("TASKBAY_S3_BUCKET"),
+            "endpoint_url": _endpoint or None,
+            "region_name": env.text("TASKBAY_S3_REGION") or None,
+            "location": env.text("TASKBAY_S3_PREFIX").strip("/"),
+        },
+    }
