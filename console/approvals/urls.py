@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from console.approvals import views
+
+urlpatterns = [
+    path("approvals/<uuid:pk>", views.approval, name="approval"),
+    path("approvals/<uuid:pk>/decide", views.decide, name="decide"),
+    path("approvals/<uuid:pk>/redeliver", views.redeliver, name="redeliver"),
+]

@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from console.structured import views
+
+urlpatterns = [
+    path("agents/<uuid:pk>/start", views.start, name="start_with_form"),
+    path("entries/<int:pk>/form", views.answer, name="answer_form"),
+    path("entries/<int:pk>/results", views.supply, name="supply_results"),
+]

@@ -7,6 +7,7 @@ from django.utils.safestring import SafeString
 from console.conversation import shapes
 from console.rendering.parts import draw
 from console.rendering.setting import Setting
+from console.structured.asking import asking_in
 from taskbay.tasks.models import Entry, Place
 
 register = template.Library()
@@ -16,9 +17,10 @@ register.filter(shapes.step_of)
 
 @register.simple_tag(takes_context=True)
 def parts(context: Context, entry: Entry) -> list[SafeString]:
-    """Each part of an entry, drawn."""
+    """Each part of an entry, drawn, and then any form or approval that it asks for."""
+    asking = asking_in(entry, context["viewing"])
     last = len(entry.content) - 1
-    return [
+    drawn = [
         draw(
             part,
             Setting(
@@ -28,7 +30,10 @@ def parts(context: Context, entry: Entry) -> list[SafeString]:
                 in_step=entry.place == Place.STEP,
                 streaming=entry.streaming and index == last,
                 on_task_page=context["viewing"].task is not None,
+                note=asking.notes.get(id(part), ""),
             ),
         )
         for index, part in enumerate(entry.content)
+        if id(part) not in asking.replaced
     ]
+    return drawn + asking.controls

@@ -12,6 +12,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from taskbay.api import (
     agents,
+    approvals,
     commands,
     conversations,
     downloads,
@@ -41,7 +42,10 @@ for handled in list(api._exception_handlers):  # Ninja's own handlers answer in 
     api.add_exception_handler(handled, render_error)
 
 # Routes are tried in order, and the webhook's are the busiest.
-for module in webhook, agents, grants, commands, tasks, events, conversations, downloads, me:
+for module in (
+    *(webhook, agents, grants, commands, tasks, events),
+    *(conversations, approvals, downloads, me),
+):
     api.add_router("", module.router)
 
 

@@ -3,13 +3,14 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
 from taskbay.accounts.models import Team, User
 from taskbay.agents.access import covered, holders
 from taskbay.agents.models import Agent, Level
 from taskbay.db.fields import ExactJSONField, ExactTextField
-from taskbay.tasks.models import Command, Conversation, Entry, Task
+from taskbay.tasks.models import Action, Command, Conversation, Entry, Task
 
 TITLE_LENGTH = 200
 
@@ -65,6 +66,10 @@ class Policy(models.Model):
 
     def __str__(self) -> str:
         return f"Approval policy of {self.agent}"
+
+    @property
+    def people_needed(self) -> int:
+        return 2 if self.two_people else 1
 
     @classmethod
     def of(cls, agent_id: uuid.UUID) -> "Policy":
@@ -141,11 +146,23 @@ class Approval(models.Model):
         return self.title
 
     def get_absolute_url(self) -> str:
-        return f"/approvals/{self.pk}"
+        return reverse("approval", args=[self.pk])
 
     @property
     def is_pending(self) -> bool:
         return self.status == Status.PENDING
+
+    @property
+    def latest(self) -> "Revision":
+        return next(each for each in self.revisions.all() if each.number == self.revision)
+
+    @property
+    def is_redeliverable(self) -> bool:
+        """A reply is repeated only while the agent still waits on the question that it answers."""
+        command = self.command
+        if not (self.holds and command and command.is_undelivered):
+            return False
+        return command.action == Action.CANCEL or self.task.question_id == self.question_id
 
 
 class Revision(models.Model):
@@ -191,13 +208,27 @@ class Decision(models.Model):
         return f"{self.get_outcome_display()}, by {self.username}"
 
 
-def deciders(approval: Approval) -> QuerySet[User]:
-    """Everyone whom an approval waits for: `decidable_by`, the other way round."""
+def entrusted(approval: Approval) -> QuerySet[User]:
+    """Everyone with a say on an approval: `entrusted_to`, the other way round."""
     policy = Policy.of(approval.agent_id)
     users = holders(approval.agent_id, approval.skill_id, Level.OPERATE)
     if policy.team_id:
         users = users.filter(teams=policy.team_id)
     if policy.bar_starter and approval.task.started_by_id:
         users = users.exclude(pk=approval.task.started_by_id)
-    signed = approval.decisions.filter(revision=approval.revision, user=OuterRef("pk"))
-    return users.filter(~Exists(signed))
+    return users
+
+
+def signers(approval: Approval) -> QuerySet[User]:
+    """Those who approved its latest revision. A person who has since lost their say is left out."""
+    return entrusted(approval).filter(_has_signed(approval))
+
+
+def deciders(approval: Approval) -> QuerySet[User]:
+    """Everyone whom an approval waits for: `decidable_by`, the other way round."""
+    return entrusted(approval).filter(~_has_signed(approval))
+
+
+def _has_signed(approval: Approval) -> Exists:
+    on_latest = approval.decisions.filter(revision=approval.revision, user=OuterRef("pk"))
+    return Exists(on_latest.exclude(outcome=Outcome.REJECT))

@@ -1,11 +1,22 @@
 """The metadata with which Google's ADK, and agents that follow it, mark what is not the answer."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from taskbay.protocol.events import Message, Role, StatusUpdate
+from taskbay.protocol.exactjson import JsonObject
+from taskbay.protocol.fields import Fields
 from taskbay.protocol.parts import DataPart, Part, TextPart, text_of
 
 CONFIRMATION = "adk_request_confirmation"
+CREDENTIAL = "adk_request_credential"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    args: JsonObject
 
 
 def is_reasoning(part: Part) -> bool:
@@ -27,6 +38,28 @@ def is_activity(part: Part) -> bool:
 def tool_name(part: Part) -> str:
     name = isinstance(part, DataPart) and isinstance(part.data, dict) and part.data.get("name")
     return name if isinstance(name, str) else ""
+
+
+def is_confirmation(part: Part) -> bool:
+    return is_tool_call(part) and tool_name(part) == CONFIRMATION
+
+
+def awaits_result(part: Part) -> bool:
+    """Whether this calls a long-running tool, whose result a person may supply."""
+    waits = is_tool_call(part) and part.metadata.get("adk_is_long_running") is True
+    return waits and tool_name(part) not in (CONFIRMATION, CREDENTIAL)
+
+
+def read_call(part: Part) -> ToolCall:
+    """Raises `Malformed`."""
+    call = Fields(part.data if isinstance(part, DataPart) else None, "call")
+    return ToolCall(call.id("id", required=True), call.require("name", str), call.mapping("args"))
+
+
+def result_part(call_id: str, name: str, response: JsonObject) -> DataPart:
+    """It goes in one message with the other calls' results, and with nothing else."""
+    result = {"id": call_id, "name": name, "response": response}
+    return DataPart(result, metadata={"adk_type": "function_response"})
 
 
 def utterance_id(update: StatusUpdate) -> str:

@@ -1,7 +1,7 @@
 """The structured form extension: a small subset of JSON Schema, taken whole or not at all."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
 
@@ -43,14 +43,14 @@ class Property:
     name: str
     control: Control
     title: str
-    description: str
-    required: bool
-    default: Json
+    description: str = ""
+    required: bool = False
+    default: Json = None
     # Bounds on a number, or on a string's length.
-    least: Decimal | None
-    most: Decimal | None
+    least: Decimal | None = None
+    most: Decimal | None = None
     # Each value, with its label.
-    options: dict[str, str]
+    options: dict[str, str] = field(default_factory=dict)
 
     def has_type(self, value: Json) -> bool:
         match self.control:
@@ -59,17 +59,17 @@ class Property:
             case Control.INTEGER:
                 return type(value) is int
             case Control.NUMBER:
-                return _is_number(value)
+                return is_number(value)
         return isinstance(value, str)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Form:
-    title: str
-    description: str
-    submit_label: str
+    title: str = ""
+    description: str = ""
+    submit_label: str = ""
     properties: tuple[Property, ...]
-    schema: JsonObject
+    schema: JsonObject = field(default_factory=dict)
 
     @property
     def defaults(self) -> JsonObject:
@@ -157,7 +157,7 @@ def _read_bounds(fields: Fields, *, of_length: bool) -> tuple[Decimal | None, De
     bounds: list[Decimal | None] = []
     for name in names:
         value = fields.value.get(name)
-        fits = type(value) is int and value >= 0 if of_length else _is_number(value)
+        fits = type(value) is int and value >= 0 if of_length else is_number(value)
         if value is not None and not fits:
             noun = "a whole number, 0 or more" if of_length else "a number"
             raise Malformed(f"{fields.locate(name)} must be {noun}.")
@@ -168,7 +168,7 @@ def _read_bounds(fields: Fields, *, of_length: bool) -> tuple[Decimal | None, De
     return least, most
 
 
-def _is_number(value: Json) -> bool:
+def is_number(value: Json) -> bool:
     return type(value) in (int, float, Decimal)
 
 

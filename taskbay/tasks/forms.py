@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 from django import forms
 from django.core import validators
@@ -21,6 +21,8 @@ from taskbay.protocol.text import one_line, printable
 from taskbay.tasks.models import Task
 
 MAX_DIGITS = 400
+
+Posted: TypeAlias = Mapping[str, Any] | None
 
 _LINE_BREAK = re.compile(r"\r\n?")
 
@@ -53,7 +55,7 @@ def clean_values(form: Form, values: Json, *, defaults: bool = True) -> JsonObje
     if not isinstance(values, dict):
         raise Invalid("The form's values must be an object.")
     given = {name: value for name, value in values.items() if value is not None}
-    answers = Answers(form, (form.defaults if defaults else {}) | given, {})
+    answers = Answers.of_json(form, (form.defaults if defaults else {}) | given)
     if answers.is_valid():
         return answers.values
     raise Invalid(
@@ -78,13 +80,20 @@ class Answers(forms.Form):
     use_required_attribute = False
 
     def __init__(
-        self, form: Form, values: JsonObject, posted: Mapping[str, Any] | None = None, **kwargs: Any
+        self, form: Form, values: JsonObject, posted: Posted = None, *, auto_id: str = "id_%s"
     ) -> None:
-        super().__init__(posted, label_suffix="", **kwargs)
+        super().__init__(posted, auto_id=auto_id)
         self.form = form
         self.properties = {f"field-{index}": each for index, each in enumerate(form.properties)}
         for name, each in self.properties.items():
-            self.fields[name] = Answer(each, values.get(each.name), entered=bool(posted))
+            self.fields[name] = Answer(each, values.get(each.name), entered=posted is not None)
+
+    @classmethod
+    def of_json(cls, form: Form, values: JsonObject) -> Self:
+        """Bound to the values themselves."""
+        answers = cls(form, values)
+        answers.is_bound = True
+        return answers
 
     @property
     def values(self) -> JsonObject:

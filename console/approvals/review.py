@@ -1,0 +1,102 @@
+"""All that an approval's page says of it, to one person."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from console.approvals import reading
+from taskbay.accounts.models import User
+from taskbay.approvals.decisions import bar_to
+from taskbay.approvals.models import Approval, Decision, Outcome, Policy, deciders, signers
+from taskbay.protocol import exactjson
+from taskbay.protocol.approvals import Proposal, read_action
+from taskbay.tasks.models import Command, Conversation
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    decision: Decision
+    differences: list[reading.Difference]
+
+
+@dataclass(frozen=True)
+class Review:
+    approval: Approval
+    user: User
+
+    @cached_property
+    def actions(self) -> dict[int, Proposal]:
+        return {each.number: read_action(each.action) for each in self.approval.revisions.all()}
+
+    @property
+    def action(self) -> Proposal:
+        return self.actions[self.approval.revision]
+
+    @cached_property
+    def rows(self) -> list[reading.Row]:
+        return reading.rows_of(self.action)
+
+    @property
+    def hides_characters(self) -> bool:
+        return reading.hides_characters(self.rows)
+
+    @property
+    def exact(self) -> str:
+        return reading.as_json(self.approval.latest.action)
+
+    @cached_property
+    def policy(self) -> Policy:
+        return Policy.of(self.approval.agent_id)
+
+    @cached_property
+    def bar(self) -> str:
+        return bar_to(self.user, self.approval)
+
+    @cached_property
+    def signers(self) -> list[User]:
+        return list(signers(self.approval))
+
+    @property
+    def awaits_another(self) -> bool:
+        return self.policy.two_people and self.user in self.signers
+
+    @property
+    def is_undecidable(self) -> bool:
+        """Whether the policy asks for more people than it leaves."""
+        return deciders(self.approval).count() + len(self.signers) < self.policy.people_needed
+
+    @property
+    def steps(self) -> list[Step]:
+        return [Step(each, self._changed_by(each)) for each in self.approval.decisions.all()]
+
+    @property
+    def deliveries(self) -> list[Command]:
+        commands = self.approval.task.commands.exclude(outcome="").select_related("user")
+        return [
+            command
+            for command in commands.defer("parts").order_by("position")
+            if command.metadata["approval"]["requestId"] == str(self.approval.pk)
+        ]
+
+    @property
+    def may_read_conversation(self) -> bool:
+        readable = Conversation.objects.readable_by(self.user)
+        return readable.filter(pk=self.approval.conversation_id).exists()
+
+    @property
+    def is_changing(self) -> bool:
+        command = self.approval.command
+        return self.approval.holds or bool(command and command.settled_at is None)
+
+    @property
+    def stamp(self) -> str:
+        """It differs whenever the page would."""
+        approval, command = self.approval, self.approval.command
+        delivery = command and [str(command.pk), command.status, command.error]
+        state = [approval.status, approval.holds, approval.is_redeliverable, self.bar]
+        return exactjson.digest([*state, approval.decisions.count(), delivery])[:16]
+
+    def _changed_by(self, decision: Decision) -> list[reading.Difference]:
+        if decision.outcome != Outcome.EDIT:
+            return []
+        number = decision.revision
+        return reading.differences(self.actions[number - 1], self.actions[number])

@@ -1,0 +1,33 @@
+"""Tags for forms and approvals."""
+
+import uuid
+
+from django import template
+
+from console.approvals import looks, reading
+from console.structured.drawing import Sheet
+from taskbay.agents.models import Agent
+from taskbay.protocol.exactjson import Malformed
+from taskbay.tasks import forms
+
+register = template.Library()
+register.filter(reading.revealed)
+
+
+@register.inclusion_tag("console/structured/start.html")
+def start_form(agent: Agent) -> dict[str, object]:
+    try:
+        form = forms.start_form(agent)
+    except Malformed as error:
+        return {"problem": error}
+    return {"drawn": form and Sheet.starting(agent, form, uuid.uuid4()).draw()}
+
+
+@register.inclusion_tag("console/approvals/badge.html")
+def approval_status(status: str) -> dict[str, object]:
+    return {"look": looks.STATUSES[status], "status": status}
+
+
+@register.inclusion_tag("console/approvals/badge.html")
+def approval_risk(risk: str) -> dict[str, object]:
+    return {"look": looks.RISKS[risk]}

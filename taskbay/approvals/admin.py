@@ -1,0 +1,50 @@
+from django.contrib import admin
+from django.http import HttpRequest
+
+from taskbay.approvals.models import Approval, Decision, Policy, Revision
+from taskbay.audit.admin import AuditedAdmin, ReadOnlyAdmin
+from taskbay.protocol.exactjson import Json
+
+_SCOPE = (
+    "This applies to the agent's approval requests and ADK tool confirmations, pending ones"
+    " included, and it binds admins too. Only those record a decision. An approval card in a"
+    " component tree, like a form or a button on a surface, is a request for input:"
+    " any operator can answer it, and this policy does not apply."
+)
+
+
+@admin.register(Policy)
+class PolicyAdmin(AuditedAdmin[Policy]):
+    audit_noun = "policy"
+    list_display = ["agent", "team", "two_people", "bar_starter"]
+    list_select_related = ["agent", "team"]
+    fieldsets = [
+        (None, {"description": _SCOPE, "fields": ["agent", "team", "two_people", "bar_starter"]})
+    ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Policy | None = None) -> list[str]:
+        return ["agent"] if obj else []
+
+    def audit_detail(self, obj: Policy) -> dict[str, Json]:
+        team = obj.team.name if obj.team else None
+        return {"team": team, "twoPeople": obj.two_people, "barStarter": obj.bar_starter}
+
+
+@admin.register(Approval)
+class ApprovalAdmin(ReadOnlyAdmin[Approval]):
+    list_display = ["title", "agent", "risk", "status", "created_at"]
+    list_filter = ["status", "risk"]
+    list_select_related = ["agent"]
+    ordering = ["-created_at"]
+
+
+@admin.register(Revision)
+class RevisionAdmin(ReadOnlyAdmin[Revision]):
+    list_display = ["approval", "number", "digest"]
+    ordering = ["-id"]
+
+
+@admin.register(Decision)
+class DecisionAdmin(ReadOnlyAdmin[Decision]):
+    list_display = ["created_at", "username", "outcome", "approval", "revision"]
+    ordering = ["-created_at"]

@@ -1,0 +1,181 @@
+"""Deciding on an approval. The decision, its audit record and its command commit together."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from taskbay.accounts.models import User
+from taskbay.accounts.ratelimit import spend
+from taskbay.agents.access import may_operate
+from taskbay.approvals import lifecycle, proposals, signals
+from taskbay.approvals.delivery import deliver
+from taskbay.approvals.models import Approval, Decision, Outcome, Policy, Status, signers
+from taskbay.errors import Conflict, Forbidden, Invalid
+from taskbay.protocol import exactjson
+from taskbay.protocol.approvals import digest_of, read_action
+from taskbay.protocol.exactjson import JsonObject, Malformed
+from taskbay.protocol.fields import MAX_ID_LENGTH
+from taskbay.tasks import checks, outbox
+from taskbay.tasks.changes import Change, changing
+
+MAX_RATIONALE = 5000
+
+_VERBS = {Outcome.APPROVE: "approved", Outcome.EDIT: "edited", Outcome.REJECT: "rejected"}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Verdict:
+    outcome: Outcome
+    revision: int  # The one that the person read.
+    rationale: str = ""
+    action: JsonObject | None = None
+    key: str = ""
+
+    def digest(self, approval: Approval) -> str:
+        content = [self.outcome, self.revision, self.rationale, self.action]
+        return exactjson.digest([str(approval.pk), *content])
+
+
+def decide(user: User, approval: Approval, verdict: Verdict) -> Decision:
+    """Record a verdict, or return the decision that its key already made. Raises `Refusal`."""
+    _check_verdict(verdict)
+    if earlier := _replay(user, approval, verdict):
+        return earlier
+    spend(f"sends:{user.pk}", settings.TASKBAY_SENDS_PER_MINUTE, "messages")
+    try:
+        with _locked(approval) as (change, locked):
+            return _record(change, user, locked, verdict)
+    except (IntegrityError, Conflict):
+        # The same request may have been recorded while this one waited for the lock.
+        if earlier := _replay(user, approval, verdict):
+            return earlier
+        raise
+
+
+def redeliver(user: User, approval: Approval) -> None:
+    """Send the same outcome again, after it did not arrive or may not have. Raises `Refusal`."""
+    spend(f"sends:{user.pk}", settings.TASKBAY_SENDS_PER_MINUTE, "messages")
+    with _locked(approval) as (change, locked):
+        if reason := bar_to(user, locked):
+            raise Forbidden(reason)
+        if not (locked.command and locked.is_redeliverable):
+            raise Conflict("The decision has arrived, is on its way, or is no longer awaited.")
+        status = Status(locked.status)
+        if status == Status.APPROVED:
+            checks.check_agent(locked.agent, "", "")
+        decision_id = locked.command.metadata["approval"]["decisionId"]
+        outbox.redraw(change, locked.command)
+        deliver(change, locked, status, locked.decisions.filter(pk=decision_id).first(), user)
+        lifecycle.audit(user, "redelivered", locked, decision=decision_id)
+        lifecycle.save(change, locked)
+
+
+def expire(approval: Approval) -> None:
+    with _locked(approval) as (change, locked):
+        if locked.is_pending and locked.expires_at <= timezone.now():
+            lifecycle.audit(None, "expired", locked)
+            deliver(change, locked, Status.EXPIRED, None, None)
+            lifecycle.settle(change, locked, Status.EXPIRED)
+
+
+def bar_to(user: User, approval: Approval) -> str:
+    """Why a user has no say on an approval, or nothing if they have."""
+    if Approval.objects.entrusted_to(user).filter(pk=approval.pk).exists():
+        return ""
+    policy = Policy.of(approval.agent_id)
+    if not may_operate(user, approval.agent, approval.skill_id):
+        return "You may read this request, but not decide on it."
+    if policy.bar_starter and approval.task.started_by_id == user.pk:
+        return "You started this task, so someone else must decide."
+    return f"Only members of the team {policy.team} may decide."
+
+
+@contextmanager
+def _locked(approval: Approval) -> Iterator[tuple[Change, Approval]]:
+    with transaction.atomic(), changing(approval.conversation_id) as change:
+        locked = Approval.objects.select_related("agent", "command").get(pk=approval.pk)
+        locked.task = change.lock_task(locked.task_id)
+        yield change, locked
+
+
+def _check_verdict(verdict: Verdict) -> None:
+    if (verdict.outcome == Outcome.EDIT) != (verdict.action is not None):
+        raise Invalid("An edit has an action, and no other outcome has one.")
+    if len(verdict.rationale) > MAX_RATIONALE:
+        raise Invalid(f"The reason may have at most {MAX_RATIONALE:,} characters.")
+    if len(verdict.key) > MAX_ID_LENGTH:
+        raise Invalid(f"An idempotency key may have at most {MAX_ID_LENGTH} characters.")
+
+
+def _replay(user: User, approval: Approval, verdict: Verdict) -> Decision | None:
+    earlier = Decision.objects.exclude(key="").filter(user=user, key=verdict.key).first()
+    if earlier and earlier.request_digest != verdict.digest(approval):
+        raise Conflict("That key was used for a request with other content.", code="key_reused")
+    return earlier
+
+
+def _record(change: Change, user: User, approval: Approval, verdict: Verdict) -> Decision:
+    _check_open(user, approval, verdict)
+    outcome = _revise(approval, verdict.action) if verdict.action is not None else verdict.outcome
+    status = Status.REJECTED if outcome == Outcome.REJECT else _count(user, approval)
+    decision = approval.decisions.create(
+        revision=approval.revision,
+        user=user,
+        username=user.username,
+        outcome=outcome,
+        rationale=verdict.rationale,
+        key=verdict.key,
+        request_digest=verdict.digest(approval),
+    )
+    lifecycle.audit(user, _VERBS[outcome], approval, decision=str(decision.pk), status=status)
+    if status == Status.PENDING:
+        lifecycle.save(change, approval)
+        signals.advanced.send(Approval, approval=approval)
+    else:
+        deliver(change, approval, status, decision, user)
+        lifecycle.settle(change, approval, status)
+    return decision
+
+
+def _check_open(user: User, approval: Approval, verdict: Verdict) -> None:
+    if reason := bar_to(user, approval):
+        raise Forbidden(reason)
+    if not approval.is_pending:
+        raise Conflict(f"This request is closed: it is already {approval.status}.", code="closed")
+    if approval.expires_at <= timezone.now():
+        raise Conflict("This request has expired.", code="closed")
+    if verdict.revision != approval.revision:
+        raise Conflict(
+            f"Nothing was decided: you read revision {verdict.revision}, and the request is at"
+            f" revision {approval.revision}. Read that one, then decide again.",
+            code="stale",
+        )
+
+
+def _revise(approval: Approval, changes: JsonObject) -> Outcome:
+    """An edit that changes nothing is an approval, and does not start the count again."""
+    latest = approval.latest
+    try:
+        action = proposals.edited(read_action(latest.action), changes)
+    except Malformed as error:
+        raise Invalid(str(error)) from None
+    if digest_of(action) == latest.digest:
+        return Outcome.APPROVE
+    approval.revision += 1
+    lifecycle.add_revision(approval, action)
+    return Outcome.EDIT
+
+
+def _count(user: User, approval: Approval) -> Status:
+    """What the approval becomes once this user, too, approves its latest revision."""
+    checks.check_agent(approval.agent, "", "")
+    earlier = set(signers(approval))
+    if len(earlier | {user}) >= Policy.of(approval.agent_id).people_needed:
+        return Status.APPROVED
+    if user in earlier:
+        raise Conflict("You have approved this already. It needs a second person.", code="signed")
+    return Status.PENDING

@@ -1,0 +1,148 @@
+"""Approvals follow their tasks: they open, are superseded, and hold their conversation.
+
+Every function here is called under the conversation's lock.
+"""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from taskbay.accounts.models import User
+from taskbay.approvals import signals
+from taskbay.approvals.models import TITLE_LENGTH, Approval, Status
+from taskbay.approvals.proposals import request_in, request_parts
+from taskbay.audit.log import record
+from taskbay.protocol import exactjson
+from taskbay.protocol.approvals import Proposal, Request, digest_of, write_action
+from taskbay.protocol.events import State
+from taskbay.protocol.exactjson import Json, Malformed
+from taskbay.protocol.text import one_line
+from taskbay.tasks import outbox
+from taskbay.tasks.changes import Change
+from taskbay.tasks.models import Action, Delivery, Entry, Task
+
+_OVERTAKEN = "The agent asked something else before this was sent."
+_ENDED = "The task ended before this was sent."
+
+
+def follow(change: Change, **_: object) -> None:
+    """The receiver of `changed`."""
+    for command in list(change.commands):
+        # A cancellation that the agent has acknowledged may yet leave its task waiting.
+        replies = command.outcome and command.action == Action.SEND
+        if replies and command.status == Delivery.SUCCEEDED:
+            # By its metadata, since an earlier, uncertain delivery may prove to have arrived.
+            request_id = command.metadata["approval"]["requestId"]
+            for approval in Approval.objects.filter(pk=request_id, holds=True):
+                _release(change, approval)
+    edited = {entry.pk for entry in change.entries}
+    for move in list(change.moves.values()):
+        task = move.task
+        if task.is_finished and change.conversation.hold:
+            for approval in task.approvals.filter(holds=True):
+                _abandon(change, task, approval, _ENDED)
+                _release(change, approval)
+        elif task.is_paused and task.question_id in edited and task.question:
+            _hear(change, task, task.question)
+
+
+def settle(change: Change, approval: Approval, status: Status) -> None:
+    approval.status, approval.settled_at = status, timezone.now()
+    save(change, approval)
+    signals.settled.send(Approval, approval=approval)
+
+
+def save(change: Change, approval: Approval) -> None:
+    """Save an approval, and draw its card in the conversation again."""
+    approval.save()
+    _redraw(change, approval.question_id)
+
+
+def add_revision(approval: Approval, action: Proposal) -> None:
+    approval.revisions.create(
+        number=approval.revision, action=write_action(action), digest=digest_of(action)
+    )
+
+
+def audit(user: User | None, verb: str, approval: Approval, **detail: Json) -> None:
+    revision = {"revision": approval.revision, "digest": approval.latest.digest}
+    record(user, f"approval.{verb}", approval, **revision, **detail)
+
+
+def _hear(change: Change, task: Task, question: Entry) -> None:
+    concerns_us = change.conversation.hold or request_parts(question.content)
+    if not concerns_us or task.approvals.filter(question=question).exists():
+        return
+    try:
+        request = request_in(question, task.agent)
+    except Malformed:
+        request = None  # The conversation says why, where it draws the part.
+    says_nothing = not question.content and task.state == State.INPUT_REQUIRED
+    for approval in task.approvals.filter(holds=True):
+        repeated = says_nothing or (request and _digest(request) == approval.request_digest)
+        if approval.is_pending and repeated:
+            _redraw(change, approval.question_id)
+            approval.question = question
+            save(change, approval)
+            return
+        _abandon(change, task, approval, _OVERTAKEN)
+        # A refusal that never arrived must not give way to a typed yes.
+        if request or approval.status not in (Status.REJECTED, Status.EXPIRED):
+            _release(change, approval)
+    if request:
+        _open(change, task, question, request)
+
+
+def _open(change: Change, task: Task, question: Entry, request: Request) -> None:
+    # Once the hold had ended, a message from before the request would be read as its answer.
+    _withdraw_replies(change, task, outbox.HELD)
+    title = one_line(request.title.strip(), TITLE_LENGTH)
+    whole_title = [request.title] if len(request.title) > TITLE_LENGTH else []
+    approval = Approval.objects.create(
+        task=task,
+        conversation=change.conversation,
+        agent=task.agent,
+        skill_id=task.skill_id,
+        question=question,
+        title=title,
+        summary="\n\n".join(filter(None, [*whole_title, request.summary])),
+        risk=request.risk,
+        reply_on_reject=request.reply_on_reject,
+        request_digest=_digest(request),
+        expires_at=timezone.now() + timedelta(seconds=request.seconds),
+    )
+    add_revision(approval, request.action)
+    change.conversation.hold = change.conversation.hold or str(approval.pk)
+    audit(None, "requested", approval)
+    signals.opened.send(Approval, approval=approval)
+
+
+def _abandon(change: Change, task: Task, approval: Approval, reason: str) -> None:
+    """The agent no longer waits for this approval, so no answer to it may reach the agent."""
+    if approval.is_pending:
+        audit(None, "superseded", approval)
+        settle(change, approval, Status.SUPERSEDED)
+    else:
+        _withdraw_replies(change, task, reason)
+
+
+def _withdraw_replies(change: Change, task: Task, reason: str) -> None:
+    for command in task.commands.filter(action=Action.SEND, status=Delivery.PENDING):
+        outbox.set_status(change, command, Delivery.FAILED, reason)
+
+
+def _release(change: Change, approval: Approval) -> None:
+    approval.holds = False
+    save(change, approval)
+    holding = change.conversation.approvals.filter(holds=True).order_by("created_at")
+    change.conversation.hold = str(holding.values_list("pk", flat=True).first() or "")
+
+
+def _redraw(change: Change, entry_id: int) -> None:
+    Entry.objects.filter(pk=entry_id).update(version=change.version, redrawn=change.version)
+    change.happened = True
+
+
+def _digest(request: Request) -> str:
+    terms = [request.title, request.summary, request.risk, request.reply_on_reject]
+    return exactjson.digest([*terms, digest_of(request.action)])
