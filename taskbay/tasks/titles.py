@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from taskbay.protocol.events import Event, contents_of
-from taskbay.protocol.parts import Part, TextPart
+from taskbay.protocol.parts import DataPart, Part, TextPart
 from taskbay.protocol.text import one_line
 from taskbay.tasks.models.conversations import TITLE_LENGTH
 
@@ -13,7 +13,7 @@ _GENERATED_ID = re.compile(r"[0-9a-f-]{16,}", re.IGNORECASE)
 
 def of_parts(parts: Sequence[Part], fallback: str = "Untitled") -> str:
     texts = (part.text for part in parts if isinstance(part, TextPart))
-    candidates = (*texts, *(part.filename for part in parts), fallback)
+    candidates = (*texts, *(part.filename for part in parts), *map(_values_of, parts), fallback)
     return next(filter(None, (one_line(each, TITLE_LENGTH) for each in candidates)), "Untitled")
 
 
@@ -23,3 +23,9 @@ def of_event(event: Event) -> str:
         return title
     parts = [part for content in contents_of(event) for part in content.parts]
     return of_parts(parts, event.task_id)
+
+
+def _values_of(part: Part) -> str:
+    """A form's answers, such as `city: Oslo, nights: 2`."""
+    values = part.data if isinstance(part, DataPart) and isinstance(part.data, dict) else {}
+    return ", ".join(f"{name}: {v}" for name, v in values.items() if type(v) in (str, int))
