@@ -10,6 +10,7 @@ from typing import Literal, Self
 from uuid import UUID
 
 from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel, Field
@@ -26,7 +27,7 @@ from taskbay.api.waiting import RECHECK_SECONDS, release_request
 from taskbay.db.threads import Pool, viewers
 from taskbay.errors import Conflict
 from taskbay.protocol import exactjson
-from taskbay.protocol.events import MAX_BATCH, Received
+from taskbay.protocol.events import MAX_BATCH
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.reading import read_batch
 from taskbay.protocol.writing import write_message
@@ -130,18 +131,22 @@ def accept(request: HttpRequest, agent_id: UUID) -> JsonObject:
     """Store a POST that bears the agent's own token, or the push token of one of its tasks."""
     if agent := calling_agent(request, agent_id):
         key = idempotency_key(request)
-        batch = _batch(request, agent_id)
-        digest = hashlib.sha256(request.body).hexdigest() if key else ""
-        return reports.receive(agent, batch, key=key, request_digest=digest)
+        text = _text(request, agent_id)
+        digest = hashlib.sha256(text.encode()).hexdigest() if key else ""
+        return reports.receive(agent, read_batch(text), key=key, request_digest=digest)
     for token in agent_tokens(request):
         if command := push.command_for(agent_id, token):
-            return push.receive_push(command, _batch(request, agent_id))
+            return push.receive_push(command, read_batch(_text(request, agent_id)))
     raise Unauthenticated(_WRONG_TOKEN)
 
 
-def _batch(request: HttpRequest, agent_id: UUID) -> list[Received]:
+def _text(request: HttpRequest, agent_id: UUID) -> str:
+    """`request.body` would keep one more copy of a large file for as long as the request lasts."""
     _spend(agent_id)
-    return read_batch(exactjson.decode(request.body))
+    body = request.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+    if len(body) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        raise RequestDataTooBig
+    return exactjson.decode(body)
 
 
 def _spend(agent_id: UUID) -> None:

@@ -1,6 +1,6 @@
 """A small A2A client that hands over each event together with its original JSON."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass
 
 import httpx
@@ -90,13 +90,25 @@ async def read_frames(response: httpx.Response) -> AsyncGenerator[str, None]:
     metered = httpx.Response(
         200,
         headers={"Content-Type": _EVENT_STREAM},
-        content=meter.watch(response),
+        content=_line_by_line(meter.watch(response)),
         default_encoding="utf-8-sig",
     )
     async for frame in EventSource(metered).aiter_sse():
         meter.reset()
         if frame.data.strip():
             yield frame.data
+
+
+async def _line_by_line(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """Set a long line's end apart, so that the parser has let go of it when its event is read."""
+    is_long = False
+    async for chunk in chunks:
+        end = chunk.find(b"\n") + 1
+        if is_long and end:
+            yield chunk[:end]
+            chunk = chunk[end:]
+        is_long = not end
+        yield chunk
 
 
 def _stated_error(value: Json) -> Refused | None:

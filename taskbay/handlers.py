@@ -1,0 +1,40 @@
+"""Django's HTTP handler, twice: with the middleware, and without it for the agents' webhook."""
+
+from typing import IO, Any
+
+from django.core.handlers.asgi import ASGIHandler, ASGIRequest
+from django.core.handlers.exception import convert_exception_to_response
+from django.http import HttpResponseBase
+
+from taskbay.api.errors import error_response
+
+WEBHOOKS = "/api/webhooks/"
+
+
+class Handler(ASGIHandler):
+    def create_request(
+        self, scope: Any, body_file: IO[bytes]
+    ) -> tuple[ASGIRequest, None] | tuple[None, HttpResponseBase]:
+        try:
+            return super().create_request(scope, body_file)
+        except (LookupError, ValueError):  # Django decodes this header before anything can catch.
+            return None, error_response(400, "invalid", "The Content-Type header is malformed.")
+
+
+class BareHandler(Handler):
+    """The webhook has its own tokens and no pages, and middleware would double its cost."""
+
+    def load_middleware(self, is_async: bool = False) -> None:
+        self._view_middleware: list[Any] = []
+        self._template_response_middleware: list[Any] = []
+        self._exception_middleware: list[Any] = []
+        self._middleware_chain = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
+
+
+class Router:
+    def __init__(self) -> None:
+        self._pages, self._webhooks = Handler(), BareHandler()
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        handler = self._webhooks if scope["path"].startswith(WEBHOOKS) else self._pages
+        await handler(scope, receive, send)
