@@ -1,4 +1,5 @@
 // One official HttpAgent. Each line of input is a run, and each line of output what came of it.
+import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { HttpAgent } from "@ag-ui/client";
 
@@ -14,7 +15,7 @@ for await (const line of createInterface({ input: process.stdin })) {
     agent = new HttpAgent({ url: "unused", fetch: async () => new Response(stream, { headers }) });
   }
   agent ??= new HttpAgent(connect);
-  if (say) agent.addMessage({ id: crypto.randomUUID(), role: "user", content: say });
+  if (say) agent.addMessage({ id: randomUUID(), role: "user", content: say });
   await agent
     .runAgent(parameters, { onEvent: ({ event }) => void events.push(event) })
     .catch((error) => complaints.push(String(error)));
