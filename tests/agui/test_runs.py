@@ -257,6 +257,27 @@ def test_a_stream_ends_with_its_grant(api, agui_server, scripted_agent, cleanup)
         assert Run.parse("\n".join([*read, *lines])).ending == "access_ended"
 
 
+def test_a_stream_ends_with_its_token(api, agui_server, scripted_agent, cleanup):
+    cleanup.callback((gate := threading.Event()).set)
+    agent = api.connect(scripted_agent(waits_for(gate)).url)
+    leaver = agui_server.add_user("second-admin", "admin")
+    with leaver.stream("POST", path_of(agent), json=run_input()) as response:
+        read = lines_until(lines := response.iter_lines(), '"delta":"Hel"')
+        agui_server.python(
+            "from taskbay.accounts.models import ApiToken\n"
+            "ApiToken.objects.filter(user__username='second-admin').delete()"
+        )
+        assert Run.parse("\n".join([*read, *lines])).ending == "access_ended"
+
+
+def test_a_surface_arrives_as_a_custom_event(api, scripted_agent, official_client):
+    surface = {"version": "v0.9", "createSurface": {"surfaceId": "s", "catalogId": "basic"}}
+    part = {"data": [surface], "mediaType": extensions.A2UI_TYPES[0]}
+    agent = api.connect(scripted_agent(asks(part), **offering(*extensions.A2UI)).url)
+    run = official_client(api, agent).run("Book")
+    assert (run.custom("a2a.part"), run.ending) == ([part], "interrupt")
+
+
 def test_a_file_travels_as_its_download_url(api, scripted_agent):
     update = chunk("")
     update["artifactUpdate"]["artifact"]["parts"] = [{"raw": "YSxi", "filename": "a.csv"}]
