@@ -10,6 +10,7 @@ from ninja.utils import check_csrf
 from taskbay.accounts.models import User
 from taskbay.accounts.tokens import hash_secret, user_for_token
 from taskbay.agents.models import Agent
+from taskbay.db import rows
 from taskbay.errors import Forbidden, Refusal
 
 
@@ -61,9 +62,9 @@ def agent_tokens(request: HttpRequest) -> list[str]:
 def calling_agent(request: HttpRequest, agent_id: UUID) -> Agent | None:
     """The agent, if the request bears its webhook token."""
     digests = [hash_secret(token) for token in agent_tokens(request)]
-    for agent in Agent.objects.filter(pk=agent_id).order_by() if digests else ():
-        if any(compare_digest(digest, agent.webhook_token_digest) for digest in digests):
-            return agent
+    agent = rows.find(Agent, agent_id) if digests else None
+    if agent and any(compare_digest(digest, agent.webhook_token_digest) for digest in digests):
+        return agent
     return None
 
 

@@ -11,11 +11,17 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from taskbay.agents.models import Agent
+from taskbay.db import rows
 from taskbay.live import announce
 from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
 
 # Sent with `change`, inside its transaction. A receiver may add to the change that it is given.
 changed = Signal()
+
+_CHANGEABLE = (
+    *("version", "length", "updated_at", "title"),
+    *("context_id", "agent_context_id", "skill_id", "hold"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +57,7 @@ class Change:
 
     def lock_task(self, task_id: UUID) -> Task:
         """Leases are taken without the conversation's lock, so a task has to be locked too."""
-        task = Task.objects.select_for_update(no_key=True).get(pk=task_id)
+        task = rows.get(Task, task_id, lock=True)
         task.conversation = self.conversation
         return task
 
@@ -62,15 +68,14 @@ def group_of(conversation_id: UUID) -> str:
 
 def lock_agent(agent_id: UUID) -> None:
     """Hold off others who would open a task or a context. This lock comes before all others."""
-    Agent.objects.select_for_update(no_key=True).filter(pk=agent_id).exists()
+    rows.get(Agent, agent_id, lock=True)
 
 
 @contextmanager
 def changing(conversation_id: UUID) -> Iterator[Change]:
     """Lock a conversation. Its version rises if the block sets `happened`. Do not nest for one."""
     with transaction.atomic(savepoint=False):
-        conversations = Conversation.objects.filter(pk=conversation_id)
-        conversation = conversations.select_for_update(no_key=True).get()
+        conversation = rows.get(Conversation, conversation_id, lock=True)
         conversation.version += 1
         change = Change(conversation)
         yield change
@@ -78,15 +83,8 @@ def changing(conversation_id: UUID) -> Iterator[Change]:
             changed.send(Conversation, change=change)
             for move in change.moves.values():
                 _redraw_dependents(change, move.task)
-            conversations.update(
-                version=conversation.version,
-                length=conversation.length,
-                context_id=conversation.context_id,
-                agent_context_id=conversation.agent_context_id,
-                skill_id=conversation.skill_id,
-                hold=conversation.hold,
-                updated_at=timezone.now(),
-            )
+            conversation.updated_at = timezone.now()
+            rows.update(conversation, _CHANGEABLE)
             announce(group_of(conversation_id))
 
 

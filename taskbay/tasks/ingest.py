@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
+from taskbay.db import rows
 from taskbay.protocol import exactjson
 from taskbay.protocol.events import Received, State, Status, StatusUpdate
 from taskbay.protocol.writing import write_event
@@ -13,7 +14,7 @@ from taskbay.tasks.fold.events import apply
 from taskbay.tasks.models import Source, Task
 
 _PROJECTED = (
-    *("state", "turn", "question", "replied", "memory", "event_count", "snapshot_digest"),
+    *("state", "turn", "question_id", "replied", "memory", "event_count", "snapshot_digest"),
     *("context_id", "updated_at", "finished_at"),
 )
 
@@ -36,7 +37,9 @@ def ingest(change: Change, task: Task | None, batch: Sequence[Received], source:
         task.updated_at = timezone.now()
         if task.is_finished and not task.finished_at:
             task.finished_at = task.updated_at
-        task.save(update_fields=_PROJECTED)
+        if not task.question_id:
+            task.question = task.question  # A new question has only now got its id.
+        rows.update(task, _PROJECTED)
     change.happened = True
     return True
 

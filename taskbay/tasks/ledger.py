@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from artifacts import store
-from taskbay.db.inserts import insert_rows
+from taskbay.db import rows
 from taskbay.protocol import events, exactjson
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.events import Received, Snapshot, StatusUpdate
@@ -37,7 +37,7 @@ def append(
     change: Change, task: Task | None, batch: Sequence[Received], source: Source
 ) -> list[Kept]:
     """Add at most `MAX_BATCH` events, but for repeated snapshots. The caller saves the task."""
-    kept, rows = [], []
+    kept, new = [], []
     for received in batch:
         event = received.event
         has_bytes = any(isinstance(part, RawPart | BrokenPart) for part in _parts_of(event))
@@ -52,14 +52,14 @@ def append(
         if has_bytes:
             digest = store.stage(received.original.encode()).digest
             body = exactjson.dumps(write_event(event))
-            rows.append(_Row(number, Dialect.JSONRPC_1_0.value, digest, body, digest))
+            new.append(_Row(number, Dialect.JSONRPC_1_0.value, digest, body, digest))
             files.attach(_parts_of(event), change.conversation, task)
         else:
             digest = hashlib.sha256(received.original.encode()).hexdigest()
-            rows.append(_Row(number, received.dialect.value, digest, received.original, None))
+            new.append(_Row(number, received.dialect.value, digest, received.original, None))
         kept.append(Kept(event, digest))
 
-    if rows:
+    if new:
         shared = {
             "conversation": change.conversation.pk,
             "task": task and task.pk,
@@ -67,7 +67,7 @@ def append(
             "received_at": timezone.now(),
             "source": source.value,
         }
-        insert_rows(Event, shared, _Row._fields, rows)
+        rows.insert(Event, shared, _Row._fields, new)
     return kept
 
 

@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from taskbay.agents.models import Agent
+from taskbay.db import rows
 from taskbay.tasks import outbox
 from taskbay.tasks.changes import changing
 from taskbay.tasks.models import Command, Delivery, Mailbox
@@ -15,7 +16,8 @@ def group_of(agent_id: UUID) -> str:
 
 
 def cursor_of(agent: Agent) -> int:
-    return next(iter(Mailbox.objects.filter(agent=agent).values_list("cursor", flat=True)), 0)
+    mailbox = rows.find(Mailbox, agent.pk)
+    return mailbox.cursor if mailbox else 0
 
 
 def collect(agent: Agent, after: int, remote_id: str = "") -> tuple[list[Command], int]:

@@ -45,13 +45,15 @@ def receive(
 
 def _store(agent: Agent, batch: Sequence[Received]) -> JsonObject:
     remote_ids = dict.fromkeys(received.event.task_id for received in batch)
-    known = Task.objects.known_as(agent, *remote_ids).only("remote_id", "conversation")
-    tasks = {task.remote_id: task for task in known}
-    if len(tasks) < len(remote_ids):
+    lookup = Task.objects.known_as(agent, *remote_ids).values_list(
+        "remote_id", "pk", "conversation"
+    )
+    if len(known := list(lookup)) < len(remote_ids):
         lock_agent(agent.pk)
-        tasks = {task.remote_id: task for task in known.all()}
+        known = list(lookup.all())
 
-    homes = {remote_id: task.conversation_id for remote_id, task in tasks.items()}
+    task_ids = {remote_id: pk for remote_id, pk, _ in known}
+    homes = {remote_id: conversation_id for remote_id, _, conversation_id in known}
     by_conversation = defaultdict[UUID, list[Received]](list)
     for received in batch:
         event = received.event
@@ -60,6 +62,7 @@ def _store(agent: Agent, batch: Sequence[Received]) -> JsonObject:
         if event.task_id:
             homes[event.task_id] = home
 
+    tasks = {}
     with ExitStack() as stack:
         # Always in the same order, so that two batches cannot wait for each other.
         changes = {pk: stack.enter_context(changing(pk)) for pk in sorted(by_conversation)}
@@ -67,8 +70,8 @@ def _store(agent: Agent, batch: Sequence[Received]) -> JsonObject:
         cursor = 0 if agent.has_card else mailbox.cursor_of(agent)
         for pk, change in changes.items():
             for remote_id, run in groupby(by_conversation[pk], lambda each: each.event.task_id):
-                if task := _store_run(change, tasks.get(remote_id), list(run)):
-                    tasks[remote_id] = task
+                if task := _store_run(change, task_ids.get(remote_id), list(run)):
+                    tasks[remote_id], task_ids[remote_id] = task, task.pk
     return push.acknowledgement((tasks[each] for each in remote_ids if each), cursor)
 
 
@@ -78,12 +81,12 @@ def _conversation_for(agent: Agent, event: Event) -> Conversation:
     )
 
 
-def _store_run(change: Change, known: Task | None, run: list[Received]) -> Task | None:
+def _store_run(change: Change, task_id: UUID | None, run: list[Received]) -> Task | None:
     first = run[0].event
     if not first.task_id:
         ingest(change, None, run, Source.WEBHOOK)
         return None
-    task = change.lock_task(known.pk) if known else _open_task(change, first)
+    task = change.lock_task(task_id) if task_id else _open_task(change, first)
     _refuse_reopening(task, run)
     if task.followed:
         push.prompt(task)

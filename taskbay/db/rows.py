@@ -1,0 +1,102 @@
+"""The simplest statements, for the path that every event takes.
+
+Building a query costs the ORM several times what running it costs the database, and ingestion
+runs the same few all day. These are built once. They send no signals and apply no defaults.
+"""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Field, Model
+from django.db.models.expressions import Col
+
+M = TypeVar("M", bound=Model)
+Column: TypeAlias = "Field[Any, Any]"
+Converter: TypeAlias = tuple[int, Callable[..., Any], Col]
+
+
+def find(model: type[M], pk: object, *, lock: bool = False) -> M | None:
+    """The row with that key. `lock` is `select_for_update(no_key=True)`."""
+    sql, converters = _select(model, lock)
+    connection = connections[DEFAULT_DB_ALIAS]
+    with connection.cursor() as cursor:
+        cursor.execute(sql, _prepare(model, {"pk": pk}))
+        if not (row := cursor.fetchone()):
+            return None
+    values = list(row)
+    for index, convert, column in converters:
+        values[index] = convert(values[index], column, connection)
+    return model.from_db(DEFAULT_DB_ALIAS, (), values)
+
+
+def get(model: type[M], pk: object, *, lock: bool = False) -> M:
+    if found := find(model, pk, lock=lock):
+        return found
+    raise model.DoesNotExist  # type: ignore[attr-defined]
+
+
+def update(instance: Model, names: Sequence[str]) -> None:
+    """Write some of an instance's fields, named as attributes (`question_id`)."""
+    model = type(instance)
+    values = {name: getattr(instance, name) for name in (*names, "pk")}
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(_update(model, tuple(names)), _prepare(model, values))
+
+
+def insert(
+    model: type[Model],
+    shared: Mapping[str, object],
+    names: Sequence[str] = (),
+    rows: Sequence[Sequence[str | int | None]] = ((),),
+) -> None:
+    """Insert rows that have the `shared` values, and for `names` their own, taken as they are."""
+    common = _prepare(model, shared)
+    columns = _columns(model, (*shared, *names))
+    values = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(rows))
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(
+            f'INSERT INTO "{model._meta.db_table}" ({", ".join(columns)}) VALUES {values}',
+            [value for row in rows for value in (*common, *row)],
+        )
+
+
+def _prepare(model: type[Model], values: Mapping[str, object]) -> list[Any]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    return [_field(model, name).get_db_prep_save(v, connection) for name, v in values.items()]
+
+
+@functools.cache
+def _field(model: type[Model], name: str) -> Column:
+    field = model._meta.pk if name == "pk" else model._meta.get_field(name)
+    assert isinstance(field, Field)
+    return field
+
+
+def _columns(model: type[Model], names: Sequence[str]) -> list[str]:
+    return [f'"{_field(model, name).column}"' for name in names]
+
+
+@functools.cache
+def _update(model: type[Model], names: tuple[str, ...]) -> str:
+    *assignments, key = (f"{column} = %s" for column in _columns(model, (*names, "pk")))
+    return f'UPDATE "{model._meta.db_table}" SET {", ".join(assignments)} WHERE {key}'
+
+
+@functools.cache
+def _select(model: type[Model], lock: bool) -> tuple[str, list[Converter]]:
+    connection, fields = connections[DEFAULT_DB_ALIAS], model._meta.concrete_fields
+    *columns, key = _columns(model, [*(field.name for field in fields), "pk"])
+    sql = f'SELECT {", ".join(columns)} FROM "{model._meta.db_table}" WHERE {key} = %s'
+    if lock and connection.features.has_select_for_update:
+        sql += " FOR NO KEY UPDATE"
+    converters = [
+        (index, convert, field.cached_col)
+        for index, field in enumerate(fields)
+        for convert in (
+            *connection.ops.get_db_converters(field.cached_col),
+            *field.cached_col.get_db_converters(connection),
+        )
+    ]
+    return sql, converters
