@@ -1,11 +1,14 @@
 """What the frame around every page needs."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.http import HttpRequest
 
 from console import inbox
 from taskbay.accounts.models import User
+from taskbay.notifications import unread
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +18,7 @@ class Section:
     label: str
     icon: str
     routes: tuple[str, ...]
+    for_admins: bool = False
 
     @property
     def route(self) -> str:
@@ -23,6 +27,7 @@ class Section:
 
 SECTIONS = (
     Section("Inbox", "inbox", ("inbox", "search")),
+    Section("Notifications", "bell", ("notifications", "notification_settings")),
     Section(
         "Conversations", "messages-square", ("conversations", "conversation", "new_conversation")
     ),
@@ -36,10 +41,12 @@ SECTIONS = (
             "connect_agent",
             "register_agent",
             "agent_access",
+            "agent_channels",
             "agent_settings",
             "rotate_agent_token",
         ),
     ),
+    Section("Audit", "scroll-text", ("audit",), for_admins=True),
 )
 
 
@@ -47,6 +54,16 @@ def frame(request: HttpRequest) -> dict[str, object]:
     return {
         "route": request.resolver_match and request.resolver_match.url_name,
         "sections": SECTIONS,
-        # Templates call this, so a fragment that shows no count costs no query.
-        "inbox_count": lambda: inbox.count(request.user) if isinstance(request.user, User) else 0,
+        # Templates call these, so a fragment that shows no count costs no query.
+        "inbox_count": _lazily(inbox.count, request),
+        "unread_count": _lazily(unread.count, request),
     }
+
+
+def _lazily(count: Callable[[User], int], request: HttpRequest) -> Callable[[], int]:
+    @functools.cache
+    def counted() -> int:
+        user = getattr(request, "user", None)
+        return count(user) if isinstance(user, User) else 0
+
+    return counted

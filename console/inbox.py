@@ -1,6 +1,5 @@
 """The inbox's views, and their rows as one person sees them."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +9,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet, TextChoices
 from django.urls import reverse
 
-from console.paging import page_of_any
+from console.paging import Page, page_of_any
 from console.states import Look, look_of
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
@@ -18,7 +17,7 @@ from taskbay.approvals.models import Approval
 from taskbay.inbox.models import Assignment, Item, Subject
 from taskbay.tasks.models import Command, Conversation, Task
 
-COUNT_LIMIT = 100
+_COUNT_LIMIT = 100
 
 _APPROVAL = Look("Needs approval", "shield-check", "warning")
 _UNCERTAIN = Look("Uncertain send", "circle-alert", "danger")
@@ -49,32 +48,21 @@ class Row:
     may_claim: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Listing:
-    items: list[Row]
-    next: str = ""
-
-    @property
-    def stamp(self) -> str:
-        """Changes when anything that it shows does, and only then."""
-        return hashlib.sha256(repr(self).encode()).hexdigest()[:16]
-
-
 def count(user: User) -> int:
     """Every page shows this, so it stops counting where the badge says "99+"."""
     needed = Item.objects.needing(user).filter(_of_agents(user))
-    return needed[:COUNT_LIMIT].count()
+    return needed[:_COUNT_LIMIT].count()
 
 
-def listing(user: User, view: View, after: str = "") -> Listing:
+def listing(user: User, view: View, after: str = "") -> Page[Row]:
     by = "finished_at" if view is View.DONE else "created_at"
     page = page_of_any([rows.only(by) for rows in _sources(user, view)], by, after)
-    return Listing(_rows(user, [each.pk for each in page.items]), page.next)
+    return Page(_rows(user, [each.pk for each in page.items]), page.next)
 
 
-def listing_of_task(user: User, task_id: UUID) -> Listing:
+def listing_of_task(user: User, task_id: UUID) -> Page[Row]:
     readable = Task.objects.readable_by(user).filter(pk=task_id)
-    return Listing(_rows(user, list(readable.values_list("pk", flat=True))))
+    return Page(_rows(user, list(readable.values_list("pk", flat=True))))
 
 
 def _sources(user: User, view: View) -> Sequence[QuerySet[Any]]:

@@ -1,25 +1,31 @@
 """Lists, newest first, paged by key so that a late page costs no more than the first."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Generic, TypeVar
-from uuid import UUID
 
-from django.core.exceptions import BadRequest
+from django.core.exceptions import BadRequest, ValidationError
 from django.db.models import Model, QuerySet
 
 PAGE_SIZE = 50
 _MOMENT = "%Y%m%dT%H%M%S.%f"
 
 M = TypeVar("M", bound=Model)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Page(Generic[M]):
-    items: list[M]
-    next: str
+class Page(Generic[T]):
+    items: list[T]
+    next: str = ""
+
+    @property
+    def stamp(self) -> str:
+        """For a page of plain values: it changes when any of them does, and only then."""
+        return hashlib.sha256(repr(self).encode()).hexdigest()[:16]
 
 
 def page_of(rows: QuerySet[M], by: str, after: str = "") -> Page[M]:
@@ -30,7 +36,7 @@ def page_of(rows: QuerySet[M], by: str, after: str = "") -> Page[M]:
 def page_of_any(sources: Sequence[QuerySet[M]], by: str, after: str = "") -> Page[M]:
     """The same over several querysets, each of which can then use an index of its own."""
     if after:
-        moment, pk = _read_cursor(after)
+        moment, pk = _read_cursor(after, sources[0].model)
         seen = {by: moment, "pk__gte": pk}
         sources = [rows.filter(**{f"{by}__lte": moment}).exclude(**seen) for rows in sources]
     firsts = (rows.order_by(f"-{by}", "-pk")[: PAGE_SIZE + 1] for rows in sources)
@@ -42,9 +48,9 @@ def page_of_any(sources: Sequence[QuerySet[M]], by: str, after: str = "") -> Pag
     return Page(items[:PAGE_SIZE], f"{getattr(last, by):{_MOMENT}}_{last.pk}")
 
 
-def _read_cursor(cursor: str) -> tuple[datetime, UUID]:
+def _read_cursor(cursor: str, model: type[Model]) -> tuple[datetime, object]:
     moment, _, pk = cursor.partition("_")
     try:
-        return datetime.strptime(moment, _MOMENT).replace(tzinfo=UTC), UUID(pk)
-    except ValueError:
+        return datetime.strptime(moment, _MOMENT).replace(tzinfo=UTC), model._meta.pk.to_python(pk)
+    except (ValueError, ValidationError):
         raise BadRequest("That is not a page of this list.") from None

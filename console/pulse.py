@@ -14,13 +14,14 @@ from uuid import UUID
 
 from django.core.exceptions import BadRequest
 
-from console import inbox
+from console import inbox, notifications
 from console.sockets import DISMISSED, SignedInSocket, valid_tickets
 from taskbay.accounts.models import User
 from taskbay.db.reads import snapshot
 from taskbay.db.threads import Pool
 from taskbay.inbox.tracking import INBOX_GROUP
 from taskbay.live import listen
+from taskbay.notifications import unread
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ _reader = Pool("pulse", 1)
 
 
 class PulseSocket(SignedInSocket):
-    """The browser names what it watches: `inbox:VIEW:CURSOR`, `task:ID` or nothing."""
+    """The browser names what it watches, such as `inbox:VIEW:CURSOR`, or sends an empty text."""
 
     watch = ""
     told = ""
@@ -121,7 +122,7 @@ def _read(sockets: Collection[PulseSocket]) -> dict[PulseSocket, str]:
 
 
 def _counts(user: User) -> dict[str, object]:
-    return {"inbox": inbox.count(user)}
+    return {"inbox": inbox.count(user), "unread": unread.count(user)}
 
 
 def _stamp(user: User, watch: str) -> str:
@@ -129,6 +130,8 @@ def _stamp(user: User, watch: str) -> str:
         match watch.split(":"):
             case ["inbox", view, after]:
                 return inbox.listing(user, inbox.View(view), after).stamp
+            case ["notifications", after]:
+                return notifications.listing(user, after).stamp
             case ["task", task_id]:
                 return inbox.listing_of_task(user, UUID(task_id)).stamp
     except (ValueError, BadRequest):

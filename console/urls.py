@@ -2,7 +2,18 @@ from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-from console.views import agent_admin, agents, connecting, health, inbox, lists, search, signin
+from console.views import (
+    agent_admin,
+    agents,
+    audit,
+    connecting,
+    health,
+    inbox,
+    lists,
+    notifications,
+    search,
+    signin,
+)
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="inbox"), name="home"),
@@ -20,6 +31,17 @@ urlpatterns = [
     path("inbox/<uuid:pk>/dismiss", inbox.dismiss, name="dismiss"),
     path("tasks/<uuid:pk>/holder", inbox.holder, name="task_holder"),
     path("search", search.search, name="search"),
+    path("audit", audit.audit, name="audit"),
+    path("audit.csv", audit.export, name="audit_export"),
+    path("tasks/<uuid:pk>/trail", audit.trail, name="task_trail"),
+    path("notifications", notifications.notifications, name="notifications"),
+    path("notifications/read", notifications.read_all, name="read_notifications"),
+    path("notifications/<uuid:pk>", notifications.follow, name="notification"),
+    path("settings/notifications", notifications.preferences, name="notification_settings"),
+    path("settings/channels", notifications.add_own_channel, name="add_own_channel"),
+    path("channels/<int:pk>/test", notifications.try_channel, name="try_channel"),
+    path("channels/<int:pk>/remove", notifications.remove_channel, name="remove_channel"),
+    path("agents/<uuid:agent_id>/channels", notifications.team_channels, name="agent_channels"),
     path("conversations", lists.conversations, name="conversations"),
     path("tasks", lists.tasks, name="tasks"),
     path("agents", agents.agents, name="agents"),

@@ -2,9 +2,12 @@ import functools
 import os
 import shutil
 from contextlib import ExitStack
+from importlib import import_module
+from unittest.mock import patch
 
 import pytest
 from django.core.cache import cache
+from django.db.backends.base.operations import BaseDatabaseOperations
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
@@ -52,6 +55,20 @@ def _fresh_cache_and_storage(settings, tmp_path):
     cache.clear()
     blobs = settings.STORAGES["default"] | {"OPTIONS": {"location": tmp_path / "blobs"}}
     settings.STORAGES = settings.STORAGES | {"default": blobs}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _flushable_audit_log():
+    """Django empties every table after a transactional test, which the audit log refuses."""
+    triggers = import_module("taskbay.audit.migrations.0002_append_only")
+    flush = BaseDatabaseOperations.execute_sql_flush
+
+    def flush_unguarded(self, statements):
+        vendor = self.connection.vendor
+        flush(self, [*triggers.REMOVE[vendor], *statements, *triggers.CREATE[vendor]])
+
+    with patch.object(BaseDatabaseOperations, "execute_sql_flush", flush_unguarded):
+        yield
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ import { morph } from "./morph.js";
 
 const DISMISSED = 4403;
 const RETRY_MS = 3000;
-const title = document.title.replace(/^\(\d+\+?\) /, "");
+const counted = !document.querySelector('[data-count="unread"]')?.hidden;
+const title = counted ? document.title.replace(/^\S+ /, "") : document.title;
 const watched = () => document.querySelector("[data-watch]");
 const bounded = (count) => (count > 99 ? "99+" : String(count));
 
@@ -23,6 +24,7 @@ async function reread() {
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
       morph(watched(), fresh.querySelector("[data-watch]"));
       htmx.process(watched());
+      document.dispatchEvent(new Event("taskbay:reread"));
     }
   } catch {
     setTimeout(reread, RETRY_MS);

@@ -73,7 +73,8 @@ def _read(ids: list[int]) -> Iterator[Document]:
     )
     has_chunks = Exists(Chunk.objects.filter(entry=OuterRef("pk")))
     for entry in entries.annotate(has_chunks=has_chunks):
-        yield _of_entry(entry, entry.parts + (_appended(entry) if entry.has_chunks else []))
+        appended = _appended(entry) if entry.has_chunks else []
+        yield _of_entry(entry, entry.parts + appended)
 
 
 def _save(documents: list[Document]) -> None:

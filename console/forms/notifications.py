@@ -1,0 +1,47 @@
+from dataclasses import dataclass
+
+from django import forms
+from django.http import QueryDict
+
+from taskbay.accounts.models import User
+from taskbay.notifications.models import Preference, Topic
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    topic: Topic
+    listed: bool
+    sent: bool
+
+
+class PreferencesForm(forms.Form):
+    """Drawn by console/notifications/preferences.html, which any page may include."""
+
+    listed = forms.MultipleChoiceField(choices=Topic.choices, required=False)
+    sent = forms.MultipleChoiceField(choices=Topic.choices, required=False)
+
+    def __init__(self, user: User, data: QueryDict | None = None) -> None:
+        super().__init__(data)
+        self.topics = [each for each in Topic if user.is_admin or each != Topic.UNANSWERABLE]
+        self.preference = Preference.objects.filter(user=user).first() or Preference(user=user)
+
+    @property
+    def wishes(self) -> list[Wish]:
+        unlisted, unsent = self.preference.unlisted, self.preference.unsent
+        return [Wish(each, each not in unlisted, each not in unsent) for each in self.topics]
+
+    def save(self) -> None:
+        listed, sent = self.cleaned_data["listed"], self.cleaned_data["sent"]
+        self.preference.unlisted = [each for each in self.topics if each not in listed]
+        self.preference.unsent = [each for each in self.topics if each not in sent]
+        self.preference.save()
+
+
+class ChannelForm(forms.Form):
+    url = forms.CharField(
+        label="URL",
+        max_length=2000,
+        widget=forms.TextInput({"autocomplete": "off", "spellcheck": "false"}),
+        help_text="A Slack or Teams webhook's URL, any other https:// URL to post JSON to, or"
+        " mailtos://USER:PASSWORD@HOST?to=ADDRESS. It is stored encrypted and never shown again.",
+    )

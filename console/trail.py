@@ -1,0 +1,43 @@
+"""A task's own part of the audit log."""
+
+from dataclasses import dataclass
+
+from taskbay.audit.models import Record
+from taskbay.tasks.models import Task
+
+LENGTH = 100
+
+_PHRASES = {
+    "command.send": "sent a message",
+    "command.cancel": "asked to cancel",
+    "command.claimed": "claimed an uncertain send",
+    "command.assigned": "assigned an uncertain send to {holder}",
+    "command.released": "released an uncertain send from {holder}",
+    "command.dismissed": "dismissed an uncertain send",
+    "task.claimed": "claimed the task",
+    "task.assigned": "assigned the task to {holder}",
+    "task.released": "released the task from {holder}",
+    "task.closed": "closed the task",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    record: Record
+    phrase: str
+
+
+def trail_of(task: Task) -> list[Line]:
+    """The latest records of the task, its commands and its approvals, newest first."""
+    commands = task.commands.order_by("-position").values_list("pk", flat=True)[:LENGTH]
+    approvals = task.approvals.order_by("-created_at").values_list("pk", flat=True)[:LENGTH]
+    records = Record.objects.filter(subject_id__in=[*map(str, (task.pk, *commands, *approvals))])
+    return [Line(record, _phrase(record)) for record in records.order_by("-pk")[:LENGTH]]
+
+
+def _phrase(record: Record) -> str:
+    if phrase := _PHRASES.get(record.action):
+        holder = record.detail.get("holder")
+        return phrase.format(holder=holder).removesuffix(f" from {record.actor}")
+    verb = record.action.partition(".")[2].replace("_", " ")
+    return f"{verb} “{record.subject}”"

@@ -1,0 +1,161 @@
+import uuid
+from typing import Self
+
+from django.db import models
+from django.db.models import Exists, OuterRef, Q
+from django.urls import reverse
+from django.utils import timezone
+
+from taskbay.accounts.models import User
+from taskbay.agents.access import covered
+from taskbay.agents.models import Agent
+from taskbay.approvals.models import Approval
+from taskbay.tasks.models import Command, Conversation, Task
+
+
+class Topic(models.TextChoices):
+    QUESTION = "question", "Questions"
+    APPROVAL = "approval", "Approvals"
+    EXPIRY = "expiry", "Approvals about to expire"
+    ASSIGNMENT = "assignment", "Assignments"
+    FAILURE = "failure", "Failures"
+    UNANSWERABLE = "unanswerable", "Agents that nobody else can answer"
+
+
+class Due(models.Model):
+    """Work for a job. The sweep finds it at `due_at`, until the job clears that."""
+
+    due_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+        indexes = [
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="%(class)s_due")
+        ]
+
+
+class NoticeQuerySet(models.QuerySet["Notice"]):
+    def readable_by(self, user: User) -> Self:
+        if user.is_admin:
+            return self
+        return self.filter(covered(user)).exclude(topic=Topic.UNANSWERABLE)
+
+
+class Notice(Due):
+    """Something that happened, stored with it. A job then works out whom to tell."""
+
+    topic = models.CharField(max_length=12, choices=Topic)
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
+    skill_id = models.TextField(blank=True)
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    task = models.ForeignKey(Task, models.CASCADE, null=True, related_name="+")
+    turn = models.PositiveIntegerField(default=0, help_text="Its task's, at the time.")
+    command = models.ForeignKey(Command, models.CASCADE, null=True, related_name="+")
+    approval = models.ForeignKey(Approval, models.CASCADE, null=True, related_name="+")
+    assignee = models.ForeignKey(User, models.CASCADE, null=True, related_name="+", db_index=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = NoticeQuerySet.as_manager()
+
+    class Meta(Due.Meta):
+        indexes = [
+            *Due.Meta.indexes,
+            models.Index(fields=["agent", "topic", "created_at"], name="notices_by_agent"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Notice {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        """A page that is open to everyone who may read the notice."""
+        if self.topic == Topic.UNANSWERABLE:
+            return reverse("agent_access", args=[self.agent_id])
+        if self.approval:
+            return self.approval.get_absolute_url()
+        if self.task_id and self.conversation.skill_id != self.skill_id:
+            return reverse("task", args=[self.task_id])
+        return self.conversation.get_absolute_url()
+
+
+class NotificationQuerySet(models.QuerySet["Notification"]):
+    def readable_by(self, user: User) -> Self:
+        notice = Notice.objects.readable_by(user).filter(pk=OuterRef("notice"))
+        return self.filter(Exists(notice), user=user)
+
+    def unread(self) -> Self:
+        return self.filter(read_at__isnull=True)
+
+
+class Notification(models.Model):
+    """A notice in one person's list."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    notice = models.ForeignKey(Notice, models.CASCADE, related_name="notifications")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    read_at = models.DateTimeField(null=True)
+
+    objects = NotificationQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["user", "-created_at", "-id"], name="notifications_newest"),
+            models.Index(fields=["user", "read_at"], name="notifications_unread"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.notice} to {self.user}"
+
+
+class Preference(models.Model):
+    """The topics that a person has turned off. Without a row, they get everything."""
+
+    user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
+    unlisted = models.JSONField(default=list, help_text="Not in the console.")
+    unsent = models.JSONField(default=list, help_text="Not by email, nor to their channels.")
+
+    def __str__(self) -> str:
+        return f"Preferences of {self.user}"
+
+
+class Channel(models.Model):
+    """A destination outside Taskbay: an agent's team channel, or one person's own."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="channels")
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="channels")
+    service = models.CharField(max_length=10)
+    host = models.CharField(max_length=255, help_text="All of its URL that is ever shown again.")
+    encrypted_url = models.TextField()
+    console_url = models.TextField(help_text="Where links lead if TASKBAY_PUBLIC_URL is not set.")
+    created_at = models.DateTimeField(default=timezone.now)
+    tried_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True, help_text="Of the latest try.")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(agent__isnull=True, user__isnull=False)
+                | Q(agent__isnull=False, user__isnull=True),
+                name="channel_has_one_owner",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.service} at {self.host}, for {self.agent or self.user}"
+
+
+class Dispatch(Due):
+    """A notice on its way to a channel or, without one, to a person's email address."""
+
+    notice = models.ForeignKey(Notice, models.CASCADE, related_name="dispatches")
+    channel = models.ForeignKey(Channel, models.CASCADE, null=True, related_name="+")
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    attempts = models.PositiveIntegerField(default=0)
+    sent_at = models.DateTimeField(null=True)
+
+    class Meta(Due.Meta):
+        verbose_name_plural = "dispatches"
+
+    def __str__(self) -> str:
+        return f"{self.notice} to {self.channel or self.user}"

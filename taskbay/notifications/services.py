@@ -1,0 +1,124 @@
+"""The four services that we let Apprise speak to, and the options that their URLs may have.
+
+Apprise knows many more, some of which reach the desktop or the system's log, and has options that
+read files or follow redirects. It is imported on first use, since that is slow.
+"""
+
+import ipaddress
+import socket
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from taskbay.errors import Invalid
+from taskbay.protocol.origins import is_forbidden_address
+
+
+class Undelivered(Exception):
+    """Its message holds nothing of the URL but the host."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Service:
+    name: str
+    plugin: str
+    schemes: tuple[str, ...]
+    options: tuple[str, ...]
+
+    def load(self) -> Any:
+        module, _, name = self.plugin.partition(".")
+        return getattr(import_module(f"apprise.plugins.{module}"), name)
+
+
+SLACK = _Service("Slack", "slack.NotifySlack", ("slack",), ("to", "mode", "image", "footer"))
+TEAMS = _Service(
+    "Teams",
+    "workflows.NotifyWorkflows",
+    ("workflow", "workflows"),
+    ("api-version", "ver", "sp", "sv", "sig", "pa", "route", "image", "tenantid"),
+)
+EMAIL = _Service(
+    "Email",
+    "email.NotifyEmail",
+    ("mailto", "mailtos"),
+    ("to", "from", "name", "reply", "user", "pass", "smtp", "mode", "verify"),
+)
+WEBHOOK = _Service("Webhook", "custom_json.NotifyJSON", ("json", "jsons"), ("method", "verify"))
+_BY_SCHEME = {scheme: each for each in (SLACK, TEAMS, EMAIL, WEBHOOK) for scheme in each.schemes}
+
+# These begin the name of a webhook's own header, query parameter or body field.
+_PASSED_ON = ("+", " ", "-", ":")
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    service: str
+    host: str
+    plugin: Any = field(repr=False)
+
+    def send(self, title: str, link: str) -> None:
+        try:
+            found = socket.getaddrinfo(self.host, None, type=socket.SOCK_STREAM)
+        except (OSError, UnicodeError):
+            raise Undelivered(f"The host {self.host} was not found.") from None
+        if is_off_limits(str(each[4][0]) for each in found):
+            raise Undelivered(f"{self.host} is a link-local address, which Taskbay never calls.")
+        if not self.plugin.notify(title=title, body=link, body_format="text"):
+            raise Undelivered(f"{self.host} could not be reached, or refused the message.")
+
+
+def read_url(url: str, to: str = "") -> Destination:
+    """Raises `Invalid`, and connects to nothing. `to` replaces an email's recipients."""
+    from apprise import AppriseAsset
+    from apprise.exception import AppriseException
+
+    asset = AppriseAsset(app_id="Taskbay", app_desc="Taskbay", http_redirects=False)
+    asset.image_url_mask = asset.image_url_logo = ""
+    try:
+        service, arguments = _parse(url)
+        if not arguments:
+            raise ValueError
+        _check_options(service, arguments["qsd"])
+        if to:
+            arguments["targets"] = [to]
+        plugin = service.load()(**arguments, asset=asset)
+    except (AppriseException, TypeError, ValueError):
+        raise Invalid("That URL is incomplete, or has a mistake. Copy it again.") from None
+    host = "slack.com" if service is SLACK else getattr(plugin, "smtp_host", plugin.host)
+    host = host.strip("[]").lower()
+    if is_off_limits([host]):
+        raise Invalid("That is a link-local address, which Taskbay never calls.")
+    return Destination(service.name, host, plugin)
+
+
+def is_off_limits(hosts: Iterable[str]) -> bool:
+    """Names pass here. They are checked by their addresses, at each delivery."""
+    for host in hosts:
+        with suppress(ValueError):
+            if is_forbidden_address(str(ipaddress.ip_address(host))):
+                return True
+    return False
+
+
+def _parse(url: str) -> tuple[_Service, dict[str, Any] | None]:
+    parts = urlsplit(url)
+    if service := _BY_SCHEME.get(parts.scheme):
+        return service, service.load().parse_url(url)
+    if parts.scheme not in ("http", "https"):
+        schemes = ", ".join(f"{scheme}://" for scheme in _BY_SCHEME)
+        raise Invalid(f"Give a webhook's https:// URL, or one that begins with {schemes}.")
+    for service in SLACK, TEAMS:
+        if arguments := service.load().parse_native_url(url):
+            return service, arguments
+    query = urlencode([(f"-{name}", value) for name, value in parse_qsl(parts.query, True)])
+    return _parse(parts._replace(scheme=parts.scheme.replace("http", "json"), query=query).geturl())
+
+
+def _check_options(service: _Service, options: Iterable[str]) -> None:
+    for option in options:
+        if option not in service.options and not (service is WEBHOOK and option[:1] in _PASSED_ON):
+            allowed = ", ".join(service.options)
+            raise Invalid(f"That URL has an option that is not allowed. These are: {allowed}.")
