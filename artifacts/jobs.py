@@ -1,5 +1,6 @@
 import hashlib
 import tempfile
+from datetime import timedelta
 
 from celery import shared_task
 from django.core.files import File
@@ -7,10 +8,11 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
-from artifacts import store
-from artifacts.models import Blob
+from artifacts import pdf, store
+from artifacts.models import Blob, Document, Page
 
 _SWEEP_SIZE = 100
+_DRAWING_TIME = timedelta(seconds=2 * pdf.SECONDS)
 
 
 @shared_task
@@ -42,9 +44,37 @@ def is_intact(blob: Blob) -> bool:
     return found.hexdigest() == blob.digest
 
 
+@shared_task
+def draw_pages(digest: str) -> None:
+    """Give a PDF its page images, or the reason why it has none."""
+    waiting = Document.objects.filter(blob=digest, due_at__isnull=False)
+    if not waiting.update(due_at=timezone.now() + _DRAWING_TIME):
+        return
+    try:
+        count, images = pdf.draw(store.read(Blob.objects.get(digest=digest)))
+    except pdf.Unreadable as problem:
+        waiting.update(due_at=None, problem=str(problem))
+        return
+    with transaction.atomic():
+        if not waiting.update(due_at=None, page_count=count):
+            return
+        for number, image in enumerate(images, 1):
+            Page.objects.create(
+                document_id=digest,
+                number=number,
+                image=store.stage(image.png),
+                width=image.width,
+                height=image.height,
+            )
+
+
 def sweep() -> None:
     now = timezone.now()
     due = Blob.objects.filter(archive_due_at__lte=now)
     for digest in list(due.values_list("digest", flat=True)[:_SWEEP_SIZE]):
         if due.filter(digest=digest).update(archive_due_at=now + store.RETRY_AFTER):
             archive.delay(digest)
+    undrawn = Document.objects.filter(due_at__lte=now)
+    for digest in list(undrawn.values_list("blob", flat=True)[:_SWEEP_SIZE]):
+        if undrawn.filter(blob=digest).update(due_at=now + _DRAWING_TIME):
+            draw_pages.delay(digest)

@@ -2,6 +2,7 @@ from django.db import models
 from django.utils import timezone
 
 PIECE_BYTES = 1024 * 1024
+PDF = "application/pdf"
 
 
 class Blob(models.Model):
@@ -42,3 +43,39 @@ class StagedPiece(models.Model):
 
     def __str__(self) -> str:
         return f"{self.blob_id} #{self.number}"
+
+
+class Document(models.Model):
+    """A PDF, whose pages a job turns into images."""
+
+    blob = models.OneToOneField(Blob, models.CASCADE, primary_key=True, related_name="document")
+    due_at = models.DateTimeField(null=True, help_text="When to try again. Empty once it is done.")
+    page_count = models.PositiveIntegerField(default=0, help_text="With or without an image.")
+    problem = models.CharField(max_length=100, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["due_at"], condition=models.Q(due_at__isnull=False), name="documents_due"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.blob_id
+
+
+class Page(models.Model):
+    """Whoever may read the document may read the image."""
+
+    document = models.ForeignKey(Document, models.CASCADE, related_name="pages", db_index=False)
+    number = models.PositiveIntegerField()
+    image = models.ForeignKey(Blob, models.PROTECT, related_name="+")
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["document", "number"], name="page_once")]
+
+    def __str__(self) -> str:
+        return f"Page {self.number} of {self.document_id}"

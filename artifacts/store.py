@@ -10,11 +10,13 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
-from artifacts.models import PIECE_BYTES, Blob, StagedPiece
+from artifacts.models import PDF, PIECE_BYTES, Blob, Document, StagedPiece
 
 RETRY_AFTER = timedelta(seconds=20)
 
 _HEADER_BYTES = 4096
+# How speech synthesizers' MP3 starts, which puremagic does not know.
+_MPEG_2_FRAMES = (b"\xff\xf3", b"\xff\xf2")
 
 
 def stage(content: bytes) -> Blob:
@@ -31,19 +33,28 @@ def stage(content: bytes) -> Blob:
     if created:
         for number, start in enumerate(range(0, len(content), PIECE_BYTES)):
             blob.pieces.create(number=number, content=content[start : start + PIECE_BYTES])
-        transaction.on_commit(
-            lambda: current_app.send_task("artifacts.jobs.archive", [digest], retry=False),
-            robust=True,
-        )
+        _hurry("archive", digest)
+        if blob.detected_type == PDF:
+            Document.objects.create(blob=blob, due_at=blob.archive_due_at)
+            _hurry("draw_pages", digest)
     return blob
+
+
+def _hurry(job: str, digest: str) -> None:
+    transaction.on_commit(
+        lambda: current_app.send_task(f"artifacts.jobs.{job}", [digest], retry=False), robust=True
+    )
 
 
 def detect_type(content: bytes) -> str:
     """The media type that the bytes themselves show, if any."""
+    if content.startswith(_MPEG_2_FRAMES):
+        return "audio/mpeg"
     try:
-        return str(puremagic.from_string(content[:_HEADER_BYTES], mime=True))[:100]
+        matches = puremagic.magic_string(content[:_HEADER_BYTES])
     except (puremagic.PureError, ValueError):
         return ""
+    return next((str(match.mime_type)[:100] for match in matches if match.mime_type), "")
 
 
 def read(blob: Blob, start: int = 0, stop: int | None = None) -> Iterator[bytes]:

@@ -18,7 +18,8 @@ from taskbay.tasks.submit import Submission, send_again, submit
 @action
 def send(request: SignedInRequest, pk: UUID) -> HttpResponse:
     agent = get_object_or_404(Agent.objects.readable_by(request.user), pk=pk)
-    submission = Composer(request.user, agent, data=request.POST).submission()
+    composer = Composer(request.user, agent, data=request.POST, files=request.FILES)
+    submission = composer.submission()
     return sent(request, submit(request.user, submission), submission.conversation_id)
 
 

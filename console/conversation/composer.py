@@ -1,23 +1,36 @@
 """The box in which a person writes to an agent."""
 
+import mimetypes
 import uuid
+from pathlib import PurePath
 from typing import Any
 
 from django import forms
+from django.core.files.uploadedfile import UploadedFile
 
 from taskbay.accounts.models import User
 from taskbay.agents.access import operable_skills
 from taskbay.agents.models import Agent
 from taskbay.errors import Invalid
+from taskbay.protocol import exactjson
 from taskbay.protocol.cards import Skill
 from taskbay.protocol.extensions import SKILL_ROUTING
-from taskbay.protocol.parts import TextPart
+from taskbay.protocol.parts import DataPart, Part, RawPart, TextPart
+from taskbay.tasks.checks import MAX_PARTS, input_modes
 from taskbay.tasks.models import Conversation
 from taskbay.tasks.submit import Submission
 
+FORMATS = {"text": "Text", "markdown": "Markdown", "json": "JSON"}
+# Browsers take a file's type from the system, and Windows gives Excel's for any CSV.
+_TYPES = {".csv": "text/csv", ".md": "text/markdown"}
+
 
 class Composer(forms.Form):
+    max_bytes = exactjson.MAX_BYTES
+    max_files = MAX_PARTS - 1
+
     text = forms.CharField(required=False, strip=False)
+    format = forms.ChoiceField(choices=list(FORMATS.items()), required=False)
     key = forms.CharField(max_length=100, initial=uuid.uuid4)
     skill = forms.CharField(required=False, strip=False)
     conversation = forms.UUIDField(required=False)
@@ -39,6 +52,10 @@ class Composer(forms.Form):
         offered = [Skill(id="", name="Any skill"), *self.agent.card.skills]
         return [skill for skill in offered if not allowed.isdisjoint({"", skill.id})]
 
+    @property
+    def input_modes(self) -> tuple[str, ...]:
+        return input_modes(self.agent, self.continues.skill_id if self.continues else "")
+
     def clean_reply_to(self) -> tuple[uuid.UUID | None, int | None]:
         task, _, turn = self.cleaned_data["reply_to"].partition(":")
         return forms.UUIDField(required=False).clean(task), int(turn) if turn else None
@@ -49,13 +66,33 @@ class Composer(forms.Form):
             raise Invalid(" ".join(str(each) for errors in self.errors.values() for each in errors))
         values = self.cleaned_data
         task_id, turn = values["reply_to"]
+        # Browsers send each line break as CRLF.
+        text = values["text"].replace("\r\n", "\n")
+        written = [_written(text, values["format"])] if text.strip() else []
         return Submission(
             agent=self.agent,
-            # Browsers send each line break as CRLF.
-            parts=(TextPart(values["text"].replace("\r\n", "\n")),),
+            parts=(*written, *map(_attached, self.files.getlist("files") if self.files else ())),
             key=values["key"],
             skill_id=values["skill"],
             conversation_id=values["conversation"],
             task_id=task_id,
             answers_turn=turn,
         )
+
+
+def _written(text: str, format: str) -> Part:
+    if format != "json":
+        return TextPart(text, media_type="text/markdown" if format == "markdown" else "")
+    try:
+        return DataPart(exactjson.loads(text), media_type="application/json")
+    except exactjson.Malformed as error:
+        raise Invalid(str(error)) from None
+
+
+def _attached(file: UploadedFile) -> RawPart:
+    name = file.name or ""
+    unknown = "application/octet-stream"
+    media_type = _TYPES.get(PurePath(name).suffix.lower(), file.content_type or unknown)
+    if media_type == unknown:
+        media_type = mimetypes.guess_type(name)[0] or unknown
+    return RawPart(file.read(), media_type=media_type, filename=name)

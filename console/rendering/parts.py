@@ -1,34 +1,76 @@
 """Drawing one part."""
 
-import simplejson
+import hashlib
+
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from console.rendering import markdown
+from console.rendering import controls, files, texts
+from console.rendering.choosing import Choice, View
 from console.rendering.setting import Setting
 from console.rendering.streaming import Stream
-from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart, UrlPart
-from taskbay.protocol.text import printable
+from taskbay.protocol import exactjson
+from taskbay.protocol.modes import media_type_of
+from taskbay.protocol.parts import (
+    DataPart,
+    FilePart,
+    Part,
+    TextPart,
+    UnknownPart,
+    UrlPart,
+    to_stored,
+)
+from taskbay.protocol.text import one_line
+from taskbay.protocol.writing import write_part
 
 
-def draw(part: Part, setting: Setting) -> SafeString:
-    view, content = _view_of(part, setting)
-    context = {"part": part, "setting": setting, "content": content}
-    return render_to_string(f"console/parts/{view}.html", context)
+def draw(part: Part, setting: Setting, asked: View | None = None) -> SafeString:
+    """`asked` is the view that a person picked. Without one, the part's own is chosen."""
+    context: dict[str, object] = {
+        "part": part,
+        "setting": setting,
+        "asked": asked,
+        "media_type": one_line(media_type_of(part), 100),
+    }
+    if isinstance(part, TextPart) and setting.streaming:
+        context |= {"view": "text", "growth": Stream(part).add(part.text)}
+        return render_to_string("console/parts/stream.html", context)
+
+    template, content = _content(part, setting, asked)
+    if asked is View.RAW:
+        raw = texts.as_json(write_part(part))
+        body = texts.body_of(raw, Choice(View.TEXT, "", is_source=True), View.TEXT, setting)
+        template, content = "text", content | {"view": "text", "body": body}
+    context |= content | {"same": _fingerprint(part, setting)}
+    return render_to_string(f"console/parts/{template}.html", context)
 
 
-def _view_of(part: Part, setting: Setting) -> tuple[str, object]:
+def _content(part: Part, setting: Setting, asked: View | None) -> tuple[str, dict[str, object]]:
     match part:
-        case TextPart() if setting.streaming:
-            return "stream", Stream(part).add(part.text)
-        case TextPart() if part.declared_type == "text/markdown":
-            return "markdown", markdown.to_html(printable(part.text))
-        case TextPart():
-            return "text", part.text
-        case DataPart(data) | UnknownPart(data):
-            return "json", simplejson.dumps(data, indent=2, ensure_ascii=False)
+        case TextPart() | DataPart() | UnknownPart():
+            source = texts.source_of(part)
+            choice = texts.choice_of(part, source, setting.from_user)
+            body = texts.body_of(source, choice, asked or choice.view, setting)
+            shown = View.RAW if asked is View.RAW else body.view
+            offered = controls.for_text(
+                choice, shown, setting, is_data=not isinstance(part, TextPart)
+            )
+            return "text", {"view": body.view, "body": body, "controls": offered}
         case FilePart():
-            return "file", None
+            showing = files.showing_of(part)
+            return "file", {
+                "view": showing.view,
+                "showing": showing,
+                "name": one_line(part.filename, 255),
+                "document": files.document_of(part) if showing.view == "pdf" else None,
+                "controls": controls.for_other(setting),
+            }
         case UrlPart():
-            return "url", part.url
-    return "broken", None
+            return "url", {"view": "url", "controls": controls.for_other(setting)}
+    return "broken", {"controls": controls.for_other(setting)}
+
+
+def _fingerprint(part: Part, setting: Setting) -> str:
+    """While this stays the same, a live update leaves the part as the person has it."""
+    drawn = exactjson.dumps([to_stored(part), setting.in_step])
+    return hashlib.sha256(drawn.encode()).hexdigest()[:16]

@@ -1,6 +1,9 @@
-// Enter sends. What was typed stays until the server has it.
+// Enter sends. What was typed or attached stays until the server has it.
+import { Attachments } from "./composer-files.js";
 
 const form = document.getElementById("composer");
+// An on-screen keyboard has no Shift+Enter, so there Enter breaks the line and the button sends.
+const touchOnly = matchMedia("(hover: none) and (pointer: coarse)");
 
 function newKey() {
   form.elements.key.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
@@ -12,20 +15,34 @@ function explain(message) {
   line.hidden = !message;
 }
 
+function sends(event) {
+  // Safari ends a composition before its keydown, which only the key code then gives away.
+  if (event.key !== "Enter" || event.isComposing || event.keyCode === 229) return false;
+  return event.ctrlKey || event.metaKey || !(event.shiftKey || touchOnly.matches);
+}
+
 if (form) {
   const { text } = form.elements;
-  let sending = "";
+  const progress = form.querySelector("progress");
+  const attachments = new Attachments(form, { changed: newKey, explain });
+  let sending = { text: "", files: [] };
 
-  // The same key goes with the same text, so a retry after a lost answer sends nothing twice.
+  // The same key goes with the same draft, so a retry after a lost answer sends nothing twice.
   form.addEventListener("input", newKey);
   text.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    if (!sends(event)) return;
     event.preventDefault();
     form.requestSubmit();
   });
-  form.addEventListener("htmx:beforeRequest", (event) => {
-    sending = text.value;
-    if (!sending.trim()) event.preventDefault();
+  form.addEventListener("htmx:configRequest", (event) => {
+    sending = { text: text.value, files: [...attachments.files] };
+    if (!sending.text.trim() && !sending.files.length) return event.preventDefault();
+    for (const file of sending.files) event.detail.formData.append("files", file);
+    progress.value = 0;
+    progress.hidden = !sending.files.length;
+  });
+  form.addEventListener("htmx:xhr:progress", ({ detail }) => {
+    if (detail.total) progress.value = Math.max(progress.value, detail.loaded / detail.total);
   });
   form.addEventListener("htmx:responseError", (event) => {
     if (!event.detail.xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return;
@@ -33,16 +50,18 @@ if (form) {
     explain(event.detail.xhr.responseText);
   });
   form.addEventListener("htmx:afterRequest", ({ detail }) => {
+    progress.hidden = true;
     if (detail.xhr.status < 200 || detail.xhr.status > 299) return;
-    if (text.value.startsWith(sending)) text.value = text.value.slice(sending.length);
+    if (text.value.startsWith(sending.text)) text.value = text.value.slice(sending.text.length);
+    attachments.remove(sending.files);
     explain("");
-    newKey();
     scrollTo(0, document.documentElement.scrollHeight);
   });
   document.addEventListener("click", ({ target }) => {
     const suggestion = target.closest("[data-suggests]");
     if (!suggestion) return;
     text.value = suggestion.dataset.suggests;
+    newKey();
     text.focus();
   });
 }

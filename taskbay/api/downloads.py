@@ -6,11 +6,13 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from ninja import Router
 
 from artifacts import store
+from artifacts.models import Page
 from taskbay.accounts.models import User
 from taskbay.api.auth import ApiRequest
 from taskbay.api.errors import error_response
@@ -22,12 +24,11 @@ from taskbay.tasks.models import Attachment, Event
 
 router = Router(tags=["Files"])
 
-_HEADERS = {
+INERT_HEADERS = {
     "Content-Type": "application/octet-stream",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; sandbox",
-    "Accept-Ranges": "bytes",
 }
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 _RANGE = re.compile(r"bytes=([0-9]{0,30})-([0-9]{0,30})")
@@ -49,7 +50,10 @@ class _File:
     ),
 )
 def download(request: ApiRequest, digest: str, filename: str = "") -> HttpResponseBase:
-    """A file or an original event, by its SHA-256. `filename` picks among a file's own names."""
+    """A file, a PDF's page or an original event, by its SHA-256.
+
+    `filename` picks among a file's own names.
+    """
     file = _find(request.auth, digest, filename)
     wanted = _wanted_range(request.headers.get("Range", ""), file.size)
     if wanted is None:
@@ -79,6 +83,9 @@ def _find(user: User, digest: str, filename: str) -> _File:
     if attachment := named or attachments.first():
         blob = attachment.blob
         return _File(attachment.filename, blob.size, partial(store.read, blob))
+    readable = Attachment.objects.readable_by(user).filter(blob=OuterRef("document"))
+    if page := Page.objects.filter(Exists(readable), image=digest).select_related("image").first():
+        return _File(f"page-{page.number}.png", page.image.size, partial(store.read, page.image))
     event = Event.objects.readable_by(user).filter(digest=digest).select_related("blob").first()
     if not event:
         raise Http404
@@ -91,7 +98,11 @@ def _find(user: User, digest: str, filename: str) -> _File:
 
 def _headers(file: _File) -> dict[str, str]:
     disposition = content_disposition_header(as_attachment=True, filename=_safe_name(file.name))
-    return _HEADERS | {"Content-Disposition": str(disposition), "Content-Length": str(file.size)}
+    return INERT_HEADERS | {
+        "Accept-Ranges": "bytes",
+        "Content-Disposition": str(disposition),
+        "Content-Length": str(file.size),
+    }
 
 
 def _safe_name(name: str) -> str:

@@ -1,0 +1,134 @@
+"""How the time to draw a part grows with its size. Run `python -m benchmarks.rendering`.
+
+Each input is drawn at one size and at ten times that, with `parts.draw` or the preview's sanitizer.
+A figure is the least processor time of several runs. The exit status is 1 if a ratio passes 15.
+"""
+
+import gc
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import django
+
+RUNS = 5
+MOST_RATIO = 15
+SIZES = {"html": 20_000, "preview": 20_000}
+SIZE = 50_000
+
+ARTICLE = (
+    "## Results\n\nBasic is **$12** and `pro` is [here](https://example.com/a). It was a long"
+    " quarter, and most of what happened in it needs no formatting at all.\n\n- one\n- two\n\n"
+    "| a | b |\n|---|--:|\n| 1 | 2 |\n\n```py\nprint(1)\n```\n\n"
+)
+PAGE = '<div style="color: red"><h2>Title</h2><p>Some <b>bold</b> words in a sentence.</p></div>'
+
+
+class Case(NamedTuple):
+    view: str
+    name: str
+    make: Callable[[int], str]
+
+
+def run_of(unit: str, before: str = "", after: str = "") -> Callable[[int], str]:
+    return lambda size: before + unit * (size // len(unit)) + after
+
+
+def wide_markdown(size: int) -> str:
+    return "".join(cell * (size // 18) + "|\n" for cell in ("| abc ", "| --- ", "| 123 "))
+
+
+def references(size: int) -> str:
+    return "[a] " * (size // 8) + "\n\n[a]: https://example.com/" + "x" * (size // 2)
+
+
+CASES = [
+    Case("auto", "prose", run_of("A plain sentence with a stray * in it.\n")),
+    Case("auto", "near misses", run_of("**a `b [c]( <a ~~")),
+    Case("auto", "spaces", run_of(" ")),
+    Case("markdown", "article", run_of(ARTICLE)),
+    Case("markdown", "`[` run", run_of("[")),
+    Case("markdown", "`[a](` run", run_of("[a](")),
+    Case("markdown", "`![` run", run_of("![")),
+    Case("markdown", "unmatched emphasis", run_of("*a _b ")),
+    Case("markdown", "deep quotation", run_of("> ")),
+    Case("markdown", "lazy quotations", run_of("> ```\nx\n")),
+    Case("markdown", "wide table", wide_markdown),
+    Case("markdown", "one long reference, repeated", references),
+    Case("stream", "article, 20 characters a chunk", lambda size: run_of(ARTICLE)(size // 2)),
+    Case("stream", "one line, 20 characters a chunk", run_of("word ")),
+    Case("json", "records", run_of('{"id": 12345, "name": "Some tea"},', "[", "0]")),
+    Case("json", "numbers", run_of("0,", "[", "0]")),
+    Case("json", "60 levels, repeated", run_of("[" * 60 + "]" * 60 + ",", "[", "0]")),
+    Case("json", "`[` run", run_of("[")),
+    Case("csv", "long table", run_of('1001;"Tea, green";2,50\n')),
+    Case("csv", "wide table", lambda size: ("abc," * (size // 8) + "x\n") * 2),
+    Case("csv", "quotes", run_of('"",')),
+    Case("html", "page", run_of(PAGE)),
+    Case("html", "deep nesting", run_of("<div>")),
+    Case("html", "60 levels, repeated", run_of("<div>" * 60 + "x" + "</div>" * 60)),
+    Case("html", "`<a ` run", run_of("<a ")),
+    Case("html", "`<` and `&` run", run_of("<& ")),
+    Case("preview", "page", run_of(PAGE)),
+    Case("preview", "style sheet", run_of("p > b { color: red }\n", "<style>", "</style>")),
+    Case("preview", "`(` run in CSS", run_of("(", "<style>", "</style>")),
+]
+
+
+def drawer(view: str) -> Callable[[str], str]:
+    from console.rendering import parts, sanitizing
+    from console.rendering.choosing import View
+    from console.rendering.limits import PastLimit
+    from console.rendering.setting import Setting
+    from console.rendering.streaming import Stream
+    from taskbay.protocol.parts import TextPart
+
+    def stream(text: str) -> str:
+        arriving = Stream(TextPart(""))
+        return "".join(arriving.add(text[at : at + 20]).tail for at in range(0, len(text), 20))
+
+    def preview(text: str) -> str:
+        try:
+            return sanitizing.preview(text)
+        except PastLimit:
+            return "so it is shown as plain text"
+
+    def draw(text: str) -> str:
+        asked = None if view == "auto" else View(view)
+        return parts.draw(TextPart(text), Setting(entry_id=1, index=0), asked)
+
+    return {"stream": stream, "preview": preview}.get(view, draw)
+
+
+def measure(draw: Callable[[str], str], text: str) -> tuple[float, bool]:
+    """Milliseconds, and whether a limit turned the view into plain text."""
+    times = []
+    for _ in range(RUNS):
+        gc.collect()
+        start = time.process_time()
+        drawn = draw(text)
+        times.append(time.process_time() - start)
+    return min(times) * 1000, "so it is shown as plain text" in drawn
+
+
+def main() -> int:
+    print("| View | Input | Characters | ms | ms at ten times | Ratio | Outcome |")
+    print("|---|---|--:|--:|--:|--:|---|")
+    worst = 0.0
+    for view, name, make in CASES:
+        draw, size = drawer(view), SIZES.get(view, SIZE)
+        (small, _), (large, refused) = measure(draw, make(size)), measure(draw, make(size * 10))
+        worst = max(worst, ratio := large / small)
+        figures = f"{len(make(size)):,} | {small:.1f} | {large:.1f} | {ratio:.1f}"
+        print(f"| {view} | {name} | {figures} | {'limit' if refused else 'drawn'} |", flush=True)
+    return int(worst > MOST_RATIO)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as directory:
+        os.environ.update(DJANGO_SETTINGS_MODULE="taskbay.settings", TASKBAY_DATA_DIR=directory)
+        django.setup()
+        sys.exit(main())

@@ -1,0 +1,117 @@
+"""Other views of one part. Each is made on request, and none is stored."""
+
+from django.core.exceptions import BadRequest
+from django.db.models.functions import Left, Length
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.template.loader import render_to_string
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_safe
+
+from console.guards import SignedInRequest, signed_in
+from console.rendering import files, parts, sanitizing, texts
+from console.rendering.choosing import View
+from console.rendering.details import explain
+from console.rendering.limits import PastLimit
+from console.rendering.setting import Setting
+from taskbay.api.downloads import INERT_HEADERS
+from taskbay.db.reads import snapshot
+from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart
+from taskbay.tasks.models import Entry, Event, Place
+
+EXCERPT_LENGTH = 8000
+PREVIEW_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; form-action 'none'; base-uri 'none';"
+    " frame-ancestors 'self'; sandbox"
+)
+
+
+@signed_in
+@require_safe
+@snapshot()
+def part(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
+    _, part, setting = _find(request, pk, index)
+    name = request.GET.get("view", "auto")
+    if name not in ("auto", *View):
+        raise BadRequest(f"`view` must be one of auto, {', '.join(View)}.")
+    return HttpResponse(parts.draw(part, setting, None if name == "auto" else View(name)))
+
+
+@signed_in
+@require_safe
+@snapshot()
+def details(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
+    entry, part, setting = _find(request, pk, index)
+    events = Event.objects.readable_by(request.user).defer("body")
+    causes = events.filter(conversation=entry.conversation_id, digest=entry.cause)
+    event = causes.annotate(excerpt=Left("body", EXCERPT_LENGTH), size=Length("body")).first()
+    context = {"part": part, "explanation": explain(part, setting), "event": event}
+    return HttpResponse(render_to_string("console/parts/details.html", context))
+
+
+@signed_in
+@require_safe
+def preview_dialog(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
+    _, _, setting = _find(request, pk, index)
+    return HttpResponse(render_to_string("console/parts/preview_dialog.html", {"setting": setting}))
+
+
+@signed_in
+@require_safe
+@snapshot()
+def preview(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
+    """A document of its own, since a `srcdoc` would inherit the page's policy and lose its CSS."""
+    source = _source(_find(request, pk, index)[1])
+    context: dict[str, object]
+    try:
+        context = {"html": sanitizing.preview(source)}
+    except PastLimit as limit:
+        context = {"limit": limit, "source": source}
+    headers = {"Content-Security-Policy": PREVIEW_POLICY, "Referrer-Policy": "no-referrer"}
+    return HttpResponse(render_to_string("console/parts/preview.html", context), headers=headers)
+
+
+@signed_in
+@require_safe
+@snapshot()
+def download(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
+    _, part, setting = _find(request, pk, index)
+    name = f"{setting.element_id}.{'txt' if isinstance(part, TextPart) else 'json'}"
+    headers = {"Content-Disposition": str(content_disposition_header(True, name))}
+    # A lone surrogate becomes its JSON escape.
+    content = _source(part).encode(errors="backslashreplace")
+    return HttpResponse(content, headers=INERT_HEADERS | headers)
+
+
+@signed_in
+@require_safe
+@snapshot()
+def pages(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
+    """A PDF's pages, or no content while they are being made."""
+    _, part, _ = _find(request, pk, index)
+    if not (isinstance(part, FilePart) and (document := files.document_of(part))):
+        raise Http404
+    if document.due_at:
+        return HttpResponse(status=204)
+    return render(request, "console/parts/pages.html", {"document": document})
+
+
+def _find(request: SignedInRequest, pk: int, index: int) -> tuple[Entry, Part, Setting]:
+    entry = get_object_or_404(Entry.objects.readable_by(request.user), pk=pk)
+    if index >= len(entry.content):
+        raise Http404
+    setting = Setting(
+        entry_id=pk,
+        index=index,
+        from_user=entry.is_from_user,
+        in_step=entry.place == Place.STEP,
+        streaming=entry.streaming and index == len(entry.content) - 1,
+        on_task_page="task" in request.GET,
+    )
+    return entry, entry.content[index], setting
+
+
+def _source(part: Part) -> str:
+    if not isinstance(part, TextPart | DataPart | UnknownPart):
+        raise Http404
+    return texts.source_of(part)
