@@ -7,7 +7,7 @@ from datetime import timedelta
 import puremagic
 from celery import current_app
 from django.core.files.storage import default_storage
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from artifacts.models import PDF, PIECE_BYTES, Blob, Document, StagedPiece
@@ -22,6 +22,7 @@ _MPEG_2_FRAMES = (b"\xff\xf3", b"\xff\xf2")
 def stage(content: bytes) -> Blob:
     """Keep bytes as part of the caller's transaction. A job moves them to storage afterwards."""
     digest = hashlib.sha256(content).hexdigest()
+    _keep(digest)
     blob, created = Blob.objects.get_or_create(
         digest=digest,
         defaults={
@@ -38,6 +39,13 @@ def stage(content: bytes) -> Blob:
             Document.objects.create(blob=blob, due_at=blob.archive_due_at)
             _hurry("draw_pages", digest)
     return blob
+
+
+def _keep(digest: str) -> None:
+    """Hold off retention until the caller's reference commits, but not others who stage it too."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT FROM artifacts_blob WHERE digest = %s FOR KEY SHARE", [digest])
 
 
 def _hurry(job: str, digest: str) -> None:

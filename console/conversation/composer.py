@@ -89,7 +89,7 @@ def _written(text: str, format: str) -> Part:
         raise Invalid(str(error)) from None
 
 
-def _attached(file: UploadedFile) -> RawPart:
+def _attached(file: "UploadedFile[bytes]") -> RawPart:
     name = file.name or ""
     unknown = "application/octet-stream"
     media_type = _TYPES.get(PurePath(name).suffix.lower(), file.content_type or unknown)

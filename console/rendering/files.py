@@ -1,4 +1,4 @@
-"""How an archived file is shown. Its bytes decide, and a label only settles what they leave open."""
+"""How an archived file is shown. Its bytes decide; a label only settles what they leave open."""
 
 from dataclasses import dataclass
 

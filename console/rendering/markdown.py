@@ -108,7 +108,8 @@ class _Renderer(RendererHTML):
             f"<code>{escape(tokens[at].content)}</code></pre></div>\n"
         )
 
-    code_block = fence
+    def code_block(self, tokens: Sequence[Token], at: int, _: OptionsDict, env: EnvType) -> str:
+        return self.fence(tokens, at, _, env)
 
     def list_item_open(self, tokens: Sequence[Token], at: int, _: OptionsDict, env: EnvType) -> str:
         if "checked" not in tokens[at].meta:

@@ -66,7 +66,11 @@ def _content(part: Part, setting: Setting, asked: View | None) -> tuple[str, dic
                 "controls": controls.for_other(setting),
             }
         case UrlPart():
-            return "url", {"view": "url", "controls": controls.for_other(setting)}
+            return "url", {
+                "view": "url",
+                "media_type": one_line(part.declared_type, 100) or "URL",
+                "controls": controls.for_other(setting),
+            }
     return "broken", {"controls": controls.for_other(setting)}
 
 

@@ -1,0 +1,75 @@
+import pytest
+
+from console.rendering.markdown import to_html
+from tests.console.rendering.drawing import drawn, rows, soup, texts
+
+
+def prose(text):
+    return soup(to_html(text))
+
+
+@pytest.mark.parametrize(
+    "text", ["https://example.com", "www.example.com", "a@example.com", "host:8000", "src/a.py"]
+)
+def test_bare_addresses_stay_text(text):
+    assert to_html(text) == f"<p>{text}</p>\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[a](https://example.com)", "<https://example.com>", "[a][b]\n\n[b]: https://example.com"],
+)
+def test_written_links_open_apart_and_without_a_referrer(text):
+    assert prose(text).a.attrs == {
+        "href": "https://example.com",
+        "target": "_blank",
+        "rel": ["noopener", "noreferrer"],
+    }
+
+
+@pytest.mark.parametrize(
+    "address", ["javascript:run", "JaVaScRiPt:run", "data:text/html,x", "/logout", "//example.com"]
+)
+def test_other_addresses_are_shown_but_are_not_links(address):
+    for text in f"[a]({address})", f"<{address}>":
+        assert not prose(text).a
+        assert address in prose(text).text
+
+
+@pytest.mark.parametrize("address", ["https://example.com/p.png", "data:x", "/api/artifacts/a"])
+def test_any_image_is_a_placeholder(address):
+    assert texts(prose(f"![chart]({address})"), "[data-placeholder]") == ["Image not loaded: chart"]
+
+
+def test_tasks_strikethrough_and_alignment():
+    html = prose("- [x] a\n- [ ] ~~b~~\n\n|n|\n|-:|\n|1|")
+    assert [(box["aria-label"], box.has_attr("checked")) for box in html("input")] == [
+        ("Done", True),
+        ("To do", False),
+    ]
+    assert html.s.text == "b"
+    assert rows(html) == [["n"], ["1"]]
+    assert html.td.attrs == {"class": ["align-right"]}
+
+
+def test_headings_start_below_the_pages_and_skip_no_level():
+    assert [each.name for each in prose("## a\n#### b\n# c\n## d")(True)] == ["h2", "h3"] * 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "> " * 40 + "end",
+        "".join("  " * depth + "- x\n" for depth in range(40)) + "end",
+        "*a " * 40 + "end" + " a*" * 40,
+        "> ```\nx\n" * 500 + "end",
+        "[a] " * 500 + "end\n\n[a]: https://example.com/" + "x" * 5000,
+        "|a" * 300 + "\n" + "|-" * 300 + "\n" + "x\n" * 200 + "end",
+    ],
+    ids=["quotes", "lists", "emphasis", "rescanning", "references", "padded table"],
+)
+def test_awkward_markdown_is_plain_text_with_nothing_dropped(text):
+    part = drawn(text, "text/markdown")
+    assert part["data-view"] == "text"
+    assert part.select_one(".plain").text == prose(text).text == text
+    assert "shown as plain text" in part.select_one(".notice").text
