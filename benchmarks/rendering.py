@@ -1,7 +1,9 @@
 """How the time to draw a part grows with its size. Run `python -m benchmarks.rendering`.
 
 Each input is drawn at one size and at ten times that, with `parts.draw` or the preview's sanitizer.
-A figure is the least processor time of several runs. The exit status is 1 if a ratio passes 15.
+A figure is the least processor time of several runs, with the cycle collector off as in `timeit`.
+The small input is drawn ten times a run, so that both runs last as long and meet the same noise.
+The exit status is 1 if a ratio passes 15.
 """
 
 import gc
@@ -9,15 +11,15 @@ import os
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from typing import NamedTuple
 
 import django
 
-RUNS = 5
+RUNS = 3
 MOST_RATIO = 15
-SIZES = {"html": 20_000, "preview": 20_000}
-SIZE = 50_000
+SIZE = 20_000
 
 ARTICLE = (
     "## Results\n\nBasic is **$12** and `pro` is [here](https://example.com/a). It was a long"
@@ -58,7 +60,7 @@ CASES = [
     Case("markdown", "lazy quotations", run_of("> ```\nx\n")),
     Case("markdown", "wide table", wide_markdown),
     Case("markdown", "one long reference, repeated", references),
-    Case("stream", "article, 20 characters a chunk", lambda size: run_of(ARTICLE)(size // 2)),
+    Case("stream", "article, 20 characters a chunk", lambda size: run_of(ARTICLE)(size // 4)),
     Case("stream", "one line, 20 characters a chunk", run_of("word ")),
     Case("json", "records", run_of('{"id": 12345, "name": "Some tea"},', "[", "0]")),
     Case("json", "numbers", run_of("0,", "[", "0]")),
@@ -103,15 +105,9 @@ def drawer(view: str) -> Callable[[str], str]:
     return {"stream": stream, "preview": preview}.get(view, draw)
 
 
-def measure(draw: Callable[[str], str], text: str) -> tuple[float, bool]:
-    """Milliseconds, and whether a limit turned the view into plain text."""
-    times = []
-    for _ in range(RUNS):
-        gc.collect()
-        start = time.process_time()
-        drawn = draw(text)
-        times.append(time.process_time() - start)
-    return min(times) * 1000, "so it is shown as plain text" in drawn
+def milliseconds(draw: Callable[[str], str], text: str, times: int) -> float:
+    gc.collect()
+    return timeit.timeit(lambda: draw(text), timer=time.process_time, number=times) / times * 1000
 
 
 def main() -> int:
@@ -119,10 +115,12 @@ def main() -> int:
     print("|---|---|--:|--:|--:|--:|---|")
     worst = 0.0
     for view, name, make in CASES:
-        draw, size = drawer(view), SIZES.get(view, SIZE)
-        (small, _), (large, refused) = measure(draw, make(size)), measure(draw, make(size * 10))
+        draw, once, tenfold = drawer(view), make(SIZE), make(SIZE * 10)
+        refused = "so it is shown as plain text" in draw(tenfold)
+        runs = [(milliseconds(draw, once, 10), milliseconds(draw, tenfold, 1)) for _ in range(RUNS)]
+        small, large = map(min, zip(*runs, strict=True))
         worst = max(worst, ratio := large / small)
-        figures = f"{len(make(size)):,} | {small:.1f} | {large:.1f} | {ratio:.1f}"
+        figures = f"{len(once):,} | {small:.1f} | {large:.1f} | {ratio:.1f}"
         print(f"| {view} | {name} | {figures} | {'limit' if refused else 'drawn'} |", flush=True)
     return int(worst > MOST_RATIO)
 

@@ -20,7 +20,7 @@ from taskbay.protocol.text import printable
 MAX_DEPTH = 32
 # Ordinary documents take well under one step for each character.
 STEPS_PER_CHARACTER = 6
-MAX_STEPS = 600_000
+MAX_STEPS = 1_000_000
 
 _LINKABLE = re.compile(r"https?://[^/]|mailto:", re.IGNORECASE)
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
@@ -65,13 +65,14 @@ def _meter_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     if state.level > MAX_DEPTH:
         raise too_deep(MAX_DEPTH)
     work = state.env["work"]
-    work.spend(1 + len(state.tokens) - work.tokens)
+    work.spend(2 + len(state.tokens) - work.tokens)
     work.tokens = len(state.tokens)
     return False
 
 
 def _meter_inline(state: StateInline, silent: bool) -> bool:
-    state.env["work"].spend(1)
+    # Looking ahead for the end of a link's label is dearer than it seems, and rare.
+    state.env["work"].spend(4 if silent else 1)
     return False
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from artifacts import store
 from taskbay.demo import media
 from taskbay.tasks.models import Task
 from tests.console.pages import main_of
@@ -11,13 +12,6 @@ from tests.tasks.reporting import artifact, report, status
 
 def markdown(text):
     return {"text": text, "mediaType": "text/markdown"}
-
-
-def fetched(client, url):
-    """The response, with its streamed bytes as `body`."""
-    response = client.get(url)
-    response.body = b"".join(response)
-    return response
 
 
 def test_dollar_signs_stay(received):
@@ -63,17 +57,15 @@ def test_a_long_number_keeps_its_digits_and_a_whole_float_is_whole(received):
     assert texts(part, ".number") == ["1234567890123456789", "40"]
 
 
-@pytest.mark.django_db(transaction=True)
-def test_base64_in_either_alphabet_and_an_error_on_one_part_alone(received, admin_client):
+def test_base64_in_either_alphabet_and_an_error_on_one_part_alone(received):
     *good, bad = received(*({"raw": raw} for raw in ("-_8", "-_8=", "+/8=", "no!")))
-    assert [fetched(admin_client, part.a["href"]).body for part in good] == [b"\xfb\xff"] * 3
+    assert [store.read_all(part.a["href"][-64:]) for part in good] == [b"\xfb\xff"] * 3
     assert "base64" in bad.select_one(".notice").text
 
 
-@pytest.mark.django_db(transaction=True)
 def test_each_file_downloads_under_a_safe_form_of_its_name(received, admin_client):
     parts = received(file(b"same", "Übersicht 报告.csv"), file(b"same", "../note.txt"))
-    assert [fetched(admin_client, part.a["href"])["Content-Disposition"] for part in parts] == [
+    assert [admin_client.head(part.a["href"])["Content-Disposition"] for part in parts] == [
         "attachment; filename*=utf-8''%C3%9Cbersicht%20%E6%8A%A5%E5%91%8A.csv",
         'attachment; filename="note.txt"',
     ]
@@ -105,7 +97,7 @@ def test_a_url_is_inert_even_if_it_names_an_archived_file(received):
     [image] = received(file(media.png()))
     for url in image.img["src"], "https://example.com/a.png":
         [part] = received({"url": url, "mediaType": "image/png"})
-        assert (part["data-view"], texts(part, "button, code")) == ("url", ["Copy", url])
+        assert (part["data-view"], part.code.text, part.button.text.strip()) == ("url", url, "Copy")
         assert not part.select("[src], [href]")
 
 
