@@ -1,1 +1,1 @@
-"""Running Taskbay: logs, metrics, single sign-on and key rotation."""
+"""Running Taskbay: proxies, logs, metrics, backups, retention and key rotation."""

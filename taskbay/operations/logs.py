@@ -66,9 +66,12 @@ def _message(record: logging.LogRecord) -> str:
     # Without arguments, a library's message may have had its values written into it already.
     if not isinstance(record.msg, str) or not (ours or record.args):
         return WITHHELD
-    if isinstance(record.args, Mapping):
-        return record.msg % {name: shown(value) for name, value in record.args.items()}
-    return record.msg % tuple(map(shown, record.args)) if record.args else record.msg
+    try:
+        if isinstance(record.args, Mapping):
+            return record.msg % {name: shown(value) for name, value in record.args.items()}
+        return record.msg % tuple(map(shown, record.args)) if record.args else record.msg
+    except (TypeError, ValueError, KeyError):
+        return record.msg  # logging would report this by printing the arguments.
 
 
 def _facts(record: logging.LogRecord) -> Mapping[str, object]:

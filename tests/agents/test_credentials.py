@@ -1,4 +1,5 @@
 import pytest
+from django.core.management import CommandError, call_command
 
 from taskbay.agents import registry
 from taskbay.agents.credentials import credentials_of, set_credentials
@@ -35,3 +36,19 @@ def test_an_api_key_goes_where_the_card_asks(scripted_agent, location, expected)
     set_credentials(agent := Agent(), "apiKey", "hush")
     registry.inspect(agent, scripted_agent(securitySchemes=schemes).url)
     assert credentials_of(agent) == expected
+
+
+def test_rekeying_makes_the_old_key_needless(agent, settings):
+    registry.change_credentials(agent, "apiKey", "hush")
+    settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "another", [settings.SECRET_KEY]
+    call_command("rekey")
+    settings.SECRET_KEY_FALLBACKS = []
+    assert credentials_of(Agent.objects.get()).headers == {"X-API-Key": "hush"}
+
+
+def test_rekeying_without_the_old_key_names_what_it_cannot_read(agent, settings):
+    registry.change_credentials(agent, "apiKey", "hush")
+    settings.SECRET_KEY = "another"
+    with pytest.raises(CommandError, match="agent Nightly build"):
+        call_command("rekey")
+    assert Agent.objects.get().encrypted_secret == agent.encrypted_secret

@@ -1,0 +1,1 @@
+"""Backups: one file that holds the whole store, and suits either profile."""

@@ -1,0 +1,49 @@
+"""Which tables a backup carries, in the shape that a given set of migrations gives them."""
+
+from collections.abc import Collection
+
+from django.apps import apps
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+
+from taskbay.operations.backup.archive import Migration
+
+# Sessions, lockouts and Django's own bookkeeping are not worth keeping, and sessions not safe to.
+_LIBRARIES = ("django.", "axes", "allauth")
+# A backup has each blob whole, wherever its bytes were at the time.
+_TRANSIENT = ("artifacts.stagedpiece",)
+
+
+def applied() -> set[Migration]:
+    ours = _our_apps()
+    return {each for each in MigrationLoader(connection).applied_migrations if each[0] in ours}
+
+
+def are_known(migrations: Collection[Migration]) -> bool:
+    return set(migrations) <= set(MigrationLoader(None).graph.nodes)
+
+
+def models_at(migrations: Collection[Migration]) -> dict[str, type[Model]]:
+    """By label, such as `tasks.event`. Tables of many-to-many relations are among them."""
+    state = MigrationLoader(None).graph.make_state(sorted(migrations))
+    ours = _our_apps()
+    return {
+        meta.label_lower: model
+        for model in state.apps.get_models(include_auto_created=True)
+        if (meta := model._meta).app_label in ours and meta.managed and not meta.proxy
+        if meta.label_lower not in _TRANSIENT
+    }
+
+
+def move_to(migrations: Collection[Migration]) -> None:
+    """Migrate an empty store backwards, forwards or both, to exactly these."""
+    latest = dict(sorted(migrations))
+    ahead = {app for app, _ in applied() - set(migrations)}
+    MigrationExecutor(connection).migrate([(app, latest.get(app)) for app in sorted(ahead)])
+    MigrationExecutor(connection).migrate(sorted(set(latest.items()) - applied()))
+
+
+def _our_apps() -> set[str]:
+    return {app.label for app in apps.get_app_configs() if not app.name.startswith(_LIBRARIES)}
