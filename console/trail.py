@@ -18,6 +18,11 @@ _PHRASES = {
     "task.assigned": "assigned the task to {holder}",
     "task.released": "released the task from {holder}",
     "task.closed": "closed the task",
+    "approval.requested": "received the request “{subject}”",
+    "approval.edited": "edited and approved “{subject}”",
+    "approval.expired": "let the request “{subject}” expire",
+    "approval.superseded": "withdrew the request “{subject}”",
+    "approval.redelivered": "delivered the decision on “{subject}” again",
 }
 
 
@@ -36,8 +41,9 @@ def trail_of(task: Task) -> list[Line]:
 
 
 def _phrase(record: Record) -> str:
-    if phrase := _PHRASES.get(record.action):
-        holder = record.detail.get("holder")
-        return phrase.format(holder=holder).removesuffix(f" from {record.actor}")
-    verb = record.action.partition(".")[2].replace("_", " ")
-    return f"{verb} “{record.subject}”"
+    verb = record.action.partition(".")[2]
+    phrase = _PHRASES.get(record.action, verb + " “{subject}”")
+    holder = record.detail.get("holder")
+    if holder == record.actor:
+        phrase = phrase.removesuffix(" from {holder}")
+    return phrase.format(holder=holder, subject=record.subject)
