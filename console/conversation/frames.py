@@ -11,11 +11,13 @@ from console.conversation import window
 from console.conversation.viewing import Viewing
 from console.conversation.window import Item, Window
 from console.rendering.streaming import Growth, Stream
+from console.surfaces.drawing import Sent
 from taskbay.protocol.parts import Part, TextPart, continues, from_stored, text_of
 from taskbay.tasks.models import Chunk, Entry, Kind, Place
 
 # Past this many changed entries, the timeline's latest page is sent instead.
 MOST_CHANGES = 100
+_UNSEEN = (Place.HIDDEN, Place.DRAWN)
 
 
 class Audience(NamedTuple):
@@ -49,6 +51,7 @@ class Framer:
         self._version = 0
         self._tails: dict[int, _Tail] = {}
         self._statuses: Mapping[bool, str] = {}
+        self._surfaces: dict[int, Sent] = {}
 
     def frames(self, viewing: Viewing, audiences: Collection[Audience]) -> dict[Audience, str]:
         """A frame for each audience that has something to be told."""
@@ -61,7 +64,7 @@ class Framer:
         }
         versions = {audience.version for audience in audiences}
         if self._version not in versions:
-            self._tails.clear()
+            self._forget()
         changes = {version: self._changes(viewing, version) for version in versions}
 
         frames: dict[Audience, str] = {}
@@ -73,29 +76,36 @@ class Framer:
             if context:
                 context = context | {"viewing": variants[audience.may_operate]}
                 frames[audience] = render_to_string("console/conversation/frame.html", context)
+        self._surfaces = {pk: sent.next() for pk, sent in self._surfaces.items()}
         self._version, self._statuses = viewing.conversation.version, statuses
         return frames
+
+    def _forget(self) -> None:
+        self._tails.clear()
+        self._surfaces.clear()
 
     def _changes(self, viewing: Viewing, version: int) -> dict[str, object]:
         if version == viewing.conversation.version:
             return {}
         since = viewing.entries.filter(version__gt=version).order_by()
+        # A patch's own message is never on the page, so a burst of them is one change.
+        since = since.exclude(place=Place.DRAWN, kind=Kind.MESSAGE)
         changed = list(since.defer("parts")[: MOST_CHANGES + 1])
         is_next = version == self._version
         if len(changed) > MOST_CHANGES or version > viewing.conversation.version:
             if is_next:
-                self._tails.clear()
+                self._forget()
             return {"window": window.timeline(viewing)}
 
         grown = self._grow(changed, version) if is_next else []
-        whole = {entry.pk for entry in changed if entry.place != Place.HIDDEN}
+        whole = {entry.pk for entry in changed if entry.place not in _UNSEEN}
         whole -= {each.entry.pk for each in grown}
         redrawn = list(window.drawable(Entry.objects.filter(pk__in=whole)))
         if is_next:
             self._start_tails(redrawn)
         return {
-            "removed": [entry for entry in changed if entry.place == Place.HIDDEN],
-            "placed": [_item(entry) for entry in redrawn],
+            "removed": [entry for entry in changed if entry.place in _UNSEEN],
+            "placed": [self._item(entry, is_next=is_next) for entry in redrawn],
             "grown": grown,
         }
 
@@ -126,9 +136,10 @@ class Framer:
                 stream.add(last.text)
                 self._tails[entry.pk] = _Tail(entry.version, replace(last, text=""), stream)
 
-
-def _item(entry: Entry) -> Item:
-    """An activity comes with its latest step alone. Those that changed are placed one by one."""
-    if entry.kind != Kind.ACTIVITY:
+    def _item(self, entry: Entry, *, is_next: bool) -> Item:
+        if entry.kind == Kind.ACTIVITY:
+            # It comes with its latest step alone. Those that changed are placed one by one.
+            return Item(entry, Window(window.steps(entry, count=1).items))
+        if entry.kind == Kind.SURFACE and is_next:
+            return Item(entry, sent=self._surfaces.setdefault(entry.pk, Sent()))
         return Item(entry)
-    return Item(entry, Window(window.steps(entry, count=1).items))

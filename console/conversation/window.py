@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from console.conversation.viewing import Viewing
+from console.surfaces.drawing import Sent
 from taskbay.tasks.models import Entry, Kind, Place
 from taskbay.tasks.models.entries import EntryQuerySet
 
@@ -16,6 +17,7 @@ STEPS = 20
 class Item:
     entry: Entry
     steps: "Window | None" = None
+    sent: Sent | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +34,10 @@ class Window:
 
 def drawable(entries: EntryQuerySet) -> EntryQuerySet:
     related = ("task__closed_by", "command__user", "command__repetition")
-    return entries.select_related(*related).defer("command__parts").with_content()
+    answers = ("surface__answer__user", "surface__answer__repetition")
+    unused = ("command__parts", "surface__answer__parts", "surface__answer__metadata")
+    entries = entries.select_related(*related, *answers).defer(*unused)
+    return entries.with_content().prefetch_related("approvals")
 
 
 def timeline(viewing: Viewing, before: int | None = None) -> Window:

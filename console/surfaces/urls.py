@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from console.surfaces import views
+
+urlpatterns = [path("surfaces/<int:pk>/press", views.press, name="press_button")]

@@ -22,6 +22,7 @@ const operations = {
     const position = Number(fresh.dataset.position);
     // What is older than the loaded part of a list comes with that part.
     if (!list || position < list.querySelector(":scope > [data-before]")?.dataset.before) return;
+    if (fresh.querySelector("[data-kept]")) throw new OutOfStep();
     let previous = list.lastElementChild;
     while (previous?.dataset.position > position) previous = previous.previousElementSibling;
     if (previous) previous.after(fresh);
@@ -48,9 +49,13 @@ const operations = {
   },
 };
 
+// What a frame marks data-kept is an empty stand-in for an element that the page already has.
 function update(old, fresh, deep) {
   if (!old) return;
+  const kept = [...fresh.querySelectorAll("[data-kept]")].map((stub) => [stub, byId(stub.id)]);
+  if (kept.some(([stub, ours]) => ours?.dataset.same !== stub.dataset.same)) throw new OutOfStep();
   morph(old, fresh, deep);
+  for (const [stub, ours] of kept) if (old.contains(stub)) stub.replaceWith(ours);
   htmx.process(old);
 }
 
@@ -59,6 +64,7 @@ function apply(frame) {
   const timeline = byId("timeline");
   const follows = "follow" in live.dataset && isAtEnd();
   const restore = [holdSelection(timeline), follows ? scrollToEnd : holdScroll(timeline)];
+  live.dispatchEvent(new Event("taskbay:updating", { bubbles: true }));
   try {
     for (const operation of parsed.body.children) operations[operation.dataset.op](operation);
   } finally {

@@ -1,1 +1,140 @@
-// Surfaces and component trees.
+// Surfaces and component trees: what a person does to one is kept here, and put back after each update.
+import { Entered } from "./surfaces-input.js";
+
+const byId = (id) => document.getElementById(id);
+const views = new Map();
+let place = null;
+
+function viewOf(form) {
+  if (!views.has(form.id)) {
+    views.set(form.id, { entered: new Entered(), tabs: new Map(), dismissed: new Set(), errors: {}, key: "", sent: null });
+  }
+  return views.get(form.id);
+}
+
+function show(form) {
+  const view = viewOf(form);
+  // Someone else may have answered a tree, which then shows their input.
+  if ("answered" in form.dataset) view.entered.forget(form, view.entered.snapshot());
+  if (view.sent?.version <= Number(byId("live").dataset.version)) {
+    view.entered.forget(form, view.sent.values);
+    view.sent = null;
+  }
+  view.entered.show(form);
+  for (const id of view.tabs.values()) if (byId(id)) selectTab(byId(id));
+  for (const part of form.querySelectorAll(".ui-is-card, .surface-body")) part.hidden = view.dismissed.has(part.id);
+  form.querySelector("[data-restores]").hidden = !view.dismissed.size;
+  for (const line of form.querySelectorAll("[data-error-of]")) {
+    const error = view.errors[line.dataset.errorOf] ?? "";
+    if (line.textContent !== error) line.textContent = error;
+    line.hidden = !error;
+    for (const field of form.querySelectorAll(`[aria-describedby="${line.id}"]`)) field.ariaInvalid = error ? "true" : null;
+  }
+}
+
+function selectTab(tab) {
+  for (const each of tab.parentNode.children) {
+    each.ariaSelected = each === tab;
+    each.tabIndex = each === tab ? 0 : -1;
+    byId(each.getAttribute("aria-controls")).hidden = each !== tab;
+  }
+}
+
+function chooseTab(tab) {
+  viewOf(tab.form).tabs.set(tab.closest(".ui").id, tab.id);
+  selectTab(tab);
+}
+
+// The first error may be in a tab or a modal that is not open.
+function revealError(form) {
+  const line = form.querySelector("[data-error-of]:not([hidden])");
+  if (!line) return;
+  for (const dialog of form.querySelectorAll("dialog[open]")) if (!dialog.contains(line)) dialog.close();
+  for (const panel of form.querySelectorAll(".ui-panel")) if (panel.contains(line)) chooseTab(byId(panel.getAttribute("aria-labelledby")));
+  for (const dialog of form.querySelectorAll("dialog:not([open])")) if (dialog.contains(line)) dialog.showModal();
+  line.closest(".ui").querySelector("[aria-describedby], button").focus();
+}
+
+function on(type, listener, capture = false) {
+  document.addEventListener(type, (event) => {
+    const form = event.target.closest?.("form.surface");
+    if (form) listener(event, form, viewOf(form));
+  }, capture);
+}
+
+on("input", ({ target }, form, view) => {
+  if (target.name) view.entered.record(target);
+  delete view.errors[target.name];
+  view.key = "";
+  show(form);
+});
+
+on("click", ({ target }, form, view) => {
+  const button = target.closest("button");
+  if (!button) return;
+  if (button.role === "tab") chooseTab(button);
+  if ("closes" in button.dataset) button.closest("dialog").close();
+  if ("dismisses" in button.dataset) {
+    view.dismissed.add(button.closest(".ui-is-card, .surface-body").id);
+    show(form);
+    form.querySelector("[data-restores]").focus();
+  }
+  if ("restores" in button.dataset) {
+    const [first] = view.dismissed;
+    view.dismissed.clear();
+    show(form);
+    byId(first)?.querySelector("[data-dismisses]")?.focus();
+  }
+});
+
+on("keydown", (event) => {
+  if (event.target.role !== "tab") return;
+  const tabs = [...event.target.parentNode.children];
+  const at = tabs.indexOf(event.target);
+  const index = { ArrowLeft: at - 1, ArrowRight: (at + 1) % tabs.length, Home: 0, End: -1 }[event.key];
+  if (index === undefined) return;
+  event.preventDefault();
+  chooseTab(tabs.at(index));
+  tabs.at(index).focus();
+});
+
+// The key outlives only a press that got no answer, so that trying again cannot send it twice.
+on("htmx:configRequest", ({ detail }, form, view) => {
+  view.key ||= crypto.getRandomValues(new Uint32Array(4)).join("-");
+  detail.parameters.key = view.key;
+  view.sent = { values: view.entered.snapshot() };
+});
+
+// Errors go beside their fields. Any other refusal is left to toast.js.
+on("htmx:responseError", (event) => event.detail.xhr.status === 422 && event.stopPropagation(), true);
+
+on("htmx:afterRequest", ({ detail: { xhr } }, form, view) => {
+  const answer = xhr.getResponseHeader("Content-Type") === "application/json" ? JSON.parse(xhr.responseText) : {};
+  if (xhr.status) view.key = "";
+  view.errors = answer.errors ?? {};
+  view.sent = answer.version ? { ...view.sent, version: answer.version } : null;
+  for (const dialog of form.querySelectorAll(answer.errors ? "dialog[data-confirms]" : "dialog")) dialog.close();
+  show(form);
+  revealError(form);
+});
+
+// An update that moves a component makes its elements anew.
+document.addEventListener("taskbay:updating", () => {
+  const focused = document.activeElement;
+  const dialogs = [...document.querySelectorAll(".surface dialog[open]:not([data-confirms])")];
+  const selection = focused.selectionStart == null ? null : [focused.selectionStart, focused.selectionEnd];
+  place = { id: focused.closest(".surface") && focused.id, selection, dialogs: dialogs.map(({ id }) => id) };
+});
+
+document.addEventListener("taskbay:updated", () => {
+  for (const id of views.keys()) if (byId(id)) show(byId(id));
+  for (const dialog of place.dialogs.map(byId)) {
+    if (!dialog || dialog.matches(":modal")) continue;
+    dialog.close();
+    dialog.showModal();
+  }
+  const focused = place.id && byId(place.id);
+  if (!focused || focused === document.activeElement) return;
+  focused.focus({ preventScroll: true });
+  if (place.selection && focused.selectionStart != null) focused.setSelectionRange(...place.selection);
+});

@@ -11,7 +11,7 @@ from taskbay.protocol.events import Role
 from taskbay.protocol.writing import write_part
 from taskbay.tasks.models import Entry, Place
 
-MessageKind = Literal["user", "answer", "question", "progress", "reasoning", "tool"]
+MessageKind = Literal["user", "answer", "question", "progress", "reasoning", "tool", "surface"]
 
 
 class Message(Output):
@@ -51,6 +51,8 @@ class Artifact(Output):
 def _kind(entry: Entry) -> MessageKind:
     if entry.is_from_user:
         return "user"
+    if entry.place == Place.DRAWN:
+        return "surface"
     if entry.place != Place.STEP:
         return "question" if entry.place == Place.QUESTION else "answer"
     if any(adk.is_tool_call(part) or adk.is_tool_result(part) for part in entry.content):

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
+from a2ui.surface.state import CAPABILITIES
 from taskbay.audit.log import record
 from taskbay.live import announce
 from taskbay.protocol.events import Message, Role, State
+from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import Part, from_stored, to_stored
 from taskbay.protocol.text import one_line
 from taskbay.tasks import files
@@ -51,6 +53,7 @@ def enqueue(
         kind=Kind.MESSAGE if sends else Kind.CANCEL,
         role=Role.USER,
         key=f"{Kind.MESSAGE}:{command.pk}" if sends else "",
+        name=command.repeats.entry.name if command.repeats else "",
         parts=command.parts if shown is None else [to_stored(part) for part in shown],
         version=change.version,
         redrawn=change.version,
@@ -106,13 +109,14 @@ def message_of(command: Command) -> Message:
     """What the agent gets, files included."""
     task, conversation = command.task, command.conversation
     context_id = conversation.agent_context_id or conversation.context_id
+    offers = {"a2uiClientCapabilities": CAPABILITIES} if command.agent.advertises(*A2UI) else {}
     return Message(
         message_id=str(command.pk),
         role=Role.USER,
         task_id=task.remote_id if task else "",
         context_id=task.context_id if task else context_id,
         parts=tuple(files.inline(from_stored(part)) for part in command.parts),
-        metadata=command.metadata,
+        metadata=command.metadata | offers,
     )
 
 

@@ -5,16 +5,27 @@ from dataclasses import asdict
 
 from django.db.models import Q
 
-from taskbay.protocol.events import FINISHED, PAUSED, Event, Snapshot, contents_of, status_of
+from a2ui.messages import Dialect
+from taskbay.protocol.events import (
+    FINISHED,
+    PAUSED,
+    ArtifactUpdate,
+    Event,
+    Snapshot,
+    contents_of,
+    status_of,
+)
+from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import join_text, to_stored
 from taskbay.tasks.changes import Change
+from taskbay.tasks.fold import surfaces
 from taskbay.tasks.fold.content import key_of
 from taskbay.tasks.fold.timeline import Memory, Timeline
-from taskbay.tasks.models import Chunk, Entry, Task
+from taskbay.tasks.models import Chunk, Entry, Kind, Surface, Task
 
 _EDITABLE = (
     *("place", "turn", "key", "name", "description", "size", "checksum"),
-    *("streaming", "listed", "cause", "version", "redrawn"),
+    *("streaming", "listed", "draws", "task_id", "cause", "version", "redrawn"),
 )
 _MOST_KEYS = 2000
 
@@ -39,7 +50,36 @@ def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline
         positions |= {entry.within for entry in known.values() if entry.within}
         if missing := positions - known.keys():
             known |= {each.position: each for each in in_conversation.filter(position__in=missing)}
-    return Timeline(change, task, memory, known.values())
+    timeline = Timeline(change, task, memory, known.values())
+    _load_surfaces(timeline, events)
+    return timeline
+
+
+def _load_surfaces(timeline: Timeline, events: Sequence[Event]) -> None:
+    """The task's surfaces and those that the batch names, if it has anything to draw."""
+    conversation = timeline.change.conversation
+    drawing = [
+        (event, content)
+        for event in events
+        for content in contents_of(event)
+        if surfaces.sent_in(content.parts)
+    ]
+    if not drawing or not conversation.agent.advertises(*A2UI):
+        return
+    timeline.draws = True
+    names = {name for _, content in drawing for name in surfaces.names_in(content.parts)}
+    wanted = Q(entry__task=timeline.task) | Q(dialect=Dialect.SURFACE, name__in=names)
+    current = Surface.objects.filter(conversation=conversation, current=True)
+    found = current.filter(wanted) if len(names) <= _MOST_KEYS else current
+    timeline.surfaces = list(found.select_related("entry").order_by("entry__position"))
+
+    # An artifact that is stated anew is compared with itself, to find the messages that are new.
+    for event, content in drawing:
+        entry = timeline.find(key_of(content))
+        appends = isinstance(event, ArtifactUpdate) and event.append
+        is_restated = entry and entry.kind == Kind.ARTIFACT and not appends
+        if entry and is_restated and entry.position not in timeline.stored:
+            timeline.stored[entry.position] = Entry.objects.get(pk=entry.pk).content
 
 
 def save(timeline: Timeline) -> None:
@@ -63,6 +103,8 @@ def save(timeline: Timeline) -> None:
             Chunk.objects.filter(entry=entry).delete()
     Entry.objects.bulk_create(new)
     Chunk.objects.bulk_create(chunks)
+    for surface in timeline.redrawn.values():
+        surface.save()
     timeline.change.entries += timeline.edited.values()
     if timeline.task:
         timeline.task.memory = asdict(timeline.memory)

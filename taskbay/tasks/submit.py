@@ -1,7 +1,7 @@
 """The one way out: whatever a person sends to an agent is checked here and becomes a command."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from django.conf import settings
@@ -13,7 +13,7 @@ from taskbay.agents.access import operable_skills
 from taskbay.agents.models import Agent
 from taskbay.errors import Conflict, Forbidden, Invalid, NotFound
 from taskbay.protocol import exactjson
-from taskbay.protocol.exactjson import Json
+from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.fields import MAX_ID_LENGTH
 from taskbay.protocol.parts import Part, RawPart, from_stored, to_stored
 from taskbay.tasks import checks, outbox, titles
@@ -26,6 +26,7 @@ class Submission:
     agent: Agent
     action: Action = Action.SEND
     parts: tuple[Part, ...] = ()
+    metadata: JsonObject = field(default_factory=dict)  # Only ever written by the server.
     key: str = ""
     skill_id: str = ""
 
@@ -86,6 +87,7 @@ def send_again(user: User, command: Command) -> Command:
         action=Action(command.action),
         parts=tuple(map(from_stored, command.parts)),
         shown=shown,
+        metadata=command.metadata,
         key=f"again:{command.pk}",
         skill_id=command.skill_id,
         task_id=command.task_id,
@@ -171,6 +173,7 @@ def _enqueue(change: Change, user: User, submission: Submission, task: Task | No
         user=user,
         action=submission.action,
         skill_id=submission.skill_id,
+        metadata=submission.metadata,
         key=submission.key,
         request_digest=submission.digest,
         repeats=submission.repeats,

@@ -5,14 +5,28 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from taskbay.protocol.events import Received
+from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.reading import read_event
 from taskbay.tasks.changes import changing
 from taskbay.tasks.ingest import ingest
-from taskbay.tasks.models import Conversation, Source, Task
+from taskbay.tasks.models import Conversation, Source, Surface, Task
+from tests.a2ui.writing import components, create, data, node, part, patch, text
 from tests.tasks.reporting import artifact, call, message, snapshot, status, thought
 
 texts = st.sampled_from(["ha", "haha", "", "done", "\ud83d", "\ude00"])
-parts = st.lists(
+drawings = st.sampled_from(
+    [
+        create(),
+        [create(), components(text("root", "a"))],
+        data({"a": 1}),
+        {"deleteSurface": {"surfaceId": "s"}},
+        node("card", node("progress"), node("card")),
+        patch("children[0]", None),
+        patch("title", "t"),
+        "nonsense",
+    ]
+).map(part)
+parts = st.lists(drawings | texts, max_size=3) | st.lists(
     st.one_of(texts, texts, texts.map(thought), st.just(call("tool")), st.just({"raw": "AAE="})),
     max_size=2,
 )
@@ -60,11 +74,15 @@ def project(agent, batches):
             ingest(change, change.lock_task(task.pk), received, Source.POLL)
     task.refresh_from_db()
     fields = ("position", "within", "kind", "place", "key", "name", "turn", "size", "streaming")
+    surfaces = Surface.objects.filter(conversation=conversation).order_by("entry__position")
     return {
         "task": (task.state, task.turn, task.memory, task.question and task.question.position),
         "ledger": list(task.events.order_by("number").values_list("number", "digest")),
+        "surfaces": list(
+            surfaces.values_list("entry__position", "current", "state", "in_list", "reasons")
+        ),
         "entries": [
-            [*(getattr(entry, name) for name in fields), entry.content]
+            [*(getattr(entry, name) for name in fields), entry.draws, entry.content]
             for entry in task.entries.with_content()
         ],
     }
@@ -73,6 +91,7 @@ def project(agent, batches):
 @hypothesis_settings(max_examples=150)
 @given(st.lists(st.lists(events, min_size=1, max_size=4), min_size=1, max_size=6))
 def test_any_split_into_batches_gives_the_same_projection(agent, batches):
+    agent.declared_extensions = [A2UI[0]]
     sequence = [event for batch in batches for event in batch]
     expected = project(agent, [sequence])
     assert project(agent, batches) == expected

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from taskbay.protocol import adk
 from taskbay.protocol.events import Artifact, Message, Role
 from taskbay.protocol.parts import Part, TextPart, join_text
+from taskbay.tasks.fold import surfaces
 from taskbay.tasks.fold.timeline import Timeline, fingerprint, fingerprint_of
 from taskbay.tasks.models import Entry, Kind, Place
+from taskbay.tasks.models.entries import is_a2ui
 
 # How far back within a turn a repetition is recognised.
 RECENT = 8
@@ -48,16 +50,31 @@ def add_message(
     aside, said = split(message.parts if parts is None else parts, place)
     for part in join_text(aside):
         add_step(timeline, part)
+    known, is_answer = timeline.find(key_of(message)), place is not Place.STEP
+    draws = message.role is Role.AGENT and has_surfaces(timeline, said)
     if place is not Place.QUESTION and not _has_content(said):
         place = Place.HIDDEN
     elif message.role is Role.USER:
-        place = Place.MAIN
+        place, said = Place.MAIN, list(map(surfaces.masked_echo, said))
+    elif place is not Place.QUESTION and draws and _only_draws(said):
+        place = Place.DRAWN
     entry = timeline.add(
         Kind.MESSAGE, place, said, key=key_of(message), role=message.role, name=name
     )
     if message.role is Role.AGENT and place is not Place.HIDDEN:
         say_once(timeline, entry)
+    if draws:
+        is_known = known and message.message_id and fingerprint_of(known) == fingerprint_of(entry)
+        if known and is_known and known.turn == entry.turn:
+            timeline.set(entry, draws=known.draws)
+        else:
+            _draw(timeline, entry, surfaces.sent_in(said), may_repeat=is_answer)
+        timeline.memory.has_answer |= is_answer
     return entry
+
+
+def has_surfaces(timeline: Timeline, parts: Sequence[Part]) -> bool:
+    return timeline.draws and bool(surfaces.sent_in(parts))
 
 
 def note_message(timeline: Timeline, message: Message) -> None:
@@ -79,21 +96,26 @@ def add_step(timeline: Timeline, part: Part) -> Entry:
 def put_artifact(
     timeline: Timeline, artifact: Artifact, *, append: bool, streaming: bool | None
 ) -> Entry:
-    """Add, extend or replace an artifact. `streaming` is None where the event does not say."""
+    """Add, extend or replace an artifact. `streaming` is None in a snapshot, which does not say."""
     aside, said = split(artifact.parts)
     entry = timeline.find(key_of(artifact))
+    draws = has_surfaces(timeline, said)
+    earlier = timeline.parts_of(entry) if draws and entry and not append else ()
+    news = surfaces.news_in(said, earlier, restated=streaming is None) if draws else []
+    only_draws = draws and _only_draws(said)
     if not entry or entry.turn == timeline.turn:
         for part in join_text(aside):
             add_step(timeline, part)
     if not entry:
-        place = Place.MAIN if _has_content(said) else Place.HIDDEN
+        place = Place.DRAWN if only_draws else Place.MAIN if _has_content(said) else Place.HIDDEN
         entry = timeline.add(Kind.ARTIFACT, place, join_text(said), key=key_of(artifact))
     elif append:
+        was_unseen = entry.place == Place.DRAWN or not entry.size
         timeline.append(entry, said)
-        _show(timeline, entry)
+        _show(timeline, entry, drawn=was_unseen and (only_draws or not _has_content(said)))
     elif fingerprint_of(entry) != fingerprint(said):
         timeline.write(entry, join_text(said))
-        _show(timeline, entry)
+        _show(timeline, entry, drawn=only_draws)
     timeline.set(
         entry,
         name=artifact.name or entry.name,
@@ -102,11 +124,15 @@ def put_artifact(
     )
     if entry.turn == timeline.turn and entry.place != Place.HIDDEN:
         say_once(timeline, entry)
+    _draw(timeline, entry, news, may_repeat=not append)
+    timeline.memory.has_answer |= bool(news)
     return entry
 
 
 def say_once(timeline: Timeline, entry: Entry) -> None:
     """Of this entry and a recent one with the same content, hide the one that matters less."""
+    if entry.place == Place.DRAWN:
+        return
     timeline.memory.has_answer |= entry.place == Place.MAIN
     if entry.size and not entry.streaming:
         for other in recent(timeline):
@@ -136,10 +162,22 @@ def _remember(timeline: Timeline, entry: Entry) -> None:
     timeline.memory.recent = [*others, entry.position][-RECENT:]
 
 
-def _show(timeline: Timeline, artifact: Entry) -> None:
-    timeline.move(artifact, Place.MAIN if artifact.size else Place.HIDDEN)
+def _draw(
+    timeline: Timeline, entry: Entry, sent: Sequence[surfaces.Sent], *, may_repeat: bool
+) -> None:
+    position = surfaces.draw(timeline, sent, may_repeat=may_repeat)
+    timeline.set(entry, draws=entry.draws or position)
+
+
+def _show(timeline: Timeline, artifact: Entry, *, drawn: bool) -> None:
+    place = Place.DRAWN if drawn else Place.MAIN
+    timeline.move(artifact, place if artifact.size else Place.HIDDEN)
     # An artifact that changes in a later turn is that turn's answer.
     timeline.set(artifact, turn=timeline.turn)
+
+
+def _only_draws(parts: Sequence[Part]) -> bool:
+    return not _has_content([part for part in parts if not is_a2ui(part)])
 
 
 def _has_content(parts: Sequence[Part]) -> bool:

@@ -17,6 +17,8 @@ _LONGEST_TOKEN = 200
 def add_progress(timeline: Timeline, message: Message, utterance: str) -> None:
     """A working status is a step, until a second token shows that an answer is being written."""
     memory = timeline.memory
+    if content.has_surfaces(timeline, message.parts):
+        utterance = ""
     if not utterance or utterance != memory.utterance:
         withdraw(timeline)
         memory.utterance = utterance

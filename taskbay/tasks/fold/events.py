@@ -16,7 +16,7 @@ from taskbay.protocol.events import (
     StatusUpdate,
 )
 from taskbay.protocol.parts import TextPart
-from taskbay.tasks.fold import content, drafts
+from taskbay.tasks.fold import content, drafts, surfaces
 from taskbay.tasks.fold.timeline import Memory, Timeline, fingerprint
 from taskbay.tasks.models import Entry, Kind, Place, Task
 
@@ -58,7 +58,21 @@ def _snapshot(timeline: Timeline, task: Task, snapshot: Snapshot) -> None:
     if task.is_finished and snapshot.status.state not in FINISHED:
         return
     _resume(timeline, task, snapshot.status)
-    _history(timeline, snapshot.history, snapshot.status.message)
+    # A snapshot does not say which came first, but a patch comes after what it patches.
+    unseen = (each for each in snapshot.history if not timeline.find(content.key_of(each)))
+    parts = [part for each in unseen if each.role is Role.AGENT for part in each.parts]
+    if timeline.draws and surfaces.lacks_surface(timeline, parts):
+        _artifacts(timeline, snapshot)
+        _history(timeline, snapshot.history, snapshot.status.message)
+    else:
+        _history(timeline, snapshot.history, snapshot.status.message)
+        _artifacts(timeline, snapshot)
+    if not _repeats_answered_pause(timeline.memory, snapshot.status):
+        _status(timeline, task, snapshot.status, restated=True)
+        timeline.memory.pause_answered = False
+
+
+def _artifacts(timeline: Timeline, snapshot: Snapshot) -> None:
     listed = {content.key_of(artifact) for artifact in snapshot.artifacts}
     for entry in list(timeline.entries.values()):
         # Some servers leave artifacts out of a snapshot, or drop one that began with an append.
@@ -70,9 +84,6 @@ def _snapshot(timeline: Timeline, task: Task, snapshot: Snapshot) -> None:
             drafts.withdraw(timeline)
         entry = content.put_artifact(timeline, artifact, append=False, streaming=None)
         timeline.set(entry, listed=True)
-    if not _repeats_answered_pause(timeline.memory, snapshot.status):
-        _status(timeline, task, snapshot.status, restated=True)
-        timeline.memory.pause_answered = False
 
 
 def _history(timeline: Timeline, history: Sequence[Message], current: Message | None) -> None:
@@ -156,7 +167,7 @@ def _finish(timeline: Timeline, state: str, message: Message | None) -> None:
     _end_streams(timeline)
     if message:
         known = timeline.find(content.key_of(message))
-        is_shown = known and known.place in (Place.MAIN, Place.QUESTION)
+        is_shown = known and known.place in (Place.MAIN, Place.QUESTION, Place.DRAWN)
         if not (known and is_shown and _says_the_same(known, message)):
             content.add_message(timeline, message, Place.MAIN, state)
     if state == State.COMPLETED and not timeline.memory.has_answer:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from taskbay.protocol import exactjson
 from taskbay.protocol.parts import Part, TextPart, to_stored
 from taskbay.tasks.changes import Change
-from taskbay.tasks.models import Entry, Kind, Place, Task
+from taskbay.tasks.models import Entry, Kind, Place, Surface, Task
 
 
 class Fingerprint(NamedTuple):
@@ -51,6 +51,8 @@ class Memory:
     held: dict[str, str] = field(default_factory=dict)
     pause: dict[str, str] = field(default_factory=dict)
     pause_answered: bool = False
+    drawn: str = ""  # The digest of the last A2UI messages, and the surface that they went into.
+    drawn_at: int = 0
 
     def positions(self) -> set[int]:
         return {self.activity, *self.recent, *self.drafts.values()} - {0}
@@ -71,6 +73,12 @@ class Timeline:
         self.edited: dict[int, Entry] = {}
         self.written: dict[int, Sequence[Part]] = {}
         self.appended: dict[int, list[Part]] = {}
+
+        # Loaded only for a batch with A2UI parts, from an agent that advertises the extension.
+        self.draws = False
+        self.surfaces: list[Surface] = []
+        self.stored: dict[int, Sequence[Part]] = {}
+        self.redrawn: dict[int, Surface] = {}
 
     @property
     def turn(self) -> int:
@@ -116,6 +124,15 @@ class Timeline:
         entry.cause = self.cause
         entry.version = self.change.version
         self.edited[entry.position] = entry
+
+    def parts_of(self, entry: Entry) -> list[Part]:
+        """For an artifact that draws, and that this batch states anew."""
+        base = self.written.get(entry.position, self.stored.get(entry.position, ()))
+        return [*base, *self.appended.get(entry.position, ())]
+
+    def redraw(self, surface: Surface) -> None:
+        self.redrawn[surface.entry.position] = surface
+        self.touch(surface.entry)
 
     def move(self, entry: Entry, place: Place) -> None:
         gain = (place == Place.STEP) - (entry.place == Place.STEP)

@@ -2,6 +2,7 @@ from taskbay.tasks.models.commands import Action, Command, Delivery, Mailbox
 from taskbay.tasks.models.conversations import Conversation, Task
 from taskbay.tasks.models.entries import Chunk, Entry, Kind, Place
 from taskbay.tasks.models.ledger import Attachment, Event, Receipt, Source
+from taskbay.tasks.models.surfaces import Surface
 
 __all__ = [
     "Action",
@@ -17,5 +18,6 @@ __all__ = [
     "Place",
     "Receipt",
     "Source",
+    "Surface",
     "Task",
 ]

@@ -7,7 +7,8 @@ from django.utils import timezone
 from taskbay.accounts.models import User
 from taskbay.db.fields import ExactJSONField, ExactTextField
 from taskbay.protocol.events import Role
-from taskbay.protocol.parts import Part, from_stored, join_text
+from taskbay.protocol.extensions import A2UI_TYPES
+from taskbay.protocol.parts import DataPart, Part, from_stored, join_text
 from taskbay.tasks.models.commands import Command
 from taskbay.tasks.models.conversations import Conversation, Task, readable
 
@@ -25,7 +26,12 @@ class Place(models.TextChoices):
     MAIN = "main", "In the timeline"
     QUESTION = "question", "In the timeline, as what a task paused on"
     STEP = "step", "Folded into an activity"
+    DRAWN = "drawn", "Only as what it did to a surface"
     HIDDEN = "hidden", "Nowhere, since it is empty or is said elsewhere"
+
+
+def is_a2ui(part: Part) -> bool:
+    return isinstance(part, DataPart) and part.declared_type in A2UI_TYPES
 
 
 class EntryQuerySet(models.QuerySet["Entry"]):
@@ -71,7 +77,7 @@ class Entry(models.Model):
     place = models.CharField(max_length=10, choices=Place, default=Place.MAIN)
     role = models.CharField(max_length=10, default=Role.AGENT.value)
     key = ExactTextField(blank=True, help_text="Its kind and its sender's id for it.")
-    name = ExactTextField(blank=True, help_text="Of an artifact. Else the state that it reports.")
+    name = ExactTextField(blank=True, help_text="Of an artifact, a pressed button, or a state.")
     description = ExactTextField(blank=True)
 
     parts = ExactJSONField(default=list, help_text="What its chunks are appended to.")
@@ -81,6 +87,9 @@ class Entry(models.Model):
     checksum = models.PositiveBigIntegerField(default=0)
     streaming = models.BooleanField(default=False)
     listed = models.BooleanField(default=False, help_text="An artifact that a snapshot listed.")
+    draws = models.PositiveBigIntegerField(
+        null=True, help_text="The position of a surface that its A2UI parts went into."
+    )
 
     cause = models.CharField(max_length=64, blank=True, help_text="Its latest event's digest.")
     version = models.PositiveBigIntegerField(help_text="The conversation's, at its last change.")
@@ -137,6 +146,12 @@ class Entry(models.Model):
         appended = [part for chunk in self.chunks.all() for part in chunk.parts]
         parts = map(from_stored, [*self.parts, *appended])
         return join_text(parts) if appended else tuple(parts)
+
+    @property
+    def shown_parts(self) -> list[tuple[int, Part]]:
+        """Its parts with their indexes, but for those that a surface shows."""
+        parts = enumerate(self.content)
+        return [(index, part) for index, part in parts if not (self.draws and is_a2ui(part))]
 
 
 class Chunk(models.Model):

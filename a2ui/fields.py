@@ -1,0 +1,116 @@
+"""Showing a value in a field, and reading what a person posted for it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
+
+from a2ui import limits
+from a2ui.limits import Json, as_text, short_digest
+from a2ui.nodes import Choice, Field, Input, Option, Select, Toggle
+
+_PLAIN_TOKEN = re.compile(r"[\w.:/@+-]{1,100}", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
+_MOMENTS: dict[str, type[date | time]] = {"date": date, "time": time, "datetime-local": datetime}
+
+
+class Unacceptable(Exception):
+    """What is wrong with the input, by the id of the field or button that it belongs beside."""
+
+    def __init__(self, errors: dict[str, str]) -> None:
+        super().__init__(errors)
+        self.errors = errors
+
+
+def option(value: Json, label: str, *, chosen: bool) -> Option:
+    """A browser would alter some values on their way back, so those go by a digest."""
+    text = as_text(value)
+    token = text if _PLAIN_TOKEN.fullmatch(text) else f"#{short_digest(value)}"
+    return Option(token, label or text, value, chosen)
+
+
+def number_of(value: Json) -> Decimal | None:
+    text = as_text(value).strip()
+    return Decimal(text) if _NUMBER.fullmatch(text) else None
+
+
+def moment_in(input_type: str, value: str) -> tuple[str, str]:
+    """An ISO 8601 value as an input of that type holds it, and its offset if it has one."""
+    try:
+        is_time = input_type == "time" and ":" in value[:3]
+        moment = datetime.fromisoformat(f"2000-01-01T{value}" if is_time else value)
+    except ValueError:
+        return "", ""
+    written = moment.isoformat(timespec="seconds")
+    shown = {"date": written[:10], "time": written[11:16]}.get(input_type, written[:16])
+    return shown, "" if input_type == "date" else written[19:].replace("+00:00", "Z")
+
+
+def read(fields: Iterable[Field], posted: Mapping[str, Sequence[str]]) -> dict[str, Json]:
+    """The value of each posted field, by its id. Raises `Unacceptable`."""
+    values, errors = {}, {}
+    for field in fields:
+        try:
+            if field.id in posted:
+                values[field.id] = _value(field, posted[field.id])
+            if field.required and is_blank(values.get(field.id)):
+                raise ValueError("This field is required.")
+        except ValueError as error:
+            errors[field.id] = str(error)
+    if errors:
+        raise Unacceptable(errors)
+    return values
+
+
+def is_blank(value: Json) -> bool:
+    return value is False or value in (None, []) or (isinstance(value, str) and not value.strip())
+
+
+def _value(field: Field, posted: Sequence[str]) -> Json:
+    # A group of boxes posts an empty value first, to tell "none ticked" from "not there".
+    given = [each for each in posted if each]
+    match field:
+        case Toggle():
+            return bool(given)
+        case Choice():
+            chosen = {each.token: each.value for each in field.options if each.token in given}
+            if len(chosen) < len(set(given)) or (len(chosen) > 1 and not field.multiple):
+                raise ValueError("Choose from the options that are offered.")
+            values = list(chosen.values())
+            return next(iter(values), None) if isinstance(field, Select) else values
+        case Input():
+            return _typed(field, given[-1].replace("\r\n", "\n") if given else "")
+    raise TypeError(field)
+
+
+def _typed(field: Input, text: str) -> Json:
+    if len(text) > limits.TEXT_LENGTH:
+        raise ValueError(f"Enter at most {limits.TEXT_LENGTH:,} characters.")
+    if field.type in ("number", "range"):
+        return _number(field, text) if text.strip() else None
+    if text and (kind := _MOMENTS.get(field.type)):
+        try:
+            moment = kind.fromisoformat(text)
+        except ValueError:
+            raise ValueError("Enter a valid date or time.") from None
+        shown, _ = moment_in(field.type, moment.isoformat())
+        _check_range(field, below=shown < field.min, above=shown > field.max)
+        return shown if kind is date else f"{shown}:00{field.zone}"
+    return text
+
+
+def _number(field: Input, text: str) -> int | Decimal:
+    number, least, most = map(number_of, (text, field.min, field.max))
+    if number is None:
+        raise ValueError("Enter a number.")
+    _check_range(
+        field, below=least is not None and number < least, above=most is not None and number > most
+    )
+    return int(number) if number == number.to_integral_value() else number
+
+
+def _check_range(field: Input, *, below: bool, above: bool) -> None:
+    if field.min and below:
+        raise ValueError(f"The lowest allowed is {field.min}.")
+    if field.max and above:
+        raise ValueError(f"The highest allowed is {field.max}.")

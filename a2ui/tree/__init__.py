@@ -1,0 +1,1 @@
+"""Component trees: nested components with their values inline, changed by patches."""

@@ -1,0 +1,34 @@
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404
+from django_htmx.http import HttpResponseClientRedirect
+
+from a2ui.fields import Unacceptable
+from a2ui.pressing import Press
+from console.guards import SignedInRequest
+from console.refusals import action
+from taskbay.tasks.models import Conversation, Surface
+from taskbay.tasks.surfaces import press_button
+
+
+@action
+def press(request: SignedInRequest, pk: int) -> HttpResponse:
+    """Answers static/js/surfaces.js with the errors to show, or the version that has the input."""
+    readable = Conversation.objects.readable_by(request.user)
+    surface = get_object_or_404(
+        Surface.objects.only("conversation"), pk=pk, conversation__in=readable
+    )
+    posted = request.POST
+    button, _, seal = posted.get("button", "").partition(":")
+    try:
+        command = press_button(
+            request.user,
+            surface.pk,
+            Press(button, seal, dict(posted.lists())),
+            occasion=posted.get("occasion", ""),
+            key=posted.get("key", ""),
+        )
+    except Unacceptable as unacceptable:
+        return JsonResponse({"errors": unacceptable.errors}, status=422)
+    if command.conversation_id != surface.conversation_id:
+        return HttpResponseClientRedirect(command.conversation.get_absolute_url())
+    return JsonResponse({"version": surface.conversation.version})

@@ -1,0 +1,162 @@
+"""A2UI parts change the surfaces that they name. Each of their messages is applied once."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import NamedTuple
+
+from a2ui import limits, messages
+from a2ui.limits import Rejected, quoted
+from a2ui.messages import Dialect, Verb
+from a2ui.nodes import MASK
+from a2ui.surface import state as surface_state
+from a2ui.tree import state as tree_state
+from taskbay.protocol import exactjson
+from taskbay.protocol.exactjson import Json, JsonObject
+from taskbay.protocol.parts import DataPart, Part
+from taskbay.tasks.fold.timeline import Timeline
+from taskbay.tasks.models import Kind, Place, Surface
+from taskbay.tasks.models.entries import is_a2ui
+
+REASONS_KEPT = 20
+_SUBMIT_KEYS = {"action", "params", "values", "threadId"}
+
+
+class Sent(NamedTuple):
+    """One message, and the part that it came in."""
+
+    value: Json
+    part: DataPart
+
+
+def sent_in(parts: Sequence[Part]) -> list[Sent]:
+    carriers = (part for part in parts if isinstance(part, DataPart) and is_a2ui(part))
+    return [Sent(value, part) for part in carriers for value in messages.unpack(part.data)]
+
+
+def names_in(parts: Sequence[Part]) -> set[str]:
+    return {message.name for each in sent_in(parts) if (message := _readable(each))}
+
+
+def news_in(parts: Sequence[Part], earlier: Sequence[Part], *, restated: bool) -> list[Sent]:
+    """What a whole artifact adds to its earlier self. A snapshot may also lag behind that."""
+    sent, known = sent_in(parts), sent_in(earlier)
+    continues = all(one.value == other.value for one, other in zip(sent, known, strict=False))
+    return sent[len(known) :] if continues and (restated or len(sent) >= len(known)) else sent
+
+
+def lacks_surface(timeline: Timeline, parts: Sequence[Part]) -> bool:
+    """Whether these parts begin by changing a surface that nothing has opened yet."""
+    first = next(filter(None, map(_readable, sent_in(parts))), None)
+    return bool(first and not first.opens and not _find(timeline, first.dialect, first.name))
+
+
+def draw(timeline: Timeline, sent: Sequence[Sent], *, may_repeat: bool) -> int | None:
+    """Apply messages, and return the position of the first surface that they concern.
+
+    `may_repeat` marks an answer, which some servers have just sent as a working status too.
+    """
+    if not sent:
+        return None
+    memory, digest = timeline.memory, exactjson.digest([each.value for each in sent])
+    if may_repeat and timeline.task and digest == memory.drawn:
+        drawn = (each for each in _of_task(timeline) if each.entry.position == memory.drawn_at)
+        if any(not each.answer_id for each in drawn):
+            return memory.drawn_at
+    first, *_ = [_apply(timeline, each) for each in sent]
+    memory.drawn, memory.drawn_at = digest, first.entry.position
+    return memory.drawn_at
+
+
+def masked_echo(part: Part) -> Part:
+    """An action that comes back without its id. Any of its values may have been obscured."""
+
+    def masked(value: Json) -> Json:
+        action = value.get("action") if isinstance(value, dict) else None
+        if is_a2ui(part) and isinstance(action, dict) and isinstance(action.get("context"), dict):
+            return value | {"action": action | {"context": dict.fromkeys(action["context"], MASK)}}
+        if action and value.keys() == _SUBMIT_KEYS and isinstance(value["values"], dict):
+            return value | {"values": dict.fromkeys(value["values"], MASK)}
+        return value
+
+    if not isinstance(part, DataPart):
+        return part
+    data = part.data
+    return replace(part, data=list(map(masked, data)) if isinstance(data, list) else masked(data))
+
+
+def _apply(timeline: Timeline, sent: Sent) -> Surface:
+    surface = None
+    try:
+        message = messages.read(sent.value)
+        surface = _find(timeline, message.dialect, message.name)
+        surface = _change(timeline, surface, message)
+        surface.media_type = sent.part.declared_type
+        surface.in_list = isinstance(sent.part.data, list)
+    except Rejected as reason:
+        surface = surface or next(reversed(_of_task(timeline)), None) or _add(timeline, "", "")
+        surface.skipped += 1
+        surface.reasons = [*surface.reasons, str(reason)][-REASONS_KEPT:]
+    timeline.redraw(surface)
+    return surface
+
+
+def _change(timeline: Timeline, surface: Surface | None, message: messages.Message) -> Surface:
+    message.check_version()
+    if not surface and not message.opens:
+        raise Rejected(f"There is no {message.dialect} with the id {quoted(message.name)}.")
+    if surface and message.verb is Verb.DELETE:
+        surface.current = False
+        timeline.move(surface.entry, Place.HIDDEN)
+        return surface
+    own = [each for each in _of_task(timeline) if each.dialect]
+    if len(own) >= limits.SURFACES and not any(each is surface for each in own):
+        raise Rejected(f"A task may have at most {limits.SURFACES} surfaces.")
+
+    task_id = timeline.task.pk if timeline.task else None
+    held = surface.state if surface else {}
+    # Some agents send all of a surface with each change. In a new turn, that starts it afresh.
+    is_new_turn = surface and (surface.entry.task_id, surface.entry.turn) != (
+        task_id,
+        timeline.turn,
+    )
+    state = _applied({} if message.opens and (is_new_turn or not task_id) else held, message)
+
+    if surface and surface.answer_id:
+        surface.current = False  # It stays as the person saw it, and a copy goes on.
+        timeline.redraw(surface)
+    if not surface or not surface.current:
+        surface = _add(timeline, message.dialect, message.name)
+    surface.state = state
+    timeline.set(surface.entry, task_id=task_id, turn=timeline.turn)
+    return surface
+
+
+def _applied(held: JsonObject, message: messages.Message) -> JsonObject:
+    if message.dialect is Dialect.TREE:
+        return asdict(tree_state.apply(tree_state.State(**held), message))
+    return asdict(surface_state.apply(surface_state.State(**held), message))
+
+
+def _add(timeline: Timeline, dialect: str, name: str) -> Surface:
+    entry = timeline.add(Kind.SURFACE, Place.MAIN)
+    surface = Surface(entry=entry, conversation=entry.conversation, dialect=dialect, name=name)
+    timeline.surfaces.append(surface)
+    return surface
+
+
+def _find(timeline: Timeline, dialect: Dialect, name: str) -> Surface | None:
+    """A tree is its task's. A surface is its conversation's."""
+    among = _of_task(timeline) if dialect is Dialect.TREE else timeline.surfaces
+    return next((s for s in among if s.current and (s.dialect, s.name) == (dialect, name)), None)
+
+
+def _of_task(timeline: Timeline) -> list[Surface]:
+    task_id = timeline.task.pk if timeline.task else None
+    return [each for each in timeline.surfaces if each.current and each.entry.task_id == task_id]
+
+
+def _readable(sent: Sent) -> messages.Message | None:
+    try:
+        return messages.read(sent.value)
+    except Rejected:
+        return None

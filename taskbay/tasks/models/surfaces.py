@@ -1,0 +1,58 @@
+from django.db import models
+
+from a2ui.messages import Dialect
+from taskbay.db.fields import ExactJSONField, ExactTextField
+from taskbay.tasks.models.commands import Command
+from taskbay.tasks.models.conversations import Conversation
+from taskbay.tasks.models.entries import Entry
+
+
+class Surface(models.Model):
+    """An A2UI surface or a component tree, as its messages have left it.
+
+    Its entry belongs to the task that last updated it, and so do its actions.
+    """
+
+    entry = models.OneToOneField(Entry, models.CASCADE, related_name="surface")
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+", db_index=False)
+    dialect = models.CharField(
+        max_length=10,
+        blank=True,
+        choices=[(each.value, each.value) for each in Dialect],
+        help_text="Empty if it only reports messages that were about no surface.",
+    )
+    name = ExactTextField(blank=True, help_text="Its agent's id for it.")
+    current = models.BooleanField(default=True, help_text="Its name still means this one.")
+    state = ExactJSONField(default=dict)
+
+    media_type = models.CharField(max_length=30, help_text="As its agent last spelt it.")
+    in_list = models.BooleanField(default=False, help_text="Its agent sends lists of messages.")
+    skipped = models.PositiveBigIntegerField(default=0)
+    reasons = ExactJSONField(default=list, help_text="Why the latest messages were skipped.")
+    answer = models.ForeignKey(
+        Command, models.SET_NULL, null=True, related_name="+", help_text="Of a tree."
+    )
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["conversation", "name"],
+                condition=models.Q(current=True),
+                name="current_surfaces",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.dialect} {self.name}"
+
+    @property
+    def is_answered(self) -> bool:
+        """An answer that did not arrive leaves a tree open, unless it was sent again."""
+        answer = self.answer
+        return bool(answer and (not answer.is_undelivered or hasattr(answer, "repetition")))
+
+    @property
+    def takes_input(self) -> bool:
+        task = self.entry.task
+        closed = task and (task.is_finished or task.replied)
+        return self.current and not closed and not self.is_answered

@@ -1,0 +1,132 @@
+"""Pressing a button of a surface or a tree. What is sent comes from the stored surface."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from a2ui.limits import Json
+from a2ui.messages import Dialect
+from a2ui.nodes import Drawing
+from a2ui.pressing import Answer, Changed, Press
+from a2ui.surface import answers as surface_answers
+from a2ui.surface import layout as surface_layout
+from a2ui.surface import state as surface_state
+from a2ui.tree import answers as tree_answers
+from a2ui.tree import layout as tree_layout
+from a2ui.tree import state as tree_state
+from taskbay.accounts.models import User
+from taskbay.agents.access import may_operate
+from taskbay.agents.models import Agent
+from taskbay.errors import Conflict, Forbidden
+from taskbay.protocol.parts import DataPart
+from taskbay.protocol.text import one_line
+from taskbay.tasks.changes import changing
+from taskbay.tasks.models import Command, Conversation, Entry, Surface
+from taskbay.tasks.submit import Submission, replay, submit
+
+CHANGED = "The agent changed this after you saw it, so nothing was sent. Look at it again."
+
+
+def drawing_of(surface: Surface, agent: Agent) -> Drawing:
+    match surface.dialect:
+        case Dialect.SURFACE:
+            state = surface_state.State(**surface.state)
+            return surface_layout.draw(state, functions=agent.a2ui_functions)
+        case Dialect.TREE:
+            return tree_layout.draw(_tree_of(surface), link_hosts=settings.TASKBAY_LINK_HOSTS)
+    return Drawing(None)
+
+
+def occasion_of(surface: Surface) -> str:
+    """The task and the question that a press would answer. The page sends back what it saw."""
+    task = surface.entry.task
+    return f"{task.pk}:{task.turn}:{'paused' if task.is_paused else ''}" if task else ""
+
+
+@transaction.atomic
+def press_button(user: User, surface_id: int, press: Press, *, occasion: str, key: str) -> Command:
+    """Raises `Refusal`, and `Unacceptable` for input that the person can correct."""
+    surfaces = Surface.objects.filter(pk=surface_id)
+    conversations = Conversation.objects.filter(pk__in=surfaces.values("conversation"))
+    conversation = conversations.select_for_update(no_key=True).get()
+    surface = surfaces.select_related("entry__task").get()
+    agent, task = conversation.agent, surface.entry.task
+
+    identity = [surface_id, press.button, press.seal]
+    if earlier := replay(user, Submission(agent=agent, key=key, identity=identity)):
+        return earlier
+    if not may_operate(user, agent, (task or conversation).skill_id):
+        raise Forbidden(f"You may read {agent}, but not operate it.")
+    _check_open(surface, occasion)
+    try:
+        answer = _answer(surface, conversation, press)
+    except Changed:
+        raise Conflict(CHANGED, code="changed") from None
+
+    submission = Submission(
+        agent=agent,
+        parts=(_part(surface, answer.data),),
+        shown=(_part(surface, answer.shown),),
+        metadata=answer.metadata,
+        key=key,
+        identity=identity,
+        conversation_id=conversation.pk,
+        task_id=task.pk if task else None,
+        answers_turn=task.turn if task and task.is_paused else None,
+        structured=True,
+    )
+    command = submit(user, submission)
+    with changing(conversation.pk) as change:
+        is_tree = surface.dialect == Dialect.TREE
+        surfaces.update(state=asdict(answer.state), answer=command if is_tree else None)
+        redrawn = {"version": change.version, "redrawn": change.version}
+        Entry.objects.filter(pk=surface.entry_id).update(**redrawn)
+        Entry.objects.filter(command=command).update(name=one_line(answer.label, 120), **redrawn)
+        change.happened = True
+    return command
+
+
+def _check_open(surface: Surface, occasion: str) -> None:
+    task = surface.entry.task
+    if task and task.is_finished:
+        raise Conflict("The task has already ended.", code="finished")
+    if not surface.takes_input:
+        raise Conflict("This has already been answered, or withdrawn.", code="answered")
+    # A task that has paused since is still in the turn that the person saw.
+    if occasion_of(surface) not in (occasion, f"{occasion}paused"):
+        raise Conflict(
+            "The task went on after you saw this, so nothing was sent. Look at it again.",
+            code="answered",
+        )
+
+
+def _answer(surface: Surface, conversation: Conversation, press: Press) -> Answer[Any]:
+    match surface.dialect:
+        case Dialect.SURFACE:
+            state = surface_state.State(**surface.state)
+            functions = conversation.agent.a2ui_functions
+            return surface_answers.answer(surface.name, state, press, functions=functions)
+        case Dialect.TREE:
+            task = surface.entry.task
+            context_id = conversation.agent_context_id or conversation.context_id
+            thread_id = task.context_id if task else context_id
+            return tree_answers.answer(_tree_of(surface), press, thread_id=thread_id)
+    raise Changed
+
+
+def _tree_of(surface: Surface) -> tree_state.State:
+    """An answer that did not arrive is forgotten, while the tree can be answered anew."""
+    tree = tree_state.State(**surface.state)
+    return tree_state.State(tree.root) if surface.takes_input else tree
+
+
+def _part(surface: Surface, data: Json) -> DataPart:
+    if surface.dialect == Dialect.TREE:
+        return DataPart(data, media_type="application/json")
+    return DataPart(
+        [data] if surface.in_list else data,
+        media_type=surface.media_type,
+        metadata={"mimeType": surface.media_type},
+    )

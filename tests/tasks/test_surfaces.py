@@ -1,0 +1,180 @@
+"""Folding A2UI parts into surfaces."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from a2ui.nodes import MASK
+from taskbay.protocol.extensions import A2UI
+from taskbay.tasks.models import Kind, Place, Surface
+from taskbay.tasks.surfaces import drawing_of
+from tests.a2ui.writing import components, create, data, node, part, patch, text, texts
+from tests.tasks.reporting import artifact, message, report, shown, snapshot, status
+
+
+@pytest.fixture
+def agent(agent):
+    agent.declared_extensions = [A2UI[1]]
+    agent.save()
+    return agent
+
+
+def words(content):
+    return node("text", content=content)
+
+
+def surfaces():
+    return Surface.objects.filter(entry__place=Place.MAIN).order_by("entry__position")
+
+
+def seen():
+    return ["".join(texts(drawing_of(each, each.conversation.agent))) for each in surfaces()]
+
+
+def in_context(event):
+    next(iter(event.values()))["contextId"] = "c"
+    return event
+
+
+HELLO = [create(), components(text("root", "hello"))]
+TREE = part(node("card", words("a"), words("b"), words("c")))
+# Applied twice, this one takes two children away.
+DROP = part(patch("children[0]", None))
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [status("working", part(HELLO))],
+        [status("working", part(HELLO), utterance="u")],
+        [status("input-required", *map(part, HELLO))],
+        [status("completed", part(HELLO, "application/json+a2ui"))],
+        [artifact({"data": HELLO, "metadata": {"mimeType": "application/a2ui+json"}})],
+        [artifact(part(each), append=True) for each in HELLO],
+        [{"message": message(part(HELLO))}],
+        [snapshot("working", history=[message(part(HELLO), id="m")])],
+    ],
+)
+def test_a_surface_may_come_in_any_kind_of_event(agent, events):
+    report(agent, *events)
+    assert seen() == ["hello"]
+    timeline = surfaces().get().conversation.entries.in_timeline()
+    assert {entry.kind for entry in timeline if entry.shown_parts} == set()
+    assert not timeline.filter(kind=Kind.ACTIVITY).exists()
+
+
+def test_without_the_extension_the_part_is_ordinary_data(agent):
+    agent.declared_extensions = []
+    agent.save()
+    task = report(agent, artifact(part(HELLO)))
+    assert seen() == []
+    assert len(task.entries.get(place=Place.MAIN).shown_parts) == 1
+
+
+def test_text_beside_a_surface_is_still_shown(agent):
+    task = report(agent, artifact(part(HELLO), append=True), artifact("Look", append=True))
+    assert (shown(task), seen()) == (["Look"], ["hello"])
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [status("working", DROP, id="m")] * 2,
+        [status("working", DROP, id="m"), status("input-required", DROP, id="m")],
+        [status("working", DROP, id="m"), snapshot("completed", history=[message(DROP, id="m")])],
+        [status("working", DROP), snapshot("working", said=message(DROP))],
+        [status("working", DROP), artifact(DROP, id="final")],
+        [artifact(DROP, append=True), snapshot("working", artifacts={"a": [TREE, DROP]})],
+        [artifact(DROP, append=True), artifact(TREE, DROP)],
+        [artifact(DROP, append=True), snapshot("working", artifacts={"a": [TREE]})],
+        [status("working", DROP), snapshot("completed", artifacts={"a": [TREE], "b": ["Done"]})],
+        [snapshot(state, artifacts={"a": [TREE, DROP]}) for state in ("working", "completed")],
+    ],
+)
+def test_what_comes_again_is_applied_once_and_resets_nothing(agent, events):
+    report(agent, artifact(TREE))
+    for event in events:
+        report(agent, event)
+    assert seen() == ["bc"]
+
+
+def test_equal_patches_in_a_stream_are_both_applied(agent):
+    report(agent, artifact(TREE), status("working", DROP), status("working", DROP))
+    assert seen() == ["c"]
+
+
+def test_a_replaced_artifact_replaces_its_tree(agent):
+    report(agent, artifact(TREE), artifact(DROP, append=True), artifact(TREE))
+    assert seen() == ["abc"]
+
+
+def test_a_first_snapshot_puts_patches_after_their_tree(agent):
+    report(agent, snapshot("working", history=[message(DROP, id="m")], artifacts={"a": [TREE]}))
+    assert (seen(), surfaces().get().skipped) == (["bc"], 0)
+
+
+def test_a_later_task_updates_a_surface_in_place_and_takes_it_over(agent):
+    report(agent, in_context(status("completed", part(HELLO))))
+    position = surfaces().get().entry.position
+    update = part(components(text("root", "again")))
+    later = report(agent, in_context(status("input-required", update, task="later")))
+    assert seen() == ["again"]
+    assert (surfaces().get().entry.position, surfaces().get().entry.task) == (position, later)
+
+
+def test_creating_a_surface_again_empties_it_only_in_a_new_turn(agent):
+    report(agent, status("working", part(HELLO)), status("input-required", part(create())))
+    assert seen() == ["hello"]
+    report(agent, status("working", part(create())))
+    assert seen() == [""]
+
+
+def test_trees_are_told_apart_by_their_task_and_id(agent):
+    named = part(words("x") | {"id": "other"})
+    report(
+        agent, in_context(status("working", TREE, named, part(patch("content", "y", id="other"))))
+    )
+    report(agent, in_context(status("working", part(words("z")), task="later")))
+    assert seen() == ["abc", "y", "z"]
+
+
+def test_a_deleted_surface_leaves_the_timeline_and_frees_its_place(agent):
+    report(agent, status("working", part([create(str(i)) for i in range(9)])))
+    assert (len(seen()), surfaces().last().reasons) == (8, ["A task may have at most 8 surfaces."])
+    report(agent, status("working", part([{"deleteSurface": {"surfaceId": "0"}}, create("8")])))
+    assert [each.name for each in surfaces()] == list("12345678")
+
+
+def test_an_invalid_message_is_skipped_and_counted_and_the_rest_apply(agent):
+    bad = ["nonsense", data(1, "/__proto__"), data(1, name="unknown")] * 10
+    report(agent, status("working", part([HELLO[0], *bad, HELLO[1]])))
+    surface = surfaces().get()
+    assert (seen(), surface.skipped, len(surface.reasons)) == (["hello"], 30, 20)
+    assert surface.reasons[-1] == "There is no surface with the id “unknown”."
+
+
+def test_an_action_that_comes_back_under_another_id_is_masked(agent):
+    action = part([{"action": {"name": "go", "context": {"token": "hunter2"}}}])
+    submit = {"data": {"action": "a", "params": {}, "values": {"t": "hunter2"}, "threadId": "c"}}
+    task = report(agent, snapshot("working", history=[message(action, submit, role="ROLE_USER")]))
+    stored = repr(task.entries.get().content)
+    assert "hunter2" not in stored
+    assert stored.count(MASK) == 2
+
+
+@pytest.mark.parametrize(
+    "carry", [lambda p: status("working", p), lambda p: artifact(p, append=True)]
+)
+def test_one_more_patch_reads_no_more_than_the_first(agent, carry):
+    def queries(value):
+        with CaptureQueriesContext(connection) as captured:
+            report(agent, carry(part(patch("children[0].content", value))))
+        return [each["sql"] for each in captured]
+
+    report(agent, artifact(TREE, append=True), status("working", DROP))
+    first = queries("first")
+    task = report(agent, *(carry(part(patch("children[0].content", str(i)))) for i in range(200)))
+    last = queries("last")
+    assert len(last) == len(first)
+    assert not [sql for sql in last if sql.startswith("SELECT") and 'FROM "tasks_chunk"' in sql]
+    assert (seen(), task.entries.in_timeline().count()) == (["lastc"], 1)
