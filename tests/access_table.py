@@ -4,6 +4,11 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from taskbay.protocol.extensions import A2UI
+from taskbay.tasks.models import Kind
+from tests.a2ui.writing import part
+from tests.tasks.reporting import report, status
+
 
 class Needs(Enum):
     NOTHING = auto()
@@ -38,7 +43,11 @@ class Route:
 
 def furnish(agent, admin, people):
     """Further objects that routes name, by the names that `of` uses."""
-    return {}
+    agent.declared_extensions = [*agent.declared_extensions, A2UI[0]]
+    agent.save()
+    tree = part({"type": "text", "content": "Classified"})
+    drawing = report(agent, status("working", tree, task="drawing"))
+    return {"surface": drawing.entries.get(kind=Kind.SURFACE).surface.pk}
 
 
 N = Needs
@@ -109,6 +118,7 @@ ROUTES = [
     Route("GET", "tasks/<uuid:pk>", N.READ, "task"),
     Route("GET", "tasks/<uuid:pk>/earlier", N.READ, "task", {"before": 9}),
     Route("GET", "tasks/<uuid:pk>/events", N.READ, "task", {"after": 0}),
+    Route("POST", "surfaces/<int:pk>/press", N.OPERATE, "surface"),
     Route("POST", "tasks/<uuid:pk>/cancel", N.OPERATE, "task"),
     Route("POST", "tasks/<uuid:pk>/close", N.OPERATE, "task"),
     # These send everyone to the sign-in page, or refuse everyone.

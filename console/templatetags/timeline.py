@@ -33,7 +33,7 @@ def parts(context: Context, entry: Entry) -> list[SafeString]:
                 note=asking.notes.get(id(part), ""),
             ),
         )
-        for index, part in enumerate(entry.content)
+        for index, part in entry.shown_parts
         if id(part) not in asking.replaced
     ]
     return drawn + asking.controls

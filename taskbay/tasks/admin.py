@@ -1,5 +1,7 @@
 """Read-only, since `submit` and `ingest` are the only writers."""
 
+from typing import Any
+
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -35,6 +37,11 @@ class CommandAdmin(ReadOnlyAdmin[Command]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Command]:
         return super().get_queryset(request).defer("parts")
+
+    def get_fields(self, request: HttpRequest, obj: Command | None = None) -> list[Any]:
+        """A message may hold a secret. Its conversation shows it with that masked."""
+        fields = super().get_fields(request, obj)
+        return [name for name in fields if name not in ("parts", "metadata")]
 
 
 @admin.register(Event)
