@@ -15,6 +15,9 @@ from taskbay.protocol.text import one_line
 from taskbay.tasks.forms import form_part
 from taskbay.tasks.models import Entry, Place
 
+_TOO_EARLY = "Not an approval request: it came before the agent advertised the extension."
+_PASSED = "The agent has since repeated this request, or moved on from it."
+
 
 @dataclass(slots=True)
 class Asking:
@@ -49,7 +52,7 @@ def _add_request(asking: Asking, entry: Entry, parts: list[Part], viewing: Viewi
     except Malformed as error:
         note = f"Not an approval request: {one_line(str(error), 1000)}"
     else:
-        note = "The agent has since repeated this request, or moved on from it."
+        note = _TOO_EARLY if entry.is_open_question else _PASSED
     asking.notes[id(parts[0])] = note
 
 

@@ -79,3 +79,16 @@ def rule(user, approval, outcome="approve", revision=1, **fields):
 
 def say(user, agent, **target):
     return submit(user, Submission(agent=agent, parts=(TextPart("yes"),), **target))
+
+
+# Through a real server
+
+
+def approval_of(api, task):
+    return api.wait_until(f"/api/approvals?taskId={task['id']}", lambda it: it["items"])["items"][0]
+
+
+def post_decision(api, approval, outcome="approve", key="", **fields):
+    body = {"outcome": outcome, "expectedRevision": approval["revision"], **fields}
+    path = f"/api/approvals/{approval['id']}/decisions"
+    return api.post(path, json=body, headers={"Idempotency-Key": key})

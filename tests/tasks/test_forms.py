@@ -56,7 +56,7 @@ def test_a_form_has_at_most_30_properties_and_requires_only_those():
 
 
 def test_order_never_comes_from_keys():
-    form = form_of(dict.fromkeys("dbca", {"type": "string"}), ["d"], order=["c", "gone"])
+    form = form_of({name: {"type": "string"} for name in "dbca"}, ["d"], order=["c", "gone"])
     assert [each.name for each in form.properties] == ["c", "d", "a", "b"]
 
 

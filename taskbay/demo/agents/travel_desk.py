@@ -68,7 +68,9 @@ async def respond(turn: Turn) -> None:
         city = values.get("city") or next(iter(named), CITIES[0])
         await turn.use_tool("find_hotels", {"city": city}, {"available": 3})
         question = f"I found a hotel near the office in {city}. Who is it for?"
-    await turn.requires_input(turn.say(question, part(data=BOOKING_FORM, mediaType=FORM_TYPE)))
+    # On A2A 0.3 a data part has no mediaType, so its metadata has to say it.
+    form = part(data=BOOKING_FORM, mediaType=FORM_TYPE, metadata={"mimeType": FORM_TYPE})
+    await turn.requires_input(turn.say(question, form))
 
 
 def _values(turn: Turn) -> JsonObject:
