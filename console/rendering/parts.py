@@ -76,5 +76,5 @@ def _content(part: Part, setting: Setting, asked: View | None) -> tuple[str, dic
 
 def _fingerprint(part: Part, setting: Setting) -> str:
     """While this stays the same, a live update leaves the part as the person has it."""
-    drawn = exactjson.dumps([to_stored(part), setting.in_step])
+    drawn = exactjson.dumps([to_stored(part), setting.in_step, setting.note])
     return hashlib.sha256(drawn.encode()).hexdigest()[:16]

@@ -1,4 +1,5 @@
 // The controls of parts. What a person chooses lives in the page alone.
+import { isAtEnd, scrollToEnd } from "./place.js";
 import { toast } from "./toast.js";
 
 const latestRequest = new WeakMap();
@@ -18,6 +19,8 @@ async function show(part, view, focus) {
   latestRequest.set(part, request);
   const fresh = await request;
   if (!fresh || latestRequest.get(part) !== request || !part.isConnected) return;
+  // The route knows nothing of the note, which also counts towards `data-same`.
+  if (fresh.dataset.same && part.dataset.same) fresh.dataset.same = part.dataset.same;
   fresh.append(...part.querySelectorAll(":scope > .part-note"));
   const folded = part.querySelector(":scope > .fold > .fold-toggle")?.ariaExpanded;
   fresh.querySelector(":scope > .fold > .fold-toggle")?.setAttribute("aria-expanded", folded ?? "false");
@@ -103,6 +106,15 @@ const MEDIA = ".stage:not(.pages) > *";
 document.addEventListener("error", ({ target }) => target.matches?.(MEDIA) && admitUnplayable(target), true);
 for (const media of document.querySelectorAll(MEDIA)) {
   if (media.error || (media.complete && !media.naturalWidth)) admitUnplayable(media);
+}
+
+// Media takes its room late, which would leave someone who follows the conversation short of its end.
+const follows = () => isAtEnd() && document.querySelector("#live[data-follow]") && !location.hash;
+let wasFollowing = false;
+for (const name of ["scroll", "taskbay:updated"]) document.addEventListener(name, () => (wasFollowing = follows()));
+document.addEventListener("click", () => (wasFollowing = false), true);
+for (const name of ["load", "loadedmetadata", "htmx:load"]) {
+  document.addEventListener(name, ({ target }) => wasFollowing && target.closest?.(".stage") && scrollToEnd(), true);
 }
 
 // Waiting for a PDF's pages is nothing that the person asked for, so its failures make no noise.
