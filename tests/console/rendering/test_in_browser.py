@@ -1,0 +1,172 @@
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from taskbay.demo import media
+from tests.console.rendering.drawing import file
+from tests.support.browser import sign_in
+from tests.tasks.reporting import artifact, call, status, thought
+
+# If this were ever parsed, it would set a flag or ask the server for /noticed.
+MARKUP = (
+    "\"'></textarea></title></script></template><script>top.ran=1</script>"
+    '<img src="/noticed" onerror="top.ran=1"><svg onload="top.ran=1"></svg>'
+    '<form action="/noticed" method="post" data-noticed><input autofocus onfocus="form.submit()">'
+    '</form><p hx-post="/noticed" hx-trigger="load" style="background:url(/noticed)">words</p>'
+    '<iframe src="/noticed"></iframe><style>@import "/noticed";</style>'
+)
+
+
+def watch(server, page, *events, path="conversations/{conversationId}"):
+    agent = server.api.connect(name="Script")
+    task = server.api.webhook(agent, list(events))["tasks"][0]
+    sign_in(page, server).goto(f"{server.url}/{path.format(**task)}")
+    return agent
+
+
+def marked_events():
+    quoted, short = MARKUP.replace('"', '""'), MARKUP[46:150]
+    table = f'"{quoted}",b\n1,"{quoted}"'
+    linked = f"# {MARKUP}\n\n[{MARKUP}](javascript:top.ran=1) ![{short}](/noticed)"
+    parts = [
+        {"text": MARKUP, "mediaType": MARKUP},
+        {"text": f"{linked}\n\n|a|\n|-|\n|{MARKUP}|\n\n```{MARKUP}\n{MARKUP}\n```"},
+        {"text": f"<html>{MARKUP}", "mediaType": "text/html"},
+        {"text": table, "mediaType": "text/csv"},
+        {"data": {MARKUP: [MARKUP]}, "metadata": {MARKUP: MARKUP}},
+        file(table.encode(), f"{MARKUP}.csv"),
+        file(media.png(), MARKUP, MARKUP),
+        file(MARKUP.encode(), MARKUP, "image/svg+xml"),
+        {"url": f"javascript:{MARKUP}", "filename": MARKUP},
+        {"raw": MARKUP, "filename": MARKUP},
+        {MARKUP: MARKUP},
+    ]
+    events = [status("working", thought(MARKUP), call(MARKUP), id=short, task=short)]
+    for number, part in enumerate(parts):
+        events.append(event := artifact(part, id=f"{number}{short}", task=short, lastChunk=True))
+        event["artifactUpdate"]["artifact"] |= {"name": MARKUP, "description": MARKUP}
+    streaming = artifact(f"**a** {MARKUP}\n\n{MARKUP}", id="s", task=short, append=True)
+    return [*events, streaming, streaming], status("failed", f"Error: {MARKUP}", task=short)
+
+
+@pytest.mark.parametrize("csp", ["with the CSP", "without it"])
+def test_markup_in_every_field_stays_text_in_every_view(server, new_page, csp):
+    page = new_page(bypass_csp=csp == "without it", viewport={"width": 1280, "height": 1400})
+    (first, *live), failure = marked_events()
+    agent = watch(server, page, first)
+    requests = []
+    page.context.on("request", lambda request: requests.append((request.method, request.url)))
+
+    def assert_inert():
+        for frame in page.frames:
+            assert frame.locator("[data-noticed], [onerror], [onload], [onfocus]").count() == 0
+        assert page.evaluate("window.ran") is None
+
+    for event in live:
+        server.api.webhook(agent, event)
+    expect(page.locator("[data-blocks] strong")).to_have_count(2)
+    assert_inert()
+    [task] = server.api.webhook(agent, failure)["tasks"]
+    expect(page.locator("#timeline")).to_contain_text(f"Error: {MARKUP}")
+    assert_inert()
+
+    page.goto(f"{server.url}/tasks/{task['id']}")
+    page.locator(".activity > summary").click()
+    seen = set()
+    for part in page.locator(".part").all():
+        seen.add(part.get_attribute("data-view"))
+        for button in part.locator(".menu [data-shows]:not([data-shows=auto])").all():
+            view = button.get_attribute("data-shows")
+            button.dispatch_event("click")
+            expect(part).to_have_attribute("data-shown", view)
+            seen.add(part.get_attribute("data-view"))
+            assert_inert()
+        for button in part.locator("[data-dialog]").all():
+            button.dispatch_event("click")
+            expect(page.get_by_role("dialog")).to_be_visible()
+            if page.locator("iframe").count():
+                expect(page.frame_locator("iframe").locator("body")).to_contain_text("words")
+                seen.add("preview")
+            assert_inert()
+            page.get_by_role("button", name="Close").dispatch_event("click")
+            expect(page.locator(".part-dialog")).to_have_count(0)
+    assert seen >= {"text", "markdown", "json", "csv", "html", "image", "file", "url", "preview"}
+    assert [each for each in requests if each[0] != "GET" or "/noticed" in each[1]] == []
+
+
+def test_media_plays_and_seeks_and_a_pdf_gets_its_pages(server, page):
+    agent = watch(server, page, status("working", "Drawing"))
+    files = map(file, (media.png(), media.wav(), media.webm(), media.pdf(3), media.png()[:20]))
+    server.api.webhook(agent, artifact(*files))
+    expect(page.locator("[data-view=image] img").first).to_have_js_property("naturalWidth", 640)
+    expect(page.locator("[data-unplayable]:visible")).to_have_count(1)
+    for player in page.locator("audio"), page.locator("video"):
+        expect(player).to_have_js_property("duration", 3)
+        player.evaluate("p => new Promise(done => { p.onseeked = done; p.currentTime = 2 })")
+        expect(player).to_have_js_property("currentTime", 2)
+        player.evaluate("player => { player.muted = true; return player.play() }")
+        expect(player).to_have_js_property("ended", True)
+    assert page.locator("video").evaluate("v => v.getVideoPlaybackQuality().totalVideoFrames")
+    expect(page.get_by_alt_text("Page 1")).to_have_js_property("naturalHeight", 1600)
+    expect(page.get_by_text("3 pages")).to_be_visible()
+
+
+def test_a_chosen_view_and_an_open_fold_outlast_updates_but_not_a_reload(server, page):
+    lines = "**bold**\n" * 30
+    agent = watch(server, page, artifact(lines, lastChunk=True))
+    part = page.locator(".part")
+    part.get_by_role("button", name="Plain text").click()
+    expect(part.get_by_role("button", name="Format as Markdown")).to_be_focused()
+    part.get_by_role("button", name="Show all 30 lines").click()
+    server.api.webhook(agent, artifact(f"{lines}**new**", lastChunk=True))
+    expect(part).to_contain_text("**new**")
+    expect(part.get_by_role("button", name="Show less")).to_be_visible()
+    page.reload()
+    expect(part).to_have_attribute("data-view", "markdown")
+
+
+def test_what_was_watched_arriving_is_not_folded_away(server, page):
+    agent = watch(server, page, artifact("line\n" * 40, append=True))
+    server.api.webhook(agent, status("completed"))
+    expect(page.get_by_role("button", name="Show less")).to_be_visible()
+
+
+def test_copy_and_show_more(server, new_page):
+    page = new_page(permissions=["clipboard-read", "clipboard-write"])
+    table = {"text": "".join(f"a,row {n}\n" for n in range(202)), "mediaType": "text/csv"}
+    tree = {"text": json.dumps([f"item {n}" for n in range(101)]), "mediaType": "application/json"}
+    code, url = "```\na < b\n```", "https://example.com/a"
+    watch(server, page, artifact(code, {"url": url}, table, tree), status("completed"))
+    for button, text in zip(page.locator("[data-copy]").all(), ("a < b\n", url), strict=True):
+        button.click()
+        expect(button).to_have_attribute("data-copied", "")
+        assert page.evaluate("navigator.clipboard.readText()") == text
+    for hidden in "row 101", "row 201", "item 100":
+        expect(page.get_by_text(hidden)).to_be_hidden()
+        page.get_by_role("button", name="Show more").first.click()
+        expect(page.get_by_text(hidden)).to_be_visible()
+    expect(page.get_by_role("button", name="Show more")).to_have_count(0)
+
+
+def test_on_a_phone_nothing_scrolls_sideways_and_the_preview_is_a_sheet(server, new_page):
+    page = new_page(viewport={"width": 390, "height": 800})
+    word = "wide" * 100
+    parts = [
+        {"text": f"<p style='color: red'>{word}</p>", "mediaType": "text/html"},
+        {"text": f"|{word}|\n|-|\n\n```\n{word}\n```", "mediaType": "text/markdown"},
+        {"data": {word: word}},
+        {"url": word, "filename": word, "mediaType": word},
+        file(f"{word},a\nb,c".encode(), f"{word}.csv"),
+        word,
+    ]
+    watch(server, page, artifact(*parts), status("completed"), path="tasks/{id}")
+    for summary in page.get_by_label("View options").all():
+        summary.click()
+        expect(page.locator(".menu[open] .menu-items")).to_be_in_viewport(ratio=0.99)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        page.keyboard.press("Escape")
+    page.get_by_role("button", name="Preview HTML").click()
+    expect(page.frame_locator("iframe").locator("p")).to_have_css("color", "rgb(255, 0, 0)")
+    box = page.get_by_role("dialog").bounding_box()
+    assert (box["width"], round(box["y"] + box["height"])) == (390, 800)
