@@ -50,7 +50,7 @@ class Row:
 
 def count(user: User) -> int:
     """Every page shows this, so it stops counting where the badge says "99+"."""
-    needed = Item.objects.needing(user).filter(_of_agents(user))
+    needed = Item.objects.needing(user).filter(of_agents(user))
     return needed[:_COUNT_LIMIT].count()
 
 
@@ -69,11 +69,11 @@ def _sources(user: User, view: View) -> Sequence[QuerySet[Any]]:
     tasks, items = Task.objects.readable_by(user), Item.objects.readable_by(user)
     match view:
         case View.NEEDS_YOU:
-            return [items.filter(_of_agents(user))]
+            return [items.filter(of_agents(user))]
         case View.ACTIVE:
-            return [tasks.unfinished().filter(_of_agents(user))]
+            return [tasks.unfinished().filter(of_agents(user))]
         case View.DONE:
-            return [tasks.filter(_of_agents(user), finished_at__isnull=False)]
+            return [tasks.filter(of_agents(user), finished_at__isnull=False)]
         case View.MINE:
             held = Q(pk__in=Assignment.objects.filter(user=user).values("pk"))
             return [
@@ -83,7 +83,7 @@ def _sources(user: User, view: View) -> Sequence[QuerySet[Any]]:
             ]
 
 
-def _of_agents(user: User) -> Q:
+def of_agents(user: User) -> Q:
     """Grants decide. Naming their agents as well lets the database skip all the others."""
     if user.is_admin:
         return Q()
@@ -122,15 +122,17 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
         else:
             look = _APPROVAL if approval else look_of(subject.state)
             since, is_open = subject.finished_at or subject.created_at, not subject.is_finished
-        # A grant on a skill may cover a task, and not the conversation around it.
+        # A grant on a skill may cover a subject, and not the conversation around it.
         url = reverse("conversation", args=[subject.conversation_id])
-        if task and subject.conversation_id not in readable:
-            url = task.get_absolute_url()
+        title = (task or subject.conversation).title
+        if subject.conversation_id not in readable:
+            url = (task or subject.agent).get_absolute_url()
+            title = str(task or subject)
         may_handle = is_open and pk in operable
         return Row(
             id=pk,
             url=approval.get_absolute_url() if approval else url,
-            title=(task or subject.conversation).title,
+            title=title,
             agent=subject.agent.name,
             summary=approval.title if approval else item.summary if item else "",
             look=look,

@@ -42,11 +42,13 @@ def listing(user: User, after: str = "") -> Page[Line]:
 
 def _line(notification: Notification) -> Line:
     notice = notification.notice
+    # A conversation's title may come from the work of another skill.
+    around = notice.conversation if notice.conversation.skill_id == notice.skill_id else ""
     return Line(
         notification.pk,
         _ICONS[notice.topic],
         wording.headline(notice),
-        str(notice.approval or notice.task or notice.conversation),
+        str(notice.approval or notice.task or around),
         notification.created_at,
         not notification.read_at,
     )

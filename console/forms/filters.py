@@ -35,12 +35,10 @@ class Filters(forms.Form):
         cast(forms.ChoiceField, self.fields["agent"]).choices = choices
 
     def narrow(self, rows: QuerySet[M]) -> QuerySet[M]:
-        if not (self.is_valid() and self.agents):
+        if not self.is_valid():
             return rows.none()
         wanted = {
             "agent": self.cleaned_data["agent"],
-            # Grants decide. Naming their agents as well lets the database skip all the others.
-            "agent__in": not self.user.is_admin and [pk for pk, _ in self.agents],
             "state": self.cleaned_data["state"],
             "started_by": self.cleaned_data["mine"] and self.user,
         }

@@ -1,12 +1,14 @@
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from console.forms.filters import Filters
 from console.guards import SignedInRequest, signed_in
+from console.inbox import of_agents
 from console.paging import page_of
 from taskbay.accounts.models import User
+from taskbay.agents.models import Agent
 from taskbay.tasks.models import Conversation, Task
 
 
@@ -35,11 +37,10 @@ def conversations(request: SignedInRequest) -> HttpResponse:
 @signed_in
 def tasks(request: SignedInRequest) -> HttpResponse:
     filters = Filters(request.GET, request.user)
-    rows = filters.narrow(
-        Task.objects.readable_by(request.user)
-        .select_related("agent", "started_by")
-        .defer("memory", "agent__card_json")
-    )
-    page = page_of(rows, "created_at", request.GET.get("after", ""))
+    rows = filters.narrow(Task.objects.readable_by(request.user).filter(of_agents(request.user)))
+    page = page_of(rows.defer("memory"), "created_at", request.GET.get("after", ""))
+    # With a join, SQLite would read every task of those agents before it sorted them.
+    agents = Prefetch("agent", Agent.objects.defer("card_json"))
+    prefetch_related_objects(page.items, agents, "started_by")
     context = {"page": page, "filters": filters, "has_agents": bool(filters.agents)}
     return render(request, "console/tasks.html", context)

@@ -77,6 +77,17 @@ def test_an_uncertain_send_waits_until_it_is_dealt_with(admin_client, admin, end
     assert admin_client.post(f"/inbox/{command.pk}/claim").status_code == 409
 
 
+def test_a_send_does_not_give_away_the_title_of_another_skills_work(client, admin, operator):
+    served = served_agent()
+    give_grant(served, operator, "operate", "refunds")
+    first = say(admin, served, "Salaries")
+    settle(say(admin, served, "Refund", skill_id="refunds", conversation_id=first.conversation_id))
+    client.force_login(operator)
+    page = main_of(client.get("/inbox"))
+    assert "Refund" in page.text
+    assert "Salaries" not in str(page)
+
+
 def test_a_question_comes_back_if_its_reply_never_left(admin_client, admin):
     served = served_agent()
     reply = say(admin, served, task_id=ask(served).pk)

@@ -12,7 +12,7 @@ _RECENT = 1000
 def newest_with(
     terms: Sequence[str], agents: Sequence[UUID] | None, before: int, limit: int
 ) -> list[int]:
-    """The ids of documents that have every term, newest first. Terms hold no punctuation."""
+    """The ids of the newest documents that have every term. Only an empty list is the last."""
     ask = _ask_sqlite if connection.vendor == "sqlite" else _ask_postgresql
     return ask(terms, agents, before, limit)
 
@@ -48,9 +48,7 @@ def _ask_postgresql(
         " WHERE vector @@ %(query)s::tsquery ORDER BY id DESC LIMIT %(limit)s",
         **values,
     )
-    if len(recent) == limit:
-        return recent
-    return _ids(
+    return recent or _ids(
         "WITH found AS MATERIALIZED"
         " (SELECT id, agent_id FROM inbox_document WHERE vector @@ %(query)s::tsquery)"
         f" SELECT id FROM found WHERE {within} ORDER BY id DESC LIMIT %(limit)s",

@@ -57,8 +57,6 @@ def _matches(user: User, wanted: Sequence[str], before: int) -> Iterator[tuple[i
     subject_id = Coalesce("task", "entry__task", "entry__conversation")
     while ids := engines.newest_with(wanted, agents, before, _BATCH):
         yield from shown.filter(pk__in=ids).values_list("pk", subject_id)
-        if len(ids) < _BATCH:
-            return
         before = ids[-1]
 
 

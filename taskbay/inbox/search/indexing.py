@@ -73,7 +73,7 @@ def _read(ids: list[int]) -> Iterator[Document]:
     )
     has_chunks = Exists(Chunk.objects.filter(entry=OuterRef("pk")))
     for entry in entries.annotate(has_chunks=has_chunks):
-        appended = _appended(entry) if entry.has_chunks else []
+        appended = _appended(entry) if entry.has_chunks else []  # type: ignore[attr-defined]
         yield _of_entry(entry, entry.parts + appended)
 
 
