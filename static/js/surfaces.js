@@ -45,12 +45,18 @@ function chooseTab(tab) {
   selectTab(tab);
 }
 
+function openTabsAround(element) {
+  for (const panel of element.closest("form").querySelectorAll(".ui-panel")) {
+    if (panel.contains(element)) chooseTab(byId(panel.getAttribute("aria-labelledby")));
+  }
+}
+
 // The first error may be in a tab or a modal that is not open.
 function revealError(form) {
   const line = form.querySelector("[data-error-of]:not([hidden])");
   if (!line) return;
   for (const dialog of form.querySelectorAll("dialog[open]")) if (!dialog.contains(line)) dialog.close();
-  for (const panel of form.querySelectorAll(".ui-panel")) if (panel.contains(line)) chooseTab(byId(panel.getAttribute("aria-labelledby")));
+  openTabsAround(line);
   for (const dialog of form.querySelectorAll("dialog:not([open])")) if (dialog.contains(line)) dialog.showModal();
   line.closest(".ui").querySelector("[aria-describedby], button").focus();
 }
@@ -128,13 +134,15 @@ document.addEventListener("taskbay:updating", () => {
 
 document.addEventListener("taskbay:updated", () => {
   for (const id of views.keys()) if (byId(id)) show(byId(id));
-  for (const dialog of place.dialogs.map(byId)) {
-    if (!dialog || dialog.matches(":modal")) continue;
+  for (const dialog of place.dialogs.map(byId).filter(Boolean)) {
+    openTabsAround(dialog);
+    if (dialog.matches(":modal")) continue;
     dialog.close();
     dialog.showModal();
   }
   const focused = place.id && byId(place.id);
   if (!focused || focused === document.activeElement) return;
+  openTabsAround(focused);
   focused.focus({ preventScroll: true });
   if (place.selection && focused.selectionStart != null) focused.setSelectionRange(...place.selection);
 });
