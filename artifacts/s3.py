@@ -2,6 +2,8 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from botocore.config import Config  # type: ignore[import-untyped]
@@ -19,6 +21,18 @@ _CLIENT = Config(
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
 )
+
+
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    """Callers expect of a bucket the errors that a directory gives."""
+    try:
+        yield
+    except ClientError as error:
+        is_missing = error.response.get("Error", {}).get("Code") in ("404", "NoSuchKey")
+        raise (FileNotFoundError if is_missing else OSError)(str(error)) from error
+    except BotoCoreError as error:
+        raise OSError(str(error)) from error
 
 
 class _ObjectReader(io.RawIOBase):
@@ -44,11 +58,9 @@ class _ObjectReader(io.RawIOBase):
         stop = self.size if size < 0 else min(self._position + size, self.size)
         if stop <= self._position:
             return b""
-        try:
+        with _as_os_errors():
             answer = self._stored.get(Range=f"bytes={self._position}-{stop - 1}")
             content: bytes = answer["Body"].read()
-        except (BotoCoreError, ClientError) as error:
-            raise _as_os_error(error) from error
         self._position += len(content)
         return content
 
@@ -62,15 +74,19 @@ class RangedS3Storage(S3Storage):  # type: ignore[misc]
 
     client_config = _CLIENT
 
+    @_as_os_errors()
     def _open(self, name: str, mode: str = "rb") -> "File[bytes]":
-        try:
-            reader: Any = _ObjectReader(self.bucket.Object(self._normalize_name(name)))
-        except (BotoCoreError, ClientError) as error:
-            raise _as_os_error(error) from error
+        reader: Any = _ObjectReader(self.bucket.Object(self._normalize_name(name)))
         return _ObjectFile(reader, name)
 
+    @_as_os_errors()
+    def _save(self, name: str, content: "File[bytes]") -> str:
+        return str(super()._save(name, content))
 
-def _as_os_error(error: Exception) -> OSError:
-    """Readers expect of a bucket the errors that a directory gives."""
-    status = error.response["Error"].get("Code") if isinstance(error, ClientError) else ""
-    return (FileNotFoundError if status in ("404", "NoSuchKey") else OSError)(str(error))
+    @_as_os_errors()
+    def exists(self, name: str) -> bool:
+        return bool(super().exists(name))
+
+    @_as_os_errors()
+    def delete(self, name: str) -> None:
+        super().delete(name)

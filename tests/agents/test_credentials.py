@@ -3,8 +3,10 @@ from django.core.management import CommandError, call_command
 
 from taskbay.agents import registry
 from taskbay.agents.credentials import credentials_of, set_credentials
+from taskbay.agents.encryption import cipher
 from taskbay.agents.models import Agent
 from taskbay.audit.models import Record
+from taskbay.notifications.channels import add_channel
 from taskbay.protocol.transport import Credentials, Unreachable
 
 
@@ -38,12 +40,15 @@ def test_an_api_key_goes_where_the_card_asks(scripted_agent, location, expected)
     assert credentials_of(agent) == expected
 
 
-def test_rekeying_makes_the_old_key_needless(agent, settings):
+def test_rekeying_makes_the_old_key_needless(agent, admin, settings):
+    channel = add_channel(admin, agent, "json://127.0.0.1/hush", "http://testserver")
     registry.change_credentials(agent, "apiKey", "hush")
     settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "another", [settings.SECRET_KEY]
     call_command("rekey")
     settings.SECRET_KEY_FALLBACKS = []
     assert credentials_of(Agent.objects.get()).headers == {"X-API-Key": "hush"}
+    channel.refresh_from_db()
+    assert cipher().decrypt(channel.encrypted_url) == b"json://127.0.0.1/hush"
 
 
 def test_rekeying_without_the_old_key_names_what_it_cannot_read(agent, settings):

@@ -215,12 +215,13 @@ def test_a_backup_of_an_earlier_schema_is_migrated(empty, tmp_path):
         assert target.python(code) == "Old"
 
 
-def test_a_lost_file_fails_the_command_but_not_the_backup(backup, empty, tmp_path):
+def test_a_backup_that_lacks_a_file_is_kept_under_another_name(backup, empty, tmp_path):
     with empty() as store, empty() as target:
         assert "no store here" in store.run("backup", tmp_path / "backup.tar").stderr
         succeeds(store, "restore", backup.path)
         next(store.data_dir.glob(f"blobs/*/{digest_of(FILE)}")).unlink()
         result = store.run("backup", tmp_path / "backup.tar")
         assert (result.returncode, digest_of(FILE) in result.stderr) == (1, True)
-        result = target.run("restore", tmp_path / "backup.tar")
+        assert not (tmp_path / "backup.tar").exists()
+        result = target.run("restore", tmp_path / "backup.tar.incomplete")
         assert (result.returncode, digest_of(FILE) in result.stderr) == (0, True)

@@ -1,5 +1,6 @@
 import json
 import logging
+from decimal import Decimal
 
 import pytest
 import redis
@@ -42,7 +43,7 @@ def test_an_exception_is_logged_by_kind_and_place(logged):
         ("httpx", ("GET %s %d", f"http://agent/?key={SECRET}", 200), "GET … 200"),
         ("celery.app.trace", ("Raised: %(exc)s", {"exc": SECRET}), "Raised: …"),
         ("asyncio", (f"Never retrieved: {SECRET}",), "…"),
-        ("library", ("%c %s", SECRET[0], SECRET), "%c %s"),
+        ("library", ("%d %s", Decimal(1), SECRET), "%d %s"),
         ("taskbay.live", (ValueError(SECRET),), "…"),
     ],
 )

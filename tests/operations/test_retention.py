@@ -1,3 +1,4 @@
+import io
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -6,9 +7,10 @@ import pytest
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
 from django.utils import timezone
+from PIL import Image
 
 from artifacts import jobs, store
-from artifacts.models import Blob
+from artifacts.models import Blob, Page
 from taskbay.audit.models import Record
 from taskbay.operations import jobs as operations
 from taskbay.operations.locks import housekeeping
@@ -60,6 +62,17 @@ def test_only_old_finished_tasks_go_and_only_their_own_files(agent):
     assert list(map(is_stored, (b"only old", b"shared", b"still needed"))) == [False, True, True]
     assert Record.objects.latest("pk").action == "store.pruned"
     assert prune(30) == Pruned(0, 0, 0)
+
+
+def test_the_images_of_pages_last_as_long_as_their_document(agent):
+    Image.new("RGB", (50, 50)).save(pdf := io.BytesIO(), "PDF")
+    finish(agent, "report", pdf.getvalue())
+    jobs.draw_pages(digest_of(pdf.getvalue()))
+    jobs.archive(Page.objects.get().image_id)
+    assert prune(30).files == 0
+    age()
+    assert prune(30).files == 3
+    assert not Blob.objects.exists()
 
 
 def test_a_conversation_keeps_its_later_tasks(agent):

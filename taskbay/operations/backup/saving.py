@@ -18,23 +18,35 @@ from taskbay.operations.backup import archive, schema, tables
 from taskbay.operations.locks import housekeeping
 
 
-def back_up(path: Path) -> archive.Checksums:
+def back_up(path: Path) -> tuple[Path, archive.Checksums]:
     """Write the store as it is at one moment. It is not migrated first. Raises `Refusal`."""
     if not (migrations := schema.applied()):
         raise Conflict("There is no store here. Check TASKBAY_DATA_DIR and DATABASE_URL.")
     if not schema.are_known(migrations):
         raise Conflict("A later release of Taskbay has migrated this store. Back it up with that.")
+    descriptor, name = tempfile.mkstemp(".part", f"{path.name}.", path.parent)
+    try:
+        with housekeeping(wait=True), os.fdopen(descriptor, "wb") as draft:
+            checksums = _write(draft, migrations, scratch=path.parent)
+            draft.flush()
+            os.fsync(descriptor)
+        # An earlier backup may hold the only copy of what storage has lost.
+        final = path.with_name(f"{path.name}.incomplete") if checksums.lost_blobs else path
+        return Path(name).replace(final), checksums
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def _write(file: IO[bytes], migrations: set[archive.Migration], scratch: Path) -> archive.Checksums:
     models = schema.models_at(migrations)
     header = archive.Header(created_at=timezone.now(), migrations=sorted(migrations))
     with (
-        housekeeping(wait=True),
-        _replacing(path) as file,
         archive.writing(file, header) as writer,
-        tempfile.TemporaryFile("w+", dir=path.parent) as blobs,
+        tempfile.TemporaryFile("w+", dir=scratch) as blobs,
     ):
         with _patient_snapshot():
             for label, model in models.items():
-                with tempfile.TemporaryFile(dir=path.parent) as table:
+                with tempfile.TemporaryFile(dir=scratch) as table:
                     tables.dump(model, table)
                     writer.add(f"{archive.TABLES}{label}.jsonl.gz", table)
             listed = Blob.objects.values_list("digest", "size").iterator()
@@ -42,7 +54,7 @@ def back_up(path: Path) -> archive.Checksums:
         # Blobs never change, so the snapshot need not last while they are copied.
         blobs.seek(0)
         for digest, size in map(str.split, blobs):
-            _add_blob(writer, digest, int(size), path.parent)
+            _add_blob(writer, digest, int(size), scratch)
     return writer.checksums
 
 
@@ -68,17 +80,3 @@ def _patient_snapshot() -> Iterator[None]:
             with connection.cursor() as cursor:
                 cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         yield
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that only its owner can read, and that gets its name once it is whole and on disk."""
-    descriptor, name = tempfile.mkstemp(".part", f"{path.name}.", path.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as draft:
-            yield draft
-            draft.flush()
-            os.fsync(descriptor)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)

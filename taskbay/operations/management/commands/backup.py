@@ -18,7 +18,7 @@ class Command(BaseCommand):
         if file.exists() and not file.is_file():
             raise CommandError(f"{file} is not a file. Name one, such as taskbay.tar.")
         try:
-            written = back_up(file)
+            file, written = back_up(file)
         except Refusal as refusal:
             raise CommandError(refusal) from None
         except OSError as error:
