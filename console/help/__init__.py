@@ -1,0 +1,1 @@
+"""The manual in docs/, as the console's Help."""
