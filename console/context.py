@@ -17,8 +17,11 @@ class Section:
 
     label: str
     icon: str
+    key: str
     routes: tuple[str, ...]
     for_admins: bool = False
+    # A phone's bar has no room for it, so there it is in the person's menu.
+    minor: bool = False
 
     @property
     def route(self) -> str:
@@ -26,15 +29,19 @@ class Section:
 
 
 SECTIONS = (
-    Section("Inbox", "inbox", ("inbox", "search")),
-    Section("Notifications", "bell", ("notifications", "notification_settings")),
+    Section("Inbox", "inbox", "i", ("inbox", "search")),
+    Section("Notifications", "bell", "n", ("notifications",)),
     Section(
-        "Conversations", "messages-square", ("conversations", "conversation", "new_conversation")
+        "Conversations",
+        "messages-square",
+        "c",
+        ("conversations", "conversation", "new_conversation"),
     ),
-    Section("Tasks", "list-checks", ("tasks", "task")),
+    Section("Tasks", "list-checks", "t", ("tasks", "task")),
     Section(
         "Agents",
         "bot",
+        "a",
         (
             "agents",
             "agent",
@@ -46,7 +53,8 @@ SECTIONS = (
             "rotate_agent_token",
         ),
     ),
-    Section("Audit", "scroll-text", ("audit",), for_admins=True),
+    Section("Audit", "scroll-text", "u", ("audit",), for_admins=True, minor=True),
+    Section("Help", "circle-question-mark", "h", ("help", "help_page"), minor=True),
 )
 
 

@@ -2,6 +2,7 @@ from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+from console.help import views as manual
 from console.views import (
     agent_admin,
     agents,
@@ -11,6 +12,8 @@ from console.views import (
     inbox,
     lists,
     notifications,
+    palette,
+    personal,
     search,
     signin,
 )
@@ -37,6 +40,17 @@ urlpatterns = [
     path("notifications", notifications.notifications, name="notifications"),
     path("notifications/read", notifications.read_all, name="read_notifications"),
     path("notifications/<uuid:pk>", notifications.follow, name="notification"),
+    path("palette", palette.palette, name="palette"),
+    path("help", RedirectView.as_view(pattern_name="help")),
+    path("help/", manual.index, name="help"),
+    path("help/<slug:slug>", manual.page, name="help_page"),
+    path("help/images/<slug:slug>.png", manual.picture, name="help_picture"),
+    path("settings", personal.general, name="settings"),
+    path("settings/profile", personal.profile, name="profile_settings"),
+    path("settings/browser", personal.browser, name="browser_settings"),
+    path("settings/password", personal.password, name="password_settings"),
+    path("settings/tokens", personal.api_tokens, name="token_settings"),
+    path("settings/tokens/<int:pk>/revoke", personal.revoke_token, name="revoke_token"),
     path("settings/notifications", notifications.preferences, name="notification_settings"),
     path("settings/channels", notifications.add_own_channel, name="add_own_channel"),
     path("channels/<int:pk>/test", notifications.try_channel, name="try_channel"),

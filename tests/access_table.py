@@ -4,10 +4,16 @@ import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from taskbay.protocol.extensions import A2UI
-from taskbay.tasks.models import Kind
+from taskbay.accounts.models import ApiToken
+from taskbay.notifications.models import Channel, Notice, Notification
+from taskbay.protocol.extensions import A2UI, APPROVAL, APPROVAL_TYPE
+from taskbay.protocol.parts import TextPart
+from taskbay.tasks import outbox
+from taskbay.tasks.changes import changing
+from taskbay.tasks.models import Delivery, Kind
+from taskbay.tasks.submit import Submission, submit
 from tests.a2ui.writing import part
-from tests.tasks.reporting import report, status
+from tests.tasks.reporting import artifact, report, status
 
 
 class Needs(Enum):
@@ -15,6 +21,7 @@ class Needs(Enum):
     TOKEN_OF_ITS_OWN = auto()
     NOBODY = auto()
     FIRST_ADMIN = auto()
+    OWNERSHIP = auto()
     SIGN_IN = auto()
     READ = auto()
     OPERATE = auto()
@@ -43,16 +50,41 @@ class Route:
 
 def furnish(agent, admin, people):
     """Further objects that routes name, by the names that `of` uses."""
-    agent.declared_extensions = [*agent.declared_extensions, A2UI[0]]
+    agent.declared_extensions = [A2UI[0], APPROVAL]
     agent.save()
+    vars(agent).pop("card", None)
     tree = part({"type": "text", "content": "Classified"})
     drawing = report(agent, status("working", tree, task="drawing"))
-    return {"surface": drawing.entries.get(kind=Kind.SURFACE).surface.pk}
+    request = {"title": "Classified", "action": {"kind": "send_message", "text": "Classified"}}
+    asking = status("input-required", {"data": request, "mediaType": APPROVAL_TYPE}, task="asking")
+    pdf = report(agent, artifact({"raw": "JVBERi0xLjcK"}, task="pdf"))
+    waiting = report(agent, status("input-required", "Classified?", task="waiting"))
+    reply = Submission(agent=agent, task_id=drawing.pk, parts=(TextPart("Classified"),))
+    uncertain = submit(admin, reply)
+    with changing(drawing.conversation_id) as change:
+        outbox.set_status(change, uncertain, Delivery.UNCERTAIN)
+    return {
+        "uncertain": uncertain.pk,
+        "surface": drawing.entries.get(kind=Kind.SURFACE).surface.pk,
+        "approval": report(agent, asking).approvals.get().pk,
+        "pdf": pdf.entries.get(kind=Kind.ARTIFACT).pk,
+        "waiting": waiting.pk,
+        "first": 0,
+        "slug": "console",
+        "picture": "growth",
+        "token": ApiToken.objects.create(user=admin, digest="0").pk,
+        "channel": Channel.objects.create(user=admin).pk,
+        "notification": Notification.objects.create(user=admin, notice=Notice.objects.first()).pk,
+    }
 
 
 N = Needs
 API_AGENT = "api/agents/<uuidstr:agent_id>"
 HOOK = "api/webhooks/a2a/<uuidstr:agent_id>"
+APPROVAL_API = "api/approvals/<uuidstr:approval_id>"
+PART = "entries/<int:pk>/parts/<int:index>"
+STALE_DECISION = {"outcome": "approve", "expectedRevision": 9}
+RUN = {"threadId": "t", "runId": "r", "messages": [{"id": "1", "role": "user", "content": "Hi"}]}
 
 ROUTES = [
     Route("GET", "api/openapi.json", N.NOTHING),
@@ -93,7 +125,57 @@ ROUTES = [
     Route("GET", "api/conversations/<uuidstr:conversation_id>", N.READ, "conversation"),
     Route("GET", "api/artifacts/<digest>", N.READ, "digest"),
     Route("HEAD", "api/artifacts/<digest>", N.READ, "digest"),
+    Route("GET", "api/approvals", N.SIGN_IN),
+    Route("GET", APPROVAL_API, N.READ, "approval"),
+    Route("POST", f"{APPROVAL_API}/decisions", N.OPERATE, "approval", STALE_DECISION),
+    Route("POST", f"{APPROVAL_API}/redeliver", N.OPERATE, "approval"),
+    Route("POST", "api/agents/<uuid:agent_id>/ag-ui", N.OPERATE, "agent", RUN),
+    Route("GET", "metrics", N.TOKEN_OF_ITS_OWN),
     # The console
+    Route("GET", "help", N.NOTHING),
+    Route("GET", "help/", N.SIGN_IN),
+    Route("GET", "help/<slug:slug>", N.SIGN_IN, "slug"),
+    Route("GET", "help/images/<slug:slug>.png", N.SIGN_IN, "picture"),
+    Route("GET", "palette", N.SIGN_IN),
+    Route("GET", "search", N.SIGN_IN, body={"q": "classified"}),
+    Route("GET", "settings", N.SIGN_IN),
+    Route("POST", "settings/profile", N.SIGN_IN),
+    Route("POST", "settings/browser", N.SIGN_IN),
+    Route("POST", "settings/password", N.SIGN_IN),
+    Route("GET", "settings/tokens", N.SIGN_IN),
+    Route("POST", "settings/tokens/<int:pk>/revoke", N.OWNERSHIP, "token"),
+    Route("GET", "settings/notifications", N.SIGN_IN),
+    Route("POST", "settings/channels", N.SIGN_IN),
+    Route("POST", "channels/<int:pk>/test", N.OWNERSHIP, "channel"),
+    Route("POST", "channels/<int:pk>/remove", N.OWNERSHIP, "channel"),
+    Route("GET", "agents/<uuid:agent_id>/channels", N.ADMIN, "agent"),
+    Route("GET", "notifications", N.SIGN_IN),
+    Route("POST", "notifications/read", N.SIGN_IN),
+    Route("GET", "notifications/<uuid:pk>", N.OWNERSHIP, "notification"),
+    Route("GET", "audit", N.ADMIN),
+    Route("GET", "audit.csv", N.ADMIN),
+    Route("GET", "tasks/<uuid:pk>/trail", N.READ, "task"),
+    Route("GET", "tasks/<uuid:pk>/holder", N.READ, "task"),
+    Route("POST", "inbox/<uuid:pk>/claim", N.OPERATE, "waiting"),
+    Route("POST", "inbox/<uuid:pk>/release", N.OPERATE, "waiting"),
+    Route("GET", "inbox/<uuid:pk>/people", N.OPERATE, "waiting"),
+    Route("POST", "inbox/<uuid:pk>/assign", N.OPERATE, "waiting", {"user": 1}),
+    Route("POST", "inbox/<uuid:pk>/dismiss", N.OPERATE, "uncertain"),
+    Route("GET", "approvals/<uuid:pk>", N.READ, "approval"),
+    Route("POST", "approvals/<uuid:pk>/decide", N.OPERATE, "approval"),
+    Route("POST", "approvals/<uuid:pk>/redeliver", N.OPERATE, "approval"),
+    Route("POST", "agents/<uuid:pk>/start", N.OPERATE, "agent"),
+    Route("POST", "entries/<int:pk>/form", N.OPERATE, "entry"),
+    Route("POST", "entries/<int:pk>/results", N.OPERATE, "entry"),
+    Route("GET", PART, N.READ, "entry first"),
+    Route("GET", f"{PART}/details", N.READ, "entry first"),
+    Route("GET", f"{PART}/download", N.READ, "entry first"),
+    Route("GET", f"{PART}/dialog", N.READ, "entry first"),
+    Route("GET", f"{PART}/preview", N.READ, "entry first"),
+    Route("GET", f"{PART}/pages", N.READ, "pdf first"),
+    Route("POST", "conversations/<uuid:pk>/rename", N.OPERATE, "conversation", {"title": "New"}),
+    Route("GET", "conversations/<uuid:pk>/export.md", N.READ, "conversation"),
+    Route("GET", "conversations/<uuid:pk>/export.json", N.READ, "conversation"),
     Route("GET", "", N.NOTHING),
     Route("GET", "login", N.NOTHING),
     Route("GET", "healthz", N.NOTHING),
@@ -131,6 +213,7 @@ ROUTES = [
 SOCKETS = {
     "ws/conversations/<uuid:conversation_id>": ("/ws/conversations/{conversation}", N.READ),
     "ws/tasks/<uuid:task_id>": ("/ws/tasks/{task}", N.READ),
+    "ws/pulse": ("/ws/pulse", N.SIGN_IN),
     "<path:rest>": ("/ws/nothing", N.NOBODY),
     "": ("/", N.NOBODY),
 }

@@ -87,6 +87,7 @@ EXPECTED = {
     Needs.TOKEN_OF_ITS_OWN: ["sign in"] * 4,
     Needs.NOBODY: ["not found"] * 4,
     Needs.FIRST_ADMIN: ["forbidden"] * 4,
+    Needs.OWNERSHIP: ["sign in", "not found", "not found", "not found"],
     Needs.SIGN_IN: ["sign in", "let in", "let in", "let in"],
     Needs.READ: ["sign in", "not found", "let in", "let in"],
     Needs.OPERATE: ["sign in", "not found", "forbidden", "let in"],

@@ -59,7 +59,7 @@ class Framer:
             each.may_operate: replace(viewing, may_operate=each.may_operate) for each in audiences
         }
         statuses = {
-            may_operate: render_to_string("console/conversation/status.html", {"viewing": variant})
+            may_operate: render_to_string("console/conversation/around.html", {"viewing": variant})
             for may_operate, variant in variants.items()
         }
         versions = {audience.version for audience in audiences}

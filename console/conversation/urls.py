@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from console.conversation import actions, pages, task_page
+from console.conversation import actions, keeping, pages, task_page
 from taskbay.tasks.models import Conversation, Task
 
 urlpatterns = [
@@ -9,6 +9,9 @@ urlpatterns = [
     path("commands/<uuid:pk>/again", actions.again, name="send_again"),
     path("conversations/<uuid:pk>", pages.conversation, name="conversation"),
     path("conversations/<uuid:pk>/earlier", pages.earlier, {"of": Conversation}, name="earlier"),
+    path("conversations/<uuid:pk>/rename", keeping.rename, name="rename"),
+    path("conversations/<uuid:pk>/export.md", keeping.export_markdown, name="export_markdown"),
+    path("conversations/<uuid:pk>/export.json", keeping.export_json, name="export_json"),
     path("entries/<int:pk>/steps", pages.earlier_steps, name="earlier_steps"),
     path("tasks/<uuid:pk>", task_page.task, name="task"),
     path("tasks/<uuid:pk>/earlier", pages.earlier, {"of": Task}, name="task_earlier"),

@@ -8,7 +8,7 @@ from taskbay.agents.credentials import set_credentials
 from taskbay.agents.models import Agent, AuthScheme, Level
 from taskbay.errors import Invalid
 from taskbay.protocol.dialects import Dialect
-from taskbay.protocol.extensions import SKILL_ROUTING
+from taskbay.protocol.extensions import A2UI, APPROVAL, FORM, SKILL_ROUTING
 from taskbay.protocol.oauth2 import OAuthClient
 
 
@@ -106,15 +106,15 @@ class ConnectForm(CredentialsForm):
 
 class RegisterForm(forms.Form):
     name = forms.CharField(max_length=200, widget=forms.TextInput({"placeholder": "Nightly build"}))
-    extensions = forms.CharField(
+    extensions = forms.MultipleChoiceField(
+        label="Besides text, data and files, it sends",
         required=False,
-        max_length=10_000,
-        widget=forms.Textarea({"rows": 2, "spellcheck": "false"}),
-        help_text="Optional. The URIs of the A2A extensions that it uses, one on each line.",
+        choices={
+            APPROVAL: "Approval requests",
+            FORM: "Forms",
+            A2UI[0]: "A2UI surfaces or component trees",
+        },
     )
-
-    def clean_extensions(self) -> list[str]:
-        return list(dict.fromkeys(self.cleaned_data["extensions"].split()))
 
 
 class GrantForm(forms.Form):

@@ -3,5 +3,6 @@ import "./assigning.js";
 import "./copy.js";
 import "./overlays.js";
 import "./pulse.js";
+import "./shortcuts.js";
 import "./time.js";
 import "./toast.js";

@@ -1,12 +1,20 @@
-// <button data-copy="TEXT">, or <button data-copy data-copy-from="ID"> for an element's text.
+// <button data-copy="TEXT">, or <button data-copy data-copy-from="ID"> for an element's text,
+// or data-copy-url="PATH" for that of a file.
 import { toast } from "./toast.js";
+
+async function read(url) {
+  const response = await fetch(url, { redirect: "error" });
+  if (!response.ok) throw new Error(response.statusText);
+  return response.text();
+}
 
 document.addEventListener("click", async ({ target }) => {
   const button = target.closest("[data-copy]");
   if (!button) return;
   const source = button.dataset.copyFrom && document.getElementById(button.dataset.copyFrom);
   try {
-    await navigator.clipboard.writeText(source ? source.textContent : button.dataset.copy);
+    const text = button.dataset.copyUrl ? await read(button.dataset.copyUrl) : source?.textContent;
+    await navigator.clipboard.writeText(text ?? button.dataset.copy);
   } catch {
     // Browsers keep the clipboard from pages on plain HTTP.
     if (source) getSelection().selectAllChildren(source);

@@ -34,9 +34,14 @@ def revoke_tokens(user: User, label: str) -> int:
     """Revoke the user's tokens that have this label. Returns how many there were."""
     tokens = list(user.tokens.filter(label=label))
     for token in tokens:
-        record(None, "token.revoked", token)
-        token.delete()
+        revoke_token(token)
     return len(tokens)
+
+
+@transaction.atomic
+def revoke_token(token: ApiToken, *, by: User | None = None) -> None:
+    record(by, "token.revoked", token)
+    token.delete()
 
 
 def user_for_token(secret: str) -> User | None:

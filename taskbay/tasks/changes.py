@@ -40,6 +40,7 @@ class Change:
     moves: dict[UUID, Move] = field(default_factory=dict)
     entries: list[Entry] = field(default_factory=list)
     commands: list[Command] = field(default_factory=list)
+    renamed: bool = False
     happened: bool = False
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from django.db.models import Q
 
 from a2ui.messages import Dialect
+from taskbay.db import rows
 from taskbay.protocol.events import (
     FINISHED,
     PAUSED,
@@ -34,8 +35,8 @@ def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline
     """No content is loaded, since the fold compares fingerprints."""
     memory = Memory(**task.memory) if task else Memory()
     entries = Entry.objects.defer("parts").order_by()
-    in_conversation = entries.filter(conversation=change.conversation)
-    own = entries.filter(task=task) if task else in_conversation.filter(task=None)
+    in_conversation = Q(conversation=change.conversation)
+    own = Q(task=task) if task else in_conversation & Q(task=None)
 
     keys = {key_of(content) for event in events for content in contents_of(event)} - {""}
     wanted = Q(key__in=keys) if len(keys) <= _MOST_KEYS else ~Q(key="")
@@ -44,12 +45,13 @@ def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline
     if any(status.state in PAUSED | FINISHED for status in filter(None, map(status_of, events))):
         wanted |= Q(streaming=True)
 
-    known = {entry.position: entry for entry in own.filter(wanted)}
+    known = {entry.position: entry for entry in entries.filter(own & wanted)}
     # Twice, since an entry that the memory names may itself be a step of an older activity.
     for positions in memory.positions(), set():
         positions |= {entry.within for entry in known.values() if entry.within}
         if missing := positions - known.keys():
-            known |= {each.position: each for each in in_conversation.filter(position__in=missing)}
+            others = entries.filter(in_conversation, position__in=missing)
+            known |= {entry.position: entry for entry in others}
     timeline = Timeline(change, task, memory, known.values())
     _load_surfaces(timeline, events)
     return timeline
@@ -85,24 +87,22 @@ def _load_surfaces(timeline: Timeline, events: Sequence[Event]) -> None:
 def save(timeline: Timeline) -> None:
     """Write the edited entries, and put the memory on the task for its caller to save."""
     new: list[Entry] = []
-    chunks: list[Chunk] = []
     for position, entry in timeline.edited.items():
         written, appended = timeline.written.get(position), timeline.appended.get(position)
-        fields = {name: getattr(entry, name) for name in _EDITABLE}
         if written is not None:
             parts = join_text([*written, *appended]) if appended else written
-            fields["parts"] = entry.parts = [to_stored(part) for part in parts]
-        elif appended:
-            stored = [to_stored(part) for part in join_text(appended)]
-            chunks.append(Chunk(entry=entry, version=entry.version, parts=stored))
+            entry.parts = [to_stored(part) for part in parts]
         if entry.pk is None:
             new.append(entry)
-            continue
-        Entry.objects.filter(pk=entry.pk).update(**fields)
-        if written is not None:
+        elif written is not None:
+            rows.update(entry, (*_EDITABLE, "parts"))
             Chunk.objects.filter(entry=entry).delete()
+        else:
+            rows.update(entry, _EDITABLE)
+            if appended:
+                stored = [to_stored(part) for part in join_text(appended)]
+                rows.insert(Chunk, {"entry": entry.pk, "version": entry.version, "parts": stored})
     Entry.objects.bulk_create(new)
-    Chunk.objects.bulk_create(chunks)
     for surface in timeline.redrawn.values():
         surface.save()
     timeline.change.entries += timeline.edited.values()

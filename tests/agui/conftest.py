@@ -26,8 +26,8 @@ def node():
     """The command that runs a module with the official client at hand."""
     if not shutil.which("node"):
         pytest.skip("There is no `node` on PATH.")
-    if not (HERE / "node_modules/@ag-ui/client").exists():
-        pytest.skip("@ag-ui/client is not installed. Run `npm ci --prefix tests/agui`.")
+    if not (HERE.parent / "node_modules/@ag-ui/client").exists():
+        pytest.skip("@ag-ui/client is not installed. Run `npm ci --prefix tests`.")
     return "node"
 
 

@@ -10,7 +10,7 @@ from taskbay.agents import registry
 from taskbay.agents.access import give_grant, may_operate
 from taskbay.agents.credentials import credentials_of
 from taskbay.agents.models import Agent
-from taskbay.protocol.extensions import SKILL_ROUTING
+from taskbay.protocol.extensions import APPROVAL, FORM, SKILL_ROUTING
 from tests.console.pages import last_record, main_of
 from tests.support.scripted import CARD_PATH
 
@@ -123,10 +123,10 @@ def test_a_card_is_text_on_every_page(admin_client, scripted_agent):
 
 @pytest.mark.django_db(transaction=True)
 def test_a_webhook_agents_curl_line_lands_in_the_inbox(admin_client):
-    fields = {"name": "Nightly", "extensions": "urn:a\r\nurn:b\r\n"}
+    fields = {"name": "Nightly", "extensions": [APPROVAL, FORM]}
     page = main_of(admin_client.post("/agents/register", fields))
     agent = Agent.objects.get()
-    assert agent.declared_extensions == ["urn:a", "urn:b"]
+    assert agent.declared_extensions == [APPROVAL, FORM]
     line = page.select_one("#webhook-example").text.replace("\\\n", "")
     _, url, _, bearer, _, _, _, body = shlex.split(line)
     Client().post(url, body, "application/json", headers=dict([bearer.split(": ")]))

@@ -14,7 +14,7 @@ from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.parts import DataPart, Part, TextPart, UrlPart, from_stored, join_text
 from taskbay.protocol.text import printable
 from taskbay.tasks.changes import Change
-from taskbay.tasks.models import Chunk, Entry, Kind, Place, Task
+from taskbay.tasks.models import Chunk, Conversation, Entry, Kind, Place, Task
 
 MOST_CHARACTERS = 50_000
 _BATCH = 500
@@ -30,6 +30,8 @@ def index(change: Change, **_: object) -> None:
     at_hand = [_of_entry(entry, entry.parts) for entry in complete if _is_at_hand(entry)]
     others = [entry.pk for entry in complete if not _is_at_hand(entry)]
     _save([*map(_of_task, opened), *at_hand, *_read(others)])
+    if change.renamed:
+        _index_title(change.conversation)
 
 
 @transaction.atomic
@@ -45,6 +47,9 @@ def rebuild() -> None:
         titles = [_of_task(each) for each in batch if isinstance(each, Task)]
         ids = [each.pk for each in batch if isinstance(each, Entry) and _is_complete(each)]
         _save([*titles, *_read(ids)])
+    namesakes = Task.objects.filter(conversation=OuterRef("pk"), title=OuterRef("title"))
+    for conversation in Conversation.objects.filter(~Exists(namesakes)).iterator(_BATCH):
+        _index_title(conversation)
 
 
 def _is_complete(entry: Entry) -> bool:
@@ -88,6 +93,14 @@ def _save(documents: list[Document]) -> None:
 
 def _of_task(task: Task) -> Document:
     return Document(task=task, agent_id=task.agent_id, terms=" ".join(terms_of(task.title)))
+
+
+def _index_title(conversation: Conversation) -> None:
+    """A title that a person gave leads to the first task that all its readers may read."""
+    tasks = conversation.tasks.filter(skill_id=conversation.skill_id).order_by("created_at")
+    if task := tasks.first():
+        terms = " ".join(terms_of(conversation.title))
+        _save([Document(task=task, agent_id=task.agent_id, text=conversation.title, terms=terms)])
 
 
 def _of_entry(entry: Entry, stored: list[JsonObject]) -> Document:
