@@ -41,10 +41,12 @@ for _rule, _render in _RULES.items():
 
 
 def to_html(text: str) -> SafeString:
-    """Text that would vanish as Markdown, such as a lone `-` or `1.`, is shown as it is."""
+    """A line such as `-`, `1.` or `- Qty:` is a label, not a rule or a list of one."""
     tokens = _parser.parse(text)
     if not any(token.content for token in tokens):
         return SafeString(escape(text))
+    if "\n" not in text and tokens[0].type.endswith("list_open"):
+        return to_inline_html(text)
     return SafeString(_parser.renderer.render(tokens, _parser.options, {}))
 
 

@@ -60,8 +60,8 @@ def _snapshot(timeline: Timeline, task: Task, snapshot: Snapshot) -> None:
     _resume(timeline, task, snapshot.status)
     # A snapshot does not say which came first, but a patch comes after what it patches.
     unseen = (each for each in snapshot.history if not timeline.find(content.key_of(each)))
-    parts = [part for each in unseen if each.role is Role.AGENT for part in each.parts]
-    if timeline.draws and surfaces.lacks_surface(timeline, parts):
+    parts = (part for each in unseen if each.role is Role.AGENT for part in each.parts)
+    if timeline.draws and surfaces.lacks_surface(timeline, list(parts)):
         _artifacts(timeline, snapshot)
         _history(timeline, snapshot.history, snapshot.status.message)
     else:

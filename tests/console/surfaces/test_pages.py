@@ -86,7 +86,8 @@ def test_a_surface_is_drawn_once_and_listed_by_the_api_as_data(admin_client, age
     )
     page = page_of(admin_client, task)
     assert len(page.select("[data-surface]")) == 2
-    assert [each.text.strip() for each in page.select("[data-view]")] == ["Sign in"]
+    (beside,) = page.select("[data-view]")
+    assert (beside["data-view"], "Sign in" in beside.text) == ("text", True)
     listed = admin_client.get(f"/api/tasks/{task.pk}").json()["messages"]
     assert [(each["kind"], each["parts"][-1]) for each in listed] == [
         ("surface", part(LOGIN)),
@@ -118,6 +119,12 @@ def test_text_is_markdown_without_links_images_or_html(admin_client, agent):
     task = report(agent, status("working", part(node("text", content=source))))
     drawn = page_of(admin_client, task).select_one(".ui-text")
     assert drawn.decode_contents().strip() == "<p><strong>a</strong> b c &lt;i&gt;d&lt;/i&gt;</p>"
+
+
+@pytest.mark.parametrize("label", ["-", "1.", "- Qty:", "2026. A good year", "***", "#"])
+def test_a_short_label_is_not_taken_for_markdown(admin_client, agent, label):
+    task = report(agent, status("working", part(node("text", content=label))))
+    assert page_of(admin_client, task).select_one(".ui-text").decode_contents() == label
 
 
 def test_no_style_class_or_script_comes_through(admin_client, agent):
