@@ -1,5 +1,6 @@
 """The two views of agents' HTML. bleach applies the allowlists, and nh3 has the last word."""
 
+import re
 from collections.abc import Mapping
 
 import bleach
@@ -29,6 +30,9 @@ INLINE_TAGS = (
 INLINE_ATTRIBUTES = frozenset({"colspan", "dir", "rowspan", "start"})
 PREVIEW_ATTRIBUTES = INLINE_ATTRIBUTES | {"align", "class", "id", "style", "title", "width"}
 
+_TEXT = re.compile(r"(?:^|(?<=>))[^<]+")
+_PIECE = re.compile(r"(?s).{1,2000}[^&]*")
+
 
 def inline(markup: str) -> SafeString:
     """For the console's own page: structure and words alone. Raises `PastLimit`."""
@@ -54,10 +58,16 @@ def _allowed(markup: str, tags: Mapping[str, str], attributes: frozenset[str]) -
         cleaner = bleach.Cleaner(
             set(tags.values()), list(attributes), strip=True, css_sanitizer=styles.Sanitizer()
         )
+        body = _TEXT.sub(_in_pieces, body)
         return cleaner.clean(body), styles.clean_sheet(sheet) if "style" in attributes else ""
     except ValueError:
         # Python converts no number of thousands of digits, in a character reference or in CSS.
         raise PastLimit("This has a number of too many digits") from None
+
+
+def _in_pieces(text: re.Match[str]) -> str:
+    """bleach copies a whole text node for each `&` in it. A comment ends a node, and is dropped."""
+    return "<!---->".join(_PIECE.findall(text[0]))
 
 
 def _last_word(markup: str, tags: set[str], attributes: frozenset[str]) -> SafeString:

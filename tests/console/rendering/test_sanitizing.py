@@ -40,3 +40,7 @@ def test_a_style_sheet_cannot_end_its_element():
 def test_omitted_end_tags_are_not_nesting():
     page = soup(inline("<ul>" + "<li>a" * 200 + "</ul><table>" + "<tr><td>a<td>b" * 200))
     assert (len(page("li")), len(page("td"))) == (200, 400)
+
+
+def test_a_long_text_comes_through_whole():
+    assert inline("<p>" + "a <& b " * 2000) == "<p>" + "a &lt;&amp; b " * 2000 + "</p>"
