@@ -1,13 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench faults
 
 demo: .venv/installed
 	$(BIN)/taskbay demo $(ARGS)
 
 test: .venv/installed
 	$(BIN)/pytest $(ARGS)
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks $(ARGS)
+	DURABLE=on .ci/with-cluster $(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks.plot
+	$(BIN)/python -m benchmarks.patches
+	$(BIN)/python -m benchmarks.rendering
+
+faults: .venv/installed
+	$(BIN)/python -m tests.faults $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -159,7 +159,7 @@ ROUTES = [
     Route("POST", "inbox/<uuid:pk>/claim", N.OPERATE, "waiting"),
     Route("POST", "inbox/<uuid:pk>/release", N.OPERATE, "waiting"),
     Route("GET", "inbox/<uuid:pk>/people", N.OPERATE, "waiting"),
-    Route("POST", "inbox/<uuid:pk>/assign", N.OPERATE, "waiting", {"user": 1}),
+    Route("POST", "inbox/<uuid:pk>/assign", N.OPERATE, "waiting", {"username": "operator"}),
     Route("POST", "inbox/<uuid:pk>/dismiss", N.OPERATE, "uncertain"),
     Route("GET", "approvals/<uuid:pk>", N.READ, "approval"),
     Route("POST", "approvals/<uuid:pk>/decide", N.OPERATE, "approval"),
