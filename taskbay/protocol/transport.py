@@ -154,6 +154,9 @@ class Meter:
         self._count = 0
 
     async def watch(self, response: httpx.Response) -> AsyncIterator[bytes]:
+        # A chunk is unpacked before it is counted, and only one layer of gzip bounds its growth.
+        if response.headers.get("Content-Encoding", "").lower() not in ("", "identity", "gzip"):
+            raise Unanswered("The agent's answer is compressed, which was not asked for.")
         async for chunk in response.aiter_bytes():
             self._count += len(chunk)
             if self._count > self._limit:
