@@ -93,7 +93,7 @@ def test_typing_survives_an_update_and_reaches_the_agent(server, sdk_agent, page
     task = start(server, page, remote)
     page.get_by_label("Large").check()
     page.get_by_label("Token").fill("hunter2")
-    page.get_by_label("Name").press_sequentially("check")
+    page.locator("[data-surface]").get_by_label("Name").press_sequentially("check")
     typing.put(None)
     expect(page.locator(".surface.open")).to_contain_text("Quota checked")
     page.keyboard.type("out")
@@ -105,7 +105,7 @@ def test_typing_survives_an_update_and_reaches_the_agent(server, sdk_agent, page
     page.get_by_role("button", name="Create").click()
     expect(page.locator("#timeline")).to_contain_text("Completed")
     expect(page.get_by_role("button", name="Create")).to_be_disabled()
-    expect(page.get_by_label("Name")).to_have_value("checkout")
+    expect(page.locator("[data-surface]").get_by_label("Name")).to_have_value("checkout")
     opening, reply = remote.messages
     entered = {"name": "checkout", "size": ["large"], "token": "hunter2"}
     (sent,) = reply["parts"]
@@ -267,7 +267,7 @@ def test_the_langgraph_rollout_resumes_with_the_choice(
 
 def test_a_later_turn_updates_the_surface_in_place(server, sdk_agent, page):
     start(server, page, sdk_agent(sandbox_builder.SAMPLE.executor, **ADVERTISED))
-    page.get_by_label("Name").fill("search-review")
+    page.locator("[data-surface]").get_by_label("Name").fill("search-review")
     page.get_by_label("Redis").check()
     page.get_by_label("Days to keep it").press("ArrowRight")
     page.get_by_role("button", name="Create sandbox").click()
