@@ -157,8 +157,10 @@ def test_a_tab_and_a_modal_stay_open_and_errors_stand_beside_their_fields(script
 def test_a_patch_touches_only_its_node_and_a_reload_shows_the_same(script, page):
     bar = node("progress", value=1, label="Copying")
     script.open(node("card", node("text", content="Plan"), node("container", bar)))
-    script.send(patch("children[1].children[0].value", 2))
-    expect(page.locator(".ui progress")).to_have_attribute("value", "2")
+    # The first may come while the socket joins. Only after the second are nodes left off the wire.
+    for value in 2, 3:
+        script.send(patch("children[1].children[0].value", value))
+        expect(page.locator(".ui progress")).to_have_attribute("value", str(value))
     page.evaluate("""() => {
       window.touched = new Set();
       new MutationObserver((records) => {
