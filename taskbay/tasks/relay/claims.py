@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Exists, Min, OuterRef
 from django.utils import timezone
 
@@ -90,7 +90,10 @@ def take_over(task: Task, lease: uuid.UUID | None) -> None:
     task.save(update_fields=["lease", "due_at", "followed", "quiet_polls"])
 
 
+@transaction.atomic
 def _claim_command(pk: uuid.UUID, conversation_id: uuid.UUID) -> Command | None:
+    if not _lock_if_free(pk):
+        return None
     with changing(conversation_id) as change:
         due = Command.objects.filter(pk=pk, due_at__lte=timezone.now())
         command = due.select_related("agent").first()
@@ -111,6 +114,19 @@ def _claim_command(pk: uuid.UUID, conversation_id: uuid.UUID) -> Command | None:
         if command.task:
             take_over(command.task, command.lease)
     return command
+
+
+def _lock_if_free(pk: uuid.UUID) -> bool:
+    """Waiting for rows that a frozen process holds would keep every other command waiting too."""
+    if not connection.features.has_select_for_update_skip_locked:
+        return True
+    commands = Command.objects.select_related("conversation").select_for_update(
+        no_key=True, skip_locked=True, of=("self", "conversation")
+    )
+    if not (command := commands.only("task", "conversation__version").filter(pk=pk).first()):
+        return False
+    tasks = Task.objects.select_for_update(no_key=True, skip_locked=True)
+    return not command.task_id or tasks.filter(pk=command.task_id).exists()
 
 
 def _obstacle(change: Change, command: Command) -> str:

@@ -1,5 +1,6 @@
 """Sending a command, and reading its answer for as long as that streams."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import aclosing
 from datetime import timedelta
@@ -23,9 +24,17 @@ from taskbay.tasks.relay import claims, following
 from taskbay.tasks.relay.batching import batches
 from taskbay.tasks.relay.following import LeaseLost
 
+logger = logging.getLogger(__name__)
+
 RETRY_SECONDS = (0.5, 1, 2, 4, 8, 8)
+# About five minutes: our own stores are worth a longer wait than an agent that may be gone.
+OUTAGE_RETRY_SECONDS = (*RETRY_SECONDS, *[8] * 35)
 
 _OUTPUT_MODES = ("text/plain", "text/markdown", "application/json")
+
+
+class _Unprepared(Unreachable):
+    """The trouble is on Taskbay's side, and says nothing of the agent."""
 
 
 async def dispatch(command: Command) -> None:
@@ -49,17 +58,23 @@ async def dispatch(command: Command) -> None:
 
 
 def _prepare(command: Command) -> Events:
-    """The call, not yet made."""
+    """The call, not yet made. Whatever goes wrong here, nothing has left."""
+    try:
+        return _call_for(command)
+    except AgentError:
+        raise
+    except Exception as error:
+        logger.warning("A command could not be prepared: %r", error)
+        raise _Unprepared("Taskbay could not read this from its own storage.") from error
+
+
+def _call_for(command: Command) -> Events:
     agent, task = command.agent, command.task
     client = client_for(agent)
     if task and command.action == Action.CANCEL:
         return client.cancel(task.remote_id)
-    try:
-        message = outbox.message_of(command)
-    except Exception as error:
-        raise Unreachable("The message's files could not be read from storage.") from error
     outgoing = Outgoing(
-        message=message,
+        message=outbox.message_of(command),
         output_modes=tuple(dict.fromkeys([*agent.card.output_modes, *_OUTPUT_MODES])),
         metadata={SKILL_ROUTING: {"skillId": command.skill_id}} if command.skill_id else {},
         push=push_for(command),
@@ -142,17 +157,21 @@ def _end_without_task(leased: Command, error: AgentError | None) -> None:
         error = error or Unanswered("The agent's answer held neither a task nor a message.")
         status = _status_after(error, command.attempts)
         if status is Delivery.PENDING:
-            wait = RETRY_SECONDS[command.attempts - 1]
+            wait = _waits_after(error)[command.attempts - 1]
             command.due_at = timezone.now() + timedelta(seconds=wait)
         outbox.set_status(change, command, status, str(error))
-    if not isinstance(error, Refused):
+    if not isinstance(error, Refused | _Unprepared):
         note_error(leased.agent, str(error))
+
+
+def _waits_after(error: AgentError) -> Sequence[float]:
+    return OUTAGE_RETRY_SECONDS if isinstance(error, _Unprepared) else RETRY_SECONDS
 
 
 def _status_after(error: AgentError, attempts: int) -> Delivery:
     match error:
         case Unreachable():
-            return Delivery.PENDING if attempts <= len(RETRY_SECONDS) else Delivery.FAILED
+            return Delivery.PENDING if attempts <= len(_waits_after(error)) else Delivery.FAILED
         case Refused():
             return Delivery.REJECTED
     return Delivery.UNCERTAIN
