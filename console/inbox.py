@@ -1,5 +1,6 @@
 """The inbox's views, and their rows as one person sees them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +11,7 @@ from django.db.models import Q, QuerySet, TextChoices
 from django.urls import reverse
 
 from console.paging import Page, page_of_any
-from console.states import Look, look_of
+from console.states import NEEDS_APPROVAL, Look, look_of
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
@@ -18,8 +19,9 @@ from taskbay.inbox.models import Assignment, Item, Subject
 from taskbay.tasks.models import Command, Conversation, Task
 
 _COUNT_LIMIT = 100
+# A summary may be Markdown or not, so only bold's marks go: they seldom mean anything else.
+_BOLD = re.compile(r"(?<!\S)\*\*([^*\s][^*]*)(?<!\s)\*\*")
 
-_APPROVAL = Look("Needs approval", "shield-check", "warning")
 _UNCERTAIN = Look("Uncertain send", "circle-alert", "danger")
 
 
@@ -120,7 +122,7 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
         if isinstance(subject, Command):
             look, since, is_open = _UNCERTAIN, subject.created_at, True
         else:
-            look = _APPROVAL if approval else look_of(subject.state)
+            look = NEEDS_APPROVAL if approval else look_of(subject.state)
             since, is_open = subject.finished_at or subject.created_at, not subject.is_finished
         # A grant on a skill may cover a subject, and not the conversation around it.
         url = reverse("conversation", args=[subject.conversation_id])
@@ -134,7 +136,7 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
             url=approval.get_absolute_url() if approval else url,
             title=title,
             agent=subject.agent.name,
-            summary=approval.title if approval else item.summary if item else "",
+            summary=approval.title if approval else _BOLD.sub(r"\1", item.summary) if item else "",
             look=look,
             risk=approval.risk if approval else "",
             since=item.created_at if item else since,
@@ -143,7 +145,7 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
             holder=str(holder or ""),
             is_mine=holder == user,
             may_handle=may_handle,
-            may_claim=may_handle and not holder and (look is not _APPROVAL or pk in decidable),
+            may_claim=may_handle and not holder and (look is not NEEDS_APPROVAL or pk in decidable),
         )
 
     return [row(subjects[pk]) for pk in ids if pk in subjects]

@@ -23,6 +23,7 @@ LOOKS: dict[str, Look] = {
     State.CANCELED: Look("Canceled", "circle-slash", "neutral"),
     State.REJECTED: Look("Rejected", "ban", "danger"),
 }
+NEEDS_APPROVAL = Look("Needs approval", "shield-check", "warning")
 
 
 def look_of(state: str) -> Look:

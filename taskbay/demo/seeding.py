@@ -1,21 +1,46 @@
 """Connecting the sample agents and giving them work. Doing it again adds only what is new."""
 
+import time
 import uuid
 
-from taskbay.accounts.models import User
+from django.contrib.auth.hashers import make_password
+from django.db.models import Q
+
+from taskbay.accounts.models import Role, User
 from taskbay.agents import registry
-from taskbay.agents.models import Agent
+from taskbay.agents.access import give_grant
+from taskbay.agents.models import Agent, Level
 from taskbay.demo.sample import Sample
 from taskbay.protocol import exactjson
+from taskbay.protocol.events import State
 from taskbay.protocol.parts import TextPart
+from taskbay.tasks.models import Command
 from taskbay.tasks.submit import Submission, submit
+
+_KEY = "demo:"
+_PATIENCE_SECONDS = 30
+
+
+def passwordless(username: str, role: Role) -> User:
+    defaults = {"role": role, "password": make_password(None)}
+    return User.objects.get_or_create(username=username, defaults=defaults)[0]
 
 
 def seed(name: str, sample: Sample, url: str, user: User) -> None:
     agent = _connect(name, url, user)
     for text in sample.openings if agent.enabled else ():
-        key = f"demo:{exactjson.digest([name, text])}"
+        key = _KEY + exactjson.digest([name, text])
         submit(user, Submission(agent=agent, parts=(TextPart(text),), key=key))
+
+
+def wait_for_openings() -> None:
+    """Until each sample has got as far as it can without a person, which takes a few seconds."""
+    openings = Command.objects.filter(key__startswith=_KEY)
+    running = Q(task__state__in=(State.SUBMITTED, State.WORKING))
+    busy = openings.unsettled() | openings.filter(running)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while busy.exists() and time.monotonic() < deadline:
+        time.sleep(0.1)
 
 
 def _connect(name: str, url: str, user: User) -> Agent:
@@ -29,4 +54,6 @@ def _connect(name: str, url: str, user: User) -> Agent:
         agent.save()
     else:
         registry.connect(agent, by=user)
+        # Someone to assign work to. Without one, each question warns that only admins can answer.
+        give_grant(agent, passwordless("operator", Role.OPERATOR), Level.OPERATE, by=user)
     return agent

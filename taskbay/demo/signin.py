@@ -11,17 +11,13 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 
 from taskbay.accounts.models import Role, User
+from taskbay.demo.seeding import passwordless, wait_for_openings
 
 _TOKEN = secrets.token_urlsafe(24)
 
 
 def demo_user() -> User:
-    """An admin without a password."""
-    user = User.objects.filter(username="demo").first() or User(username="demo", role=Role.ADMIN)
-    if not user.pk:
-        user.set_unusable_password()
-        user.save()
-    return user
+    return passwordless("demo", Role.ADMIN)
 
 
 def sign_in_path() -> str:
@@ -34,4 +30,5 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     if not constant_time_compare(request.GET.get("token", ""), _TOKEN):
         raise PermissionDenied("Use the link that `taskbay demo` printed when it last started.")
     auth.login(request, demo_user(), "django.contrib.auth.backends.ModelBackend")
+    wait_for_openings()
     return redirect("inbox")

@@ -1,13 +1,10 @@
-import re
-import signal
 from contextlib import contextmanager
 
 import pytest
 
 from taskbay.demo.agents import samples
 from tests.support.api import Api, text_of
-from tests.support.processes import Process, free_port
-from tests.support.server import TASKBAY, clean_environment
+from tests.support.demo import running_demo
 from tests.support.waiting import wait_for
 
 OPENINGS = sum(len(sample.openings) for sample in samples().values())
@@ -16,20 +13,13 @@ OPENINGS = sum(len(sample.openings) for sample in samples().values())
 @contextmanager
 def demo(directory):
     """The API, through the session that the printed link opens."""
-    port = free_port()
-    env = clean_environment(TASKBAY_DATA_DIR=directory, DATABASE_URL="postgres:///ignored")
-    with (
-        Process([*TASKBAY, "demo", f"--port={port}"], directory / "log", env=env) as process,
-        Api(f"http://127.0.0.1:{port}", "") as api,
-    ):
-        link = process.wait_until(lambda: re.search(r"http\S+token=\S+", process.output))[0]
+    with running_demo(directory) as (url, link), Api(url, "") as api:
         del api.headers["Authorization"]
-        assert api.get(link + "x").status_code == 403
+        stale = api.get(link + "x")
+        assert (stale.status_code, "Use the link that" in stale.text) == (403, True)
         assert api.get(link, follow_redirects=True).url.path == "/inbox"
         api.headers["X-CSRFToken"] = api.cookies["csrftoken"]
         yield api
-        assert process.stop(signal.SIGINT) == 0
-        assert not re.search("Traceback|ERROR|WARNING|Warning", process.output), process.output
 
 
 def agent_named(api, name):
@@ -46,6 +36,16 @@ def resting_tasks(api):
 def opened_with(api, text):
     tasks = (api.read(f"/api/tasks/{task['id']}") for task in wait_for(lambda: resting_tasks(api)))
     return next(task for task in tasks if text_of(task["messages"][0]) == text)
+
+
+def test_the_first_page_holds_a_form_an_approval_and_a_rollout(tmp_path):
+    with running_demo(tmp_path) as (url, link), Api(url, "") as api:
+        del api.headers["Authorization"]
+        inbox = api.get(link, follow_redirects=True).text
+        for each in "Book a hotel in Lisbon", "Needs approval", "Roll out checkout 2.14":
+            assert each in inbox
+        assert "Should it go to staging or production" in inbox
+        assert "besides admins" not in api.get("/notifications").text
 
 
 def test_the_analyst_answers_in_markdown_json_and_csv_and_can_be_canceled(tmp_path):
