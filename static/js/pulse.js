@@ -4,8 +4,8 @@ import { morph } from "./morph.js";
 
 const DISMISSED = 4403;
 const RETRY_MS = 3000;
-const counted = !document.querySelector('[data-count="unread"]')?.hidden;
-const title = counted ? document.title.replace(/^\S+ /, "") : document.title;
+const unread = document.querySelector('[data-count="unread"]');
+const title = unread?.hidden ? document.title : document.title.replace(/^\S+ /, "");
 const watched = () => document.querySelector("[data-watch]");
 const bounded = (count) => (count > 99 ? "99+" : String(count));
 
@@ -33,12 +33,19 @@ async function reread() {
   }
 }
 
+// A conversation's heading changes when anyone renames it.
+function showTitle() {
+  const heading = document.querySelector("h1#title");
+  const count = unread.hidden ? "" : `(${unread.firstElementChild.textContent}) `;
+  document.title = count + (heading ? `${heading.textContent} · Taskbay` : title);
+}
+
 function show({ stamp, ...counts }) {
   for (const badge of document.querySelectorAll("[data-count]")) {
     badge.hidden = !counts[badge.dataset.count];
     badge.firstElementChild.textContent = bounded(counts[badge.dataset.count]);
   }
-  document.title = counts.unread ? `(${bounded(counts.unread)}) ${title}` : title;
+  showTitle();
   if (watched() && (reading || stamp !== watched().dataset.stamp)) reread();
 }
 
@@ -67,4 +74,5 @@ function connect(attempt = 0) {
 }
 
 document.addEventListener("taskbay:stale", reread);
+document.addEventListener("taskbay:updated", showTitle);
 if (document.querySelector("[data-count]")) connect();

@@ -32,7 +32,7 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     return openPalette();
   }
-  const typing = event.target.closest("input, textarea, select, dialog, audio, video");
+  const typing = event.target.closest("input, textarea, select, dialog[open], audio, video");
   if (modified || event.altKey || typing || "off" in list.dataset) return;
 
   const going = event.timeStamp - goingSince < SEQUENCE_MS;

@@ -59,6 +59,7 @@ def test_a_new_title_reaches_everyone_and_the_conversation_can_be_copied(server,
     mine.keyboard.press("Enter")
     for page in mine, theirs:
         expect(page.locator("h1")).to_have_text("<b>Year end</b>")
+        expect(page).to_have_title(re.compile(r"^(\(\d+\+?\) )?<b>Year end</b> · Taskbay$"))
     expect(mine.get_by_role("dialog", name="Rename")).to_be_hidden()
 
     mine.get_by_label("More about this conversation").click()
