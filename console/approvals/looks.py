@@ -1,5 +1,11 @@
+from collections.abc import Iterable
+from uuid import UUID
+
+from django.db.models import Q
+
 from console.states import Look
-from taskbay.approvals.models import Risk, Status
+from taskbay.approvals.models import Approval, Risk, Status
+from taskbay.tasks.models import Conversation, Task
 
 STATUSES: dict[str, Look] = {
     Status.PENDING: Look("Pending", "clock", "warning"),
@@ -15,3 +21,10 @@ RISKS: dict[str, Look] = {
     Risk.MEDIUM: Look("Medium risk", "shield-alert", "warning"),
     Risk.HIGH: Look("High risk", "shield-alert", "danger"),
 }
+
+
+def awaiting_approval(subjects: Iterable[Conversation | Task]) -> set[UUID]:
+    """The ids by which `{% state_of %}` tells an approval from any other request for input."""
+    ids = [subject.pk for subject in subjects]
+    pending = Approval.objects.pending().filter(Q(task__in=ids) | Q(conversation__in=ids))
+    return {pk for pair in pending.values_list("task", "conversation") for pk in pair}

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from typing import Self
+from uuid import UUID
 
 from django.urls import reverse
 from django.utils import timezone
 
+from console.approvals.looks import awaiting_approval
 from taskbay.accounts.models import User
 from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
@@ -59,6 +61,10 @@ class Viewing:
             return [] if self.task.is_finished else [self.task]
         tasks = self.conversation.tasks.unfinished().defer("memory")
         return list(tasks.order_by("-created_at")[:MOST_OPEN_TASKS])
+
+    @cached_property
+    def awaiting(self) -> set[UUID]:
+        return awaiting_approval(self.open_tasks) if self.conversation.hold else set()
 
     @property
     def reply_targets(self) -> list[Task]:

@@ -1,14 +1,16 @@
 """The design system's tags. Their markup is in templates/console/ui/."""
 
 import functools
+from collections.abc import Container
 from datetime import UTC, datetime
+from uuid import UUID
 
 from django import template
 from django.forms import BoundField
 from django.utils import timezone
 from lucide.templatetags.lucide import lucide
 
-from console.states import look_of
+from console.states import NEEDS_APPROVAL, look_of
 from taskbay.protocol import text
 
 register = template.Library()
@@ -27,6 +29,11 @@ def icon(name: str, size: int = 16) -> str:
 @register.inclusion_tag("console/ui/state.html")
 def state(value: str) -> dict[str, object]:
     return {"state": value, "look": look_of(value)}
+
+
+@register.inclusion_tag("console/ui/state.html")
+def state_of(pk: UUID, value: str, awaiting_approval: Container[UUID]) -> dict[str, object]:
+    return state(value) | ({"look": NEEDS_APPROVAL} if pk in awaiting_approval else {})
 
 
 @register.inclusion_tag("console/ui/time.html")

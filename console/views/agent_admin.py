@@ -14,6 +14,7 @@ from console.views.connecting import show_token, webhook_url
 from taskbay.agents import registry
 from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.agents.models import Agent, Grant
+from taskbay.approvals.models import Policy
 
 
 @admin_only
@@ -58,7 +59,7 @@ def access(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
         messages.success(request, f"{grant}.")
         return redirect("agent_access", agent.pk)
     grants = agent.grants.select_related("user", "team").order_by("pk")
-    context = {"agent": agent, "form": form, "grants": grants}
+    context = {"agent": agent, "form": form, "grants": grants, "policy": Policy.of(agent.pk)}
     return render(request, "console/agents/access.html", context)
 
 

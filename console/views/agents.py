@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
+from console.approvals.looks import awaiting_approval
 from console.guards import SignedInRequest, signed_in
 from console.views.lists import conversation_rows
 from taskbay.agents import registry
@@ -28,6 +29,7 @@ def agent(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     user = request.user
     agent = get_object_or_404(Agent.objects.readable_by(user), pk=agent_id)
     operable = operable_skills(user, agent) if agent.has_card and agent.enabled else set()
+    recent = conversation_rows(user).filter(agent=agent).order_by("-updated_at")[:_RECENT]
     context = {
         "agent": agent,
         "problems": registry.problems_of(agent) if user.is_admin else (),
@@ -35,8 +37,7 @@ def agent(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
         "may_start": bool(operable),
         "startable": {skill.id for skill in agent.card.skills if operable & {"", skill.id}},
         "routes_skills": agent.advertises(SKILL_ROUTING),
-        "conversations": conversation_rows(user)
-        .filter(agent=agent)
-        .order_by("-updated_at")[:_RECENT],
+        "conversations": recent,
+        "awaiting": awaiting_approval(recent),
     }
     return render(request, "console/agents/overview.html", context)

@@ -3,6 +3,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from console.approvals.looks import awaiting_approval
 from console.forms.filters import Filters
 from console.guards import SignedInRequest, signed_in
 from console.inbox import of_agents
@@ -30,6 +31,7 @@ def conversations(request: SignedInRequest) -> HttpResponse:
     rows = filters.narrow(conversation_rows(request.user))
     page = page_of(rows, "updated_at", request.GET.get("after", ""))
     context = {"page": page, "filters": filters, "has_agents": bool(filters.agents)}
+    context["awaiting"] = awaiting_approval(page.items)
     return render(request, "console/conversations.html", context)
 
 
@@ -43,4 +45,5 @@ def tasks(request: SignedInRequest) -> HttpResponse:
     agents = Prefetch("agent", Agent.objects.defer("card_json"))
     prefetch_related_objects(page.items, agents, "started_by")
     context = {"page": page, "filters": filters, "has_agents": bool(filters.agents)}
+    context["awaiting"] = awaiting_approval(page.items)
     return render(request, "console/tasks.html", context)

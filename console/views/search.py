@@ -3,6 +3,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from console.approvals.looks import awaiting_approval
 from console.guards import SignedInRequest, signed_in
 from taskbay.db.reads import snapshot
 from taskbay.inbox.search.finding import NEWEST, find
@@ -20,5 +21,7 @@ def search(request: SignedInRequest) -> HttpResponse:
         before = int(request.GET.get("after", "")[:18] or NEWEST)
     except ValueError:
         raise BadRequest("That is not a page of this list.") from None
-    context = {"query": query, "page": find(request.user, query, before)}
+    page = find(request.user, query, before)
+    awaiting = awaiting_approval(hit.subject for hit in page.items)
+    context = {"query": query, "page": page, "awaiting": awaiting}
     return render(request, "console/search.html", context)

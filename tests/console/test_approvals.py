@@ -33,6 +33,27 @@ def test_the_conversation_shows_a_card_and_says_that_it_is_held(agent, admin_cli
     assert not page.select(".question [data-view=json]")
 
 
+def test_every_badge_says_that_the_task_needs_approval(agent, admin_client):
+    approval = ask(agent, "May I?", request())
+    subjects = approval.conversation, approval.task, agent
+    for url in "/conversations", "/tasks", *(each.get_absolute_url() for each in subjects):
+        badges = main_of(admin_client.get(url)).select("[data-state]")
+        assert {words(badge) for badge in badges} == {"Needs approval"}, url
+
+
+def test_the_access_tab_says_who_decides_and_leads_to_the_policy(agent, admin_client):
+    def section():
+        page = main_of(admin_client.get(f"/agents/{agent.pk}/access"))
+        found = page.select_one("[aria-labelledby=policy]")
+        form = admin_client.get(found.a["href"]).context["adminform"].form
+        assert str(form.initial.get("agent") or form.instance.agent_id) == str(agent.pk)
+        return words(found)
+
+    assert "One person is enough" in section()
+    Policy.objects.create(agent=agent, two_people=True)
+    assert "Two people must agree" in section()
+
+
 def test_an_invalid_request_is_data_with_the_reason(agent, admin_client):
     task = report(agent, status("input-required", request(risk="extreme")))
     page = main_of(admin_client.get(task.conversation.get_absolute_url()))
