@@ -1,0 +1,231 @@
+"""Every screen, light and dark. TASKBAY_TEST_SCREENSHOTS names a folder to save them in."""
+
+import os
+import re
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from django.template.loader import render_to_string
+from playwright.sync_api import expect
+
+from tests.support.browser import sign_in
+from tests.support.demo import running_demo
+from tests.support.processes import ROOT
+from tests.support.scripted import chunk, status_update
+from tests.support.server import PASSWORD
+from tests.support.waiting import PATIENCE
+
+AXE = ROOT / "tests/node_modules/axe-core/axe.min.js"
+WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
+
+_VIOLATIONS = """async (runOnly) => {
+  await Promise.allSettled(document.getAnimations()
+    .filter((each) => each instanceof CSSTransition).map((each) => each.finished));
+  const options = { resultTypes: ["violations"], iframes: false, preload: false };
+  const { violations } = await axe.run(runOnly ? { runOnly, ...options } : options);
+  return violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .flatMap(({ id, nodes }) => nodes.map((node) => `${id} at ${node.target}`));
+}"""
+_OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+_COLOURS = ["color-contrast", "link-in-text-block"]
+
+
+class Tour:
+    """Takes one page from screen to screen, and keeps what is wrong with each."""
+
+    def __init__(self, page):
+        self.page, self.faults = page, []
+
+    def visit(self, name, url, status=200):
+        assert self.page.goto(url).status == status, url
+        self.check(name)
+
+    def check(self, name):
+        # Playwright evaluates through the debugger, so the page's CSP stays in force.
+        self.page.evaluate(f"window.axe || (() => {{ {AXE.read_text()} }})(); null")
+        # A scheme changes only colours, and a width none of them.
+        self._look(name, "light", WIDE)
+        self._audit(name, "light")
+        self._look(name, "dark", WIDE)
+        self._audit(name, "dark", _COLOURS)
+        self._look(name, "dark", NARROW)
+        self._audit(name, "dark and narrow")
+        self._look(name, "light", NARROW)
+        if (overflow := self.page.evaluate(_OVERFLOW)) > 0:
+            self.faults.append(f"{name}: scrolls {overflow} pixels sideways")
+        self.page.set_viewport_size(WIDE)
+
+    def links(self, selector):
+        found = self.page.locator(selector).evaluate_all("all => all.map(a => [a.text, a.href])")
+        assert found, selector
+        return {text.strip(): url for text, url in found}
+
+    def _audit(self, name, how, rules=None):
+        self.faults += [f"{name}, {how}: {each}" for each in self.page.evaluate(_VIOLATIONS, rules)]
+
+    def _look(self, name, scheme, size):
+        self.page.emulate_media(color_scheme=scheme)
+        self.page.set_viewport_size(size)
+        if folder := os.environ.get("TASKBAY_TEST_SCREENSHOTS"):
+            stem = re.sub(r"\W+", "-", name.lower())
+            path = Path(folder, f"{stem}.{size['width']}.{scheme}.png")
+            self.page.screenshot(path=path, animations="disabled")
+
+
+@pytest.fixture
+def tour(new_page):
+    if not AXE.exists():
+        pytest.skip("axe-core is missing: run `npm ci --prefix tests`.")
+    return Tour(new_page(reduced_motion="reduce"))
+
+
+def test_the_tour_notices_faults(tour):
+    tour.page.set_content(
+        '<button></button><p style="width: 500px; color: light-dark(black, #222)">Words</p>'
+        "<style>html { color-scheme: light dark; background: light-dark(white, black) }</style>"
+    )
+    tour.check("faulty")
+    assert {
+        "faulty, light: button-name at button",
+        "faulty, dark: color-contrast at p",
+        "faulty: scrolls 118 pixels sideways",
+    } <= set(tour.faults)
+
+
+def test_every_screen_of_the_demo(tour, tmp_path):
+    with running_demo(tmp_path) as (url, link):
+        tour.visit("Sign in", f"{url}/login")
+        tour.page.goto(link)
+        for part in _inbox, _work, _agents, _the_rest:
+            part(tour, tour.page, url)
+    assert tour.faults == []
+
+
+def _inbox(tour, page, url):
+    for view, address in tour.links(".tabs a").items():
+        tour.visit(f"Inbox {view}", address)
+    page.goto(f"{url}/inbox")
+    page.get_by_role("button", name="Assign").first.click()
+    expect(page.get_by_label("Person")).to_be_visible()
+    tour.check("Assign")
+    tour.visit("Approval", tour.links(".row-link[href^='/approvals']").popitem()[1])
+    page.keyboard.press("Control+k")
+    expect(page.get_by_role("option", name="Inbox")).to_be_visible()
+    tour.check("Palette")
+    tour.visit("Search", f"{url}/search?q=order")
+    tour.visit("Notifications", f"{url}/notifications")
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog", name="Keyboard shortcuts")).to_be_visible()
+    tour.check("Shortcuts")
+
+
+def _work(tour, page, url):
+    tour.visit("Conversations", f"{url}/conversations")
+    conversations = tour.links(".row-link")
+    for title, address in conversations.items():
+        tour.visit(f"Conversation {title}", address)
+    page.get_by_label("More about this conversation").click()
+    tour.check("Menu")
+    page.get_by_role("button", name="Rename").click()
+    tour.check("Rename")
+    page.goto(conversations["Release the latest build"])
+    page.get_by_label("View options").last.click()
+    page.get_by_role("button", name="Details").click()
+    expect(page.get_by_role("dialog")).to_be_visible()
+    tour.check("Details of a part")
+    tour.visit("Tasks", f"{url}/tasks")
+    tour.visit("Task", tour.links(".row-link")["Refund order A-1042"])
+
+
+def _agents(tour, page, url):
+    tour.visit("Agents", f"{url}/agents")
+    agents = tour.links(".row-link")
+    tour.visit("New conversation", f"{agents['Cost analyst']}/new")
+    tour.visit("New conversation with a form", f"{agents['Travel desk']}/new")
+    page.goto(agents["Refund desk"])
+    for tab, address in tour.links(".tabs a").items():
+        tour.visit(f"Agent {tab}", address)
+    tour.visit("Connect", f"{url}/agents/connect")
+    tour.visit("Register", f"{url}/agents/register")
+
+
+def _the_rest(tour, page, url):
+    tour.visit("Audit", f"{url}/audit")
+    page.goto(f"{url}/settings")
+    for tab, address in tour.links(".tabs a").items():
+        tour.visit(f"Settings {tab}", address)
+    tour.visit("Help", f"{url}/help/")
+    tour.visit("Help page", f"{url}/help/webhook")
+    tour.visit("Admin", f"{url}/admin/")
+    tour.visit("Error 403", f"{url}/demo/sign-in", 403)
+    tour.visit("Error 404", f"{url}/nowhere", 404)
+    # No address fails on purpose, so this page is drawn here, as Django's handler draws it.
+    failure = {"status": 500, "content_type": "text/html", "body": render_to_string("500.html")}
+    page.route("**/failing", lambda route: route.fulfill(**failure))
+    tour.visit("Error 500", f"{url}/failing", 500)
+
+
+def test_an_empty_install_leads_to_a_question_in_the_inbox(tour, new_server, scripted_agent):
+    page = tour.page
+    with new_server(empty=True) as server:
+        tour.visit("Setup", re.search(r"http\S+/setup\S+", server.start().log)[0])
+        page.get_by_label("Username").fill("admin")
+        for box in page.locator("[type=password]").all():
+            box.fill(PASSWORD)
+        page.get_by_role("button", name="Create admin").click()
+        page.wait_for_url(lambda url: "/setup" not in url)
+        for name in "conversations", "tasks", "notifications", "agents", "settings", "inbox":
+            tour.visit(f"Empty {name}", f"{server.url}/{name}")
+
+        page.get_by_role("link", name="Connect your first agent").click()
+        page.locator("[name=url]").fill(scripted_agent().url)
+        page.get_by_role("button", name="Read the card").click()
+        expect(page.get_by_role("button", name="Connect", exact=True)).to_be_visible()
+        tour.check("First card")
+        page.get_by_role("button", name="Connect", exact=True).click()
+        expect(page.locator("h1")).to_contain_text("is connected")
+        tour.check("First agent")
+
+        page.goto(f"{server.url}/agents/register")
+        page.get_by_label("Name").fill("Nightly build")
+        page.get_by_role("button", name="Create its token").click()
+        line = page.locator("#webhook-example").inner_text()
+        tour.check("First webhook")
+        subprocess.run(line, shell=True, check=True, capture_output=True, timeout=60)
+        page.goto(f"{server.url}/inbox")
+        expect(page.locator(".inbox-row")).to_contain_text("Nightly build")
+    assert tour.faults == []
+
+
+def test_a_finished_answer_is_announced_and_its_chunks_are_not(server, page):
+    agent = server.api.connect(name="Narrator")
+    (task,) = server.api.webhook(agent, status_update("working"))["tasks"]
+    sign_in(page, server).goto(f"{server.url}/conversations/{task['conversationId']}")
+    regions = page.locator("[aria-live], [role=status], [role=alert], [role=log], output")
+    before = regions.all_text_contents()
+    for word in "Once ", "upon ", "a time":
+        server.api.webhook(agent, chunk(word))
+        expect(page.locator("#timeline")).to_contain_text(word.strip())
+        assert regions.all_text_contents() == before
+    server.api.webhook(agent, status_update("completed"))
+    expect(page.locator("#announcer")).to_have_text("Narrator has finished.")
+
+
+def test_an_answer_without_a_task_is_announced(server, page, scripted_agent):
+    opened = threading.Event()
+
+    def answer(call):
+        opened.wait(PATIENCE)
+        reply = {"messageId": "reply", "role": "ROLE_AGENT", "parts": [{"text": "Hello"}]}
+        call.stream({"message": reply})
+
+    agent = server.api.connect(scripted_agent(answer).url, name="Greeter")
+    sign_in(page, server).goto(f"{server.url}/agents/{agent['id']}/new")
+    page.get_by_label("Message", exact=True).fill("Hi")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    opened.set()
+    expect(page.locator("#announcer")).to_have_text("Greeter has answered.")
