@@ -46,7 +46,7 @@ def test_an_unknown_path_is_a_json_404(api, path):
 
 
 @pytest.mark.parametrize(
-    ("path", "allowed"), [("agents", "GET, POST"), (f"webhooks/a2a/{uuid.uuid4()}", "POST")]
+    ("path", "allowed"), [("agents", "GET, POST"), (f"webhooks/a2a/{uuid.UUID(int=1)}", "POST")]
 )
 def test_a_wrong_method_is_a_json_405(api, path, allowed):
     response = api.delete(f"/api/{path}")
