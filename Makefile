@@ -13,7 +13,6 @@ bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 	DURABLE=on .ci/with-cluster $(BIN)/python -m benchmarks $(ARGS)
 	$(BIN)/python -m benchmarks.plot
-	$(BIN)/python -m benchmarks.patches
 	$(BIN)/python -m benchmarks.rendering
 
 faults: .venv/installed

@@ -4,7 +4,7 @@ import argparse
 import json
 from dataclasses import asdict
 
-from benchmarks import chunks, files, idle, latency, pages, streams, webhook
+from benchmarks import chunks, files, idle, latency, pages, patches, streams, webhook
 from benchmarks.bench import PROFILE, RESULTS, Bench
 
 BENCHMARKS = {
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "first-text": latency.to_first_text,
     "crowd": streams.many_slow_streams,
     "chunks": chunks.measure,
+    "patches": patches.measure,
     "lists": pages.lists,
     "conversation": pages.conversation,
     "file": files.measure,

@@ -1,13 +1,14 @@
 """An A2A 1.0 agent that costs next to nothing, so that what is measured is its client.
 
 A message is JSON: `chunks`, the seconds `every` chunk takes, whether each is `stamped` with the
-time instead of numbered, and the size of a `file`.
+time instead of numbered, the size of a `file`, and whether it `waits` for a POST to /go.
 """
 
 import asyncio
 import base64
 import json
 import os
+import random
 import sys
 import time
 import uuid
@@ -21,6 +22,8 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 FRAMES_AT_ONCE = 50
+
+_go = asyncio.Event()
 
 
 async def card(request: Request) -> Response:
@@ -41,8 +44,18 @@ async def send(request: Request) -> Response:
     return StreamingResponse(frames(call["id"], **order), media_type="text/event-stream")
 
 
+async def go(request: Request) -> Response:
+    _go.set()
+    return Response()
+
+
 async def frames(
-    call_id: str, chunks: int = 0, every: float = 0, stamped: bool = False, file: int = 0
+    call_id: str,
+    chunks: int = 0,
+    every: float = 0,
+    stamped: bool = False,
+    file: int = 0,
+    waits: bool = False,
 ) -> AsyncIterator[str]:
     ids = {"taskId": str(uuid.uuid4()), "contextId": str(uuid.uuid4())}
 
@@ -55,6 +68,9 @@ async def frames(
 
     working = {"state": "TASK_STATE_WORKING"}
     yield frame(task={"id": ids["taskId"], "contextId": ids["contextId"], "status": working})
+    if waits:
+        await _go.wait()
+        await asyncio.sleep(random.random() * every)
     start, waiting = time.monotonic(), []
     for number in range(chunks):
         if every:
@@ -71,4 +87,5 @@ async def frames(
 
 if __name__ == "__main__":
     routes = [Route("/.well-known/agent-card.json", card), Route("/", send, methods=["POST"])]
+    routes.append(Route("/go", go, methods=["POST"]))
     uvicorn.run(Starlette(routes=routes), port=int(sys.argv[1]), log_level="warning")

@@ -11,7 +11,7 @@ from tests.support.scripted import chunk
 from tests.support.server import Server
 from tests.support.sockets import frame_with, signed_in, watch
 
-POINTS = 100, 1_000, 3_000, 10_000
+POINTS = 100, 1_000, 10_000
 SAMPLE = 100
 
 

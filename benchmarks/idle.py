@@ -6,7 +6,7 @@ from statistics import median
 
 from benchmarks.bench import MB, Bench, Figure, cpu_seconds, processes_of
 
-SECONDS = 20
+SECONDS = 12
 
 
 def measure(bench: Bench) -> Iterator[Figure]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from benchmarks.bench import PROFILE, Bench, Figure, cpu_seconds, growth
+from benchmarks.bench import Bench, Figure, cpu_seconds, growth
 from taskbay.protocol.extensions import A2UI, A2UI_TYPES
 from tests.support.server import Server
 from tests.support.sockets import frame_with, signed_in, watch
@@ -53,9 +53,3 @@ def measure(bench: Bench) -> Iterator[Figure]:
         cpu[point], shown[point] = _sample(server, point)
     yield growth(2, "A patch after 5,000 against the first: CPU", cpu, "ms")
     yield growth(2, "A patch after 5,000 against the first: sent to a viewer", shown, "B")
-
-
-if __name__ == "__main__":
-    print(f"| {PROFILE} | Taskbay | Baseline | Ratio | Target |\n|---|---|---|---|---|")
-    with Bench() as own_bench:
-        print(*measure(own_bench), sep="\n")

@@ -16,7 +16,7 @@ def main() -> None:
     panels = defaultdict[tuple[str, str], dict[str, dict[str, float]]](dict)
     for path in sorted(RESULTS.glob("*.json"), reverse=True):
         for result in json.loads(path.read_text()):
-            if result["curve"]:
+            if len(result["curve"]) > 2:
                 panels[result["work"], result["unit"]][path.stem.partition("-")[0]] = result[
                     "curve"
                 ]

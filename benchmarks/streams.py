@@ -6,14 +6,16 @@ import time
 from collections.abc import Iterator
 from statistics import median
 
+import httpx
+
 from benchmarks.bench import MB, Bench, Figure, at_most, peak_memory, processes_of
 from benchmarks.clients import read_with_sdk
 from tests.support.api import text_of
 from tests.support.waiting import wait_for
 
 CHUNKS = 10_000
-ROUNDS = 5
-TASKS, SECONDS = 500, 60
+ROUNDS = 3
+TASKS, SECONDS = 500, 45
 
 _COMMITTED_AFTER = """
 from taskbay.tasks.models import Command
@@ -51,11 +53,11 @@ def one_fast_stream(bench: Bench) -> Iterator[Figure]:
 def many_slow_streams(bench: Bench) -> Iterator[Figure]:
     url, server = bench.agent(), bench.taskbay().start()
     agent = server.api.connect(url)
-    order = json.dumps({"chunks": SECONDS, "every": 1, "stamped": True})
+    order = json.dumps({"chunks": SECONDS, "every": 1, "stamped": True, "waits": True})
     for _ in range(TASKS):
         last = server.api.command(agent, text=order)
     server.api.settled(last)
-    assert not server.api.read("/api/tasks", state="TASK_STATE_COMPLETED")["items"], "not at once"
+    httpx.post(f"{url}/go", trust_env=False)
     time.sleep(SECONDS)
     wait_for(lambda: not server.api.read("/api/tasks", state="TASK_STATE_WORKING")["items"])
 

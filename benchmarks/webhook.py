@@ -9,7 +9,7 @@ from benchmarks.clients import post_all
 from tests.support.scripted import chunk
 
 AT_ONCE = 32
-ROUNDS = 5
+ROUNDS = 3
 
 
 def measure(bench: Bench) -> Iterator[Figure]:

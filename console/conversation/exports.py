@@ -40,7 +40,9 @@ def as_markdown(conversation: Conversation, origin: str) -> str:
         when = f"{entry.created_at:%Y-%m-%d %H:%M} UTC"
         if entry.kind == Kind.OUTCOME:
             blocks.append(f"*{_literal(look_of(entry.name).label)}, {when}*")
-        elif entry.place != Place.STEP and entry.content:
+        elif entry.kind == Kind.SURFACE:
+            blocks.append(f"*{_literal(conversation.agent.name)} drew an interface, {when}*")
+        elif entry.place not in (Place.STEP, Place.DRAWN) and entry.content:
             author = _author(entry) if entry.is_from_user else conversation.agent.name
             content = "\n\n".join(_part_markdown(part, origin) for part in entry.content)
             quoted = "\n".join(f"> {line}".rstrip() for line in _LINE_BREAK.split(content))
