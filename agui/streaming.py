@@ -13,13 +13,13 @@ from django.http import HttpRequest
 from agui.inputs import RunInput
 from agui.translation import Reading, Translation
 from taskbay import live
-from taskbay.api.auth import current_user
-from taskbay.api.waiting import RECHECK_SECONDS, release_request
 from taskbay.db.reads import snapshot
 from taskbay.db.threads import viewers
 from taskbay.protocol import exactjson
 from taskbay.tasks.changes import group_of
 from taskbay.tasks.models import Command
+from taskbay.web.auth import current_user
+from taskbay.web.waiting import RECHECK_SECONDS, release_request
 
 logger = logging.getLogger(__name__)
 

@@ -2,18 +2,19 @@ from uuid import UUID
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import get_object_or_404
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
 from agui import streaming
 from agui.inputs import read_input
 from agui.runs import start_run
-from taskbay.api.agents import readable_agent
-from taskbay.api.auth import authenticate
-from taskbay.api.bodies import read_json
-from taskbay.api.errors import error_response, render_error
+from taskbay.agents.models import Agent
 from taskbay.errors import Forbidden, NotFound
 from taskbay.protocol.origins import origin_of
+from taskbay.web.auth import authenticate
+from taskbay.web.bodies import read_json
+from taskbay.web.errors import error_response, render_error
 
 
 @csrf_exempt  # `authenticate` checks a session's CSRF token, and an API token needs none.
@@ -29,7 +30,7 @@ def run_agent(request: HttpRequest, agent_id: UUID) -> HttpResponseBase:
             response["Allow"] = "POST"
             return response
         user = authenticate(request)
-        agent = readable_agent(user, agent_id)
+        agent = get_object_or_404(Agent.objects.readable_by(user), pk=agent_id)
         run = read_input(read_json(request), request.GET.get("skillId", ""))
         command = start_run(user, agent, run)
     except Exception as error:

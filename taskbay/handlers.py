@@ -6,7 +6,7 @@ from django.core.handlers.asgi import ASGIHandler, ASGIRequest
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpResponseBase
 
-from taskbay.api.errors import error_response
+from taskbay.web.errors import error_response
 
 WEBHOOKS = "/api/webhooks/"
 

@@ -14,10 +14,10 @@ from console.rendering.choosing import View
 from console.rendering.details import explain
 from console.rendering.limits import PastLimit
 from console.rendering.setting import Setting
-from taskbay.api.downloads import INERT_HEADERS
 from taskbay.db.reads import snapshot
 from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart
 from taskbay.tasks.models import Entry, Event, Place
+from taskbay.web.headers import INERT_HEADERS
 
 EXCERPT_LENGTH = 8000
 PREVIEW_POLICY = (

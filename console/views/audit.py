@@ -11,11 +11,11 @@ from console.forms.audit import AuditFilters
 from console.guards import SignedInRequest, admin_only, signed_in
 from console.paging import page_of
 from console.trail import trail_of
-from taskbay.api.waiting import release_request
 from taskbay.audit.export import as_csv
 from taskbay.audit.log import record
 from taskbay.db.threads import viewers
 from taskbay.tasks.models import Task
+from taskbay.web.waiting import release_request
 
 
 @require_safe

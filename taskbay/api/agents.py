@@ -11,7 +11,6 @@ from taskbay.accounts.models import User
 from taskbay.agents import registry
 from taskbay.agents.credentials import set_credentials
 from taskbay.agents.models import Agent, AuthScheme
-from taskbay.api.auth import ApiRequest, require_admin
 from taskbay.api.openapi import refusals
 from taskbay.api.paging import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
@@ -19,6 +18,7 @@ from taskbay.errors import Conflict, Invalid
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.text import one_line
+from taskbay.web.auth import ApiRequest, require_admin
 
 router = Router(tags=["Agents"], by_alias=True)
 

@@ -8,8 +8,6 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import Field, WithJsonSchema
 
-from taskbay.api.auth import ApiRequest
-from taskbay.api.bodies import idempotency_key
 from taskbay.api.commands import CommandDetail
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.paging import Page, Paging, page_of
@@ -20,6 +18,8 @@ from taskbay.db.reads import snapshot
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.fields import Fields
 from taskbay.protocol.writing import present
+from taskbay.web.auth import ApiRequest
+from taskbay.web.bodies import idempotency_key
 
 router = Router(tags=["Approvals"], by_alias=True)
 

@@ -9,8 +9,6 @@ from pydantic import Field
 
 from taskbay.api.a2a import PartJson
 from taskbay.api.agents import readable_agent
-from taskbay.api.auth import ApiRequest
-from taskbay.api.bodies import idempotency_key
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.schema import Id, Input, Output, Time
 from taskbay.errors import Invalid
@@ -19,6 +17,8 @@ from taskbay.protocol.parts import BrokenPart, Part, TextPart
 from taskbay.protocol.reading import read_part
 from taskbay.tasks import submit
 from taskbay.tasks.models import Action, Command, Delivery
+from taskbay.web.auth import ApiRequest
+from taskbay.web.bodies import idempotency_key
 
 router = Router(tags=["Commands"], by_alias=True)
 

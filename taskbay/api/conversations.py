@@ -5,7 +5,6 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import Field
 
-from taskbay.api.auth import ApiRequest
 from taskbay.api.content import Message
 from taskbay.api.openapi import refusals
 from taskbay.api.paging import Page, Paging, page_of
@@ -15,6 +14,7 @@ from taskbay.db.reads import snapshot
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.writing import present
 from taskbay.tasks.models import Conversation, Entry, Task
+from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["Conversations"], by_alias=True)
 

@@ -14,22 +14,17 @@ from ninja import Router
 from artifacts import store
 from artifacts.models import Page
 from taskbay.accounts.models import User
-from taskbay.api.auth import ApiRequest
-from taskbay.api.errors import error_response
 from taskbay.api.openapi import answering, refusals
-from taskbay.api.waiting import release_request
 from taskbay.db.threads import viewers
 from taskbay.protocol.text import printable
 from taskbay.tasks.models import Attachment, Event
+from taskbay.web.auth import ApiRequest
+from taskbay.web.errors import error_response
+from taskbay.web.headers import INERT_HEADERS
+from taskbay.web.waiting import release_request
 
 router = Router(tags=["Files"])
 
-INERT_HEADERS = {
-    "Content-Type": "application/octet-stream",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'none'; sandbox",
-}
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 _RANGE = re.compile(r"bytes=([0-9]{0,30})-([0-9]{0,30})")
 _RESERVED = re.compile(r'[<>:"|?*]')

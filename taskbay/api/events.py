@@ -11,16 +11,16 @@ from ninja import Header, Router
 from pydantic import BaseModel, Field
 
 from taskbay import live
-from taskbay.api.auth import ApiRequest, current_user
 from taskbay.api.openapi import answering
 from taskbay.api.schema import MAX_COUNTER
 from taskbay.api.tasks import readable_task
-from taskbay.api.waiting import RECHECK_SECONDS, release_request
 from taskbay.db.threads import viewers
 from taskbay.protocol import exactjson
 from taskbay.protocol.writing import write_event
 from taskbay.tasks import changes
 from taskbay.tasks.models import Task
+from taskbay.web.auth import ApiRequest, current_user
+from taskbay.web.waiting import RECHECK_SECONDS, release_request
 
 router = Router(tags=["Tasks"])
 

@@ -11,13 +11,13 @@ from taskbay.accounts.models import Team, User
 from taskbay.agents import access
 from taskbay.agents.models import Grant, Level
 from taskbay.api.agents import managed_agent
-from taskbay.api.auth import ApiRequest
 from taskbay.api.openapi import refusals
 from taskbay.api.paging import Page, Paging, page_of
 from taskbay.api.schema import Input, Output
 from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.text import printable
+from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["Grants"], by_alias=True)
 

@@ -2,9 +2,9 @@ from ninja import Router
 from pydantic import Field
 
 from taskbay.accounts.models import Role
-from taskbay.api.auth import ApiRequest
 from taskbay.api.openapi import refusals
 from taskbay.api.schema import Output
+from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["People"], by_alias=True)
 

@@ -10,7 +10,6 @@ from ninja import Query, Router
 from pydantic import Field
 
 from taskbay.accounts.models import User
-from taskbay.api.auth import ApiRequest
 from taskbay.api.content import Artifact, Message
 from taskbay.api.openapi import refusals
 from taskbay.api.paging import Page, Paging, page_of
@@ -23,6 +22,7 @@ from taskbay.protocol.writing import present
 from taskbay.tasks import closing
 from taskbay.tasks.models import Entry, Task
 from taskbay.tasks.models.entries import EntryQuerySet
+from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["Tasks"], by_alias=True)
 

@@ -22,10 +22,10 @@ from taskbay.api import (
     tasks,
     webhook,
 )
-from taskbay.api.auth import authenticate
-from taskbay.api.bodies import ExactParser, ExactRenderer, json_response
-from taskbay.api.errors import error_response, render_error
 from taskbay.api.openapi import DescribedAPI
+from taskbay.web.auth import authenticate
+from taskbay.web.bodies import ExactParser, ExactRenderer, json_response
+from taskbay.web.errors import error_response, render_error
 
 api = DescribedAPI(
     title="Taskbay",

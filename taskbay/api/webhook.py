@@ -19,11 +19,8 @@ from taskbay import live
 from taskbay.accounts.ratelimit import spend
 from taskbay.agents.models import Agent
 from taskbay.api.a2a import A2aEvent, MessageJson
-from taskbay.api.auth import Unauthenticated, agent_tokens, calling_agent
-from taskbay.api.bodies import idempotency_key, json_response
 from taskbay.api.openapi import AS_AGENT, IDEMPOTENCY_KEY, reference, refusals
 from taskbay.api.schema import MAX_COUNTER, Id, Output
-from taskbay.api.waiting import RECHECK_SECONDS, release_request
 from taskbay.db.threads import Pool, viewers
 from taskbay.errors import Conflict
 from taskbay.protocol import exactjson
@@ -33,6 +30,9 @@ from taskbay.protocol.reading import read_batch
 from taskbay.protocol.writing import write_message
 from taskbay.tasks import mailbox, outbox, push, reports
 from taskbay.tasks.models import Action, Command
+from taskbay.web.auth import Unauthenticated, agent_tokens, calling_agent
+from taskbay.web.bodies import idempotency_key, json_response
+from taskbay.web.waiting import RECHECK_SECONDS, release_request
 
 router = Router(tags=["Webhook"], auth=None, by_alias=True)
 

@@ -2,7 +2,7 @@ import httpx
 from httpx_sse import connect_sse
 
 from taskbay.accounts.tokens import issue_token
-from taskbay.api.auth import current_user
+from taskbay.web.auth import current_user
 from tests.api.wire import refusal
 from tests.support.scripted import chunk, status_update
 

@@ -138,7 +138,8 @@ def test_no_style_class_or_script_comes_through(admin_client, agent):
         node("list", items=[{"text": "e", "icon": "leaked"}]),
         **extras,
     )
-    surface = page_of(admin_client, report(agent, status("working", part(tree)))).find("form")
+    page = page_of(admin_client, report(agent, status("working", part(tree))))
+    surface = page.select_one("[data-surface]")
     assert len(surface.select(".ui")) == 6
     assert not surface.select("[data-placeholder]")
     assert "leaked" not in str(surface)

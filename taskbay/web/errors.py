@@ -8,10 +8,10 @@ from django.http import Http404, HttpRequest, HttpResponse, RawPostDataException
 from ninja.errors import HttpError, ValidationError
 
 from taskbay.accounts.ratelimit import WINDOW_SECONDS
-from taskbay.api.bodies import json_response
 from taskbay.errors import Refusal
 from taskbay.protocol.exactjson import MAX_BYTES, JsonObject, Malformed
 from taskbay.protocol.text import one_line
+from taskbay.web.bodies import json_response
 
 logger = logging.getLogger(__name__)
 

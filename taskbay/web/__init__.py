@@ -1,0 +1,1 @@
+"""What the REST API, AG-UI and the console share of HTTP."""
