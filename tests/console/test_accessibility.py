@@ -10,6 +10,7 @@ import pytest
 from django.template.loader import render_to_string
 from playwright.sync_api import expect
 
+from tests.support import cluster
 from tests.support.browser import sign_in
 from tests.support.demo import running_demo
 from tests.support.processes import ROOT
@@ -171,6 +172,8 @@ def _the_rest(tour, page, url):
 def test_an_empty_install_leads_to_a_question_in_the_inbox(tour, new_server, scripted_agent):
     page = tour.page
     with new_server(empty=True) as server:
+        if cluster.ENABLED:
+            assert server.run("migrate").returncode == 0
         tour.visit("Setup", re.search(r"http\S+/setup\S+", server.start().log)[0])
         page.get_by_label("Username").fill("admin")
         for box in page.locator("[type=password]").all():
