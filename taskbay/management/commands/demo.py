@@ -4,12 +4,13 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from taskbay.demo.signin import demo_user, sign_in_path
 from taskbay.server import launch
 
 
 class Command(BaseCommand):
     help = "Serve the console with sample agents and sample work, on a store of its own."
+    # The checks would import the demo's routes, and with them an extra that may be missing.
+    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
@@ -19,9 +20,10 @@ class Command(BaseCommand):
     def handle(self, *, port: int, **_: Any) -> None:
         if settings.ROOT_URLCONF != "taskbay.demo.urls":
             raise CommandError("The demo has settings of its own. Start it as `taskbay demo`.")
-        if not all(map(find_spec, ("a2a", "sse_starlette", "uvicorn"))):
+        if not all(map(find_spec, ("a2a", "langgraph", "sse_starlette", "uvicorn"))):
             raise CommandError("The sample agents need the `demo` extra: install taskbay[demo].")
         from taskbay.demo import agents, hosting, seeding
+        from taskbay.demo.signin import demo_user, sign_in_path
 
         samples = agents.samples()
         with (

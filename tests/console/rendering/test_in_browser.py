@@ -138,7 +138,8 @@ def test_copy_and_show_more(server, new_page):
     tree = {"text": json.dumps([f"item {n}" for n in range(101)]), "mediaType": "application/json"}
     code, url = "```\na < b\n```", "https://example.com/a"
     watch(server, page, artifact(code, {"url": url}, table, tree), status("completed"))
-    for button, text in zip(page.locator("[data-copy]").all(), ("a < b\n", url), strict=True):
+    buttons = page.locator("#timeline [data-copy]").all()
+    for button, text in zip(buttons, ("a < b\n", url), strict=True):
         button.click()
         expect(button).to_have_attribute("data-copied", "")
         assert page.evaluate("navigator.clipboard.readText()") == text
