@@ -17,6 +17,7 @@ from django.db import transaction
 logger = logging.getLogger(__name__)
 
 RESUBSCRIBE_SECONDS = 1
+UNSUBSCRIBE_SECONDS = 2
 
 # An in-memory listener only wakes for a message that is sent on its own event loop.
 _listening_loop: asyncio.AbstractEventLoop | None = None
@@ -55,28 +56,35 @@ async def listen(group: str) -> AsyncIterator[Wakeups]:
     """Hear of a group's announcements. Subscribing counts as one, to cover the time before it."""
     global _listening_loop
     _listening_loop = asyncio.get_running_loop()
-    wakeups = Wakeups()
-    receiver = asyncio.create_task(_receive(group, wakeups))
+    wakeups, ended = Wakeups(), _listening_loop.create_future()
+    receiver = asyncio.create_task(_subscribe(group, wakeups, ended))
     try:
         yield wakeups
     finally:
-        receiver.cancel()
-        await asyncio.wait([receiver])
+        # Not by cancelling, which the Redis client may swallow in the middle of a command.
+        ended.set_result(None)
+        await asyncio.wait([receiver], timeout=UNSUBSCRIBE_SECONDS)
 
 
-async def _receive(group: str, wakeups: Wakeups) -> None:
+async def _subscribe(group: str, wakeups: Wakeups, ended: asyncio.Future[None]) -> None:
     layer = channel_layers[DEFAULT_CHANNEL_LAYER]
-    while True:
+
+    async def hear(channel: str) -> None:
+        while True:
+            wakeups.set()
+            await layer.receive(channel)
+
+    while not ended.done():
         try:
             channel = await layer.new_channel()
             await layer.group_add(group, channel)
-            try:
-                while True:
-                    wakeups.set()
-                    await layer.receive(channel)
-            finally:
-                with suppress(Exception):
-                    await layer.group_discard(group, channel)
+            hearing = asyncio.create_task(hear(channel))
+            await asyncio.wait([hearing, ended], return_when=asyncio.FIRST_COMPLETED)
+            hearing.cancel()
+            await asyncio.wait([hearing])
+            await layer.group_discard(group, channel)
+            if not hearing.cancelled():
+                hearing.result()
         except Exception as error:
             logger.warning("The channel layer is out of reach: %r", error)
-            await asyncio.sleep(RESUBSCRIBE_SECONDS)
+            await asyncio.wait([ended], timeout=RESUBSCRIBE_SECONDS)
