@@ -24,6 +24,10 @@ class Handler(ASGIHandler):
 class BareHandler(Handler):
     """The webhook has its own tokens and no pages, and middleware would double its cost."""
 
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        # Its views work in pools, so a request needs no thread of its own.
+        await self.handle(scope, receive, send)
+
     def load_middleware(self, is_async: bool = False) -> None:
         self._view_middleware: list[Any] = []
         self._template_response_middleware: list[Any] = []

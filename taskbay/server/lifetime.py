@@ -1,6 +1,7 @@
 """Running coroutines for as long as the process lives."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -21,6 +22,9 @@ async def run_until_stopped(services: Iterable[Service]) -> None:
     A service that fails ends the others too: a supervisor can restart a dead process, but would
     never notice half of one.
     """
+    # What is loaded by now stays, and looking through it again and again would slow every stream.
+    gc.freeze()
+    gc.set_threshold(10_000)
     stopping = asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
