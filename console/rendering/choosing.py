@@ -69,8 +69,8 @@ def choose(declared_type: str, text: str, *, from_user: bool = False) -> Choice:
     except PastLimit as limit:
         return Choice(View.TEXT, f"{limit}.", limit=str(limit))
 
-    declared, table_problem = declared_view(declared_type), _table_problem(text)
-    detected = _detect(text, document, is_table=not table_problem)
+    declared, (table, table_problem) = declared_view(declared_type), _as_table(text)
+    detected = _detect(text, document, table)
     misfit = _misfit(declared, text, document, table_problem, from_user)
     is_code = names_code(declared_type)
 
@@ -92,13 +92,13 @@ def choose(declared_type: str, text: str, *, from_user: bool = False) -> Choice:
         detected,
         formatted=suggested if view is View.TEXT else view,
         is_json=document is not None,
-        is_table=not table_problem and document is None,
+        is_table=table is not None and document is None,
         has_html=is_html or (detected is View.TEXT and signs.has_element(text)),
         is_source=is_html or is_code or detected is View.JSON or view in (View.JSON, View.CSV),
     )
 
 
-def _detect(text: str, document: trees.Document | None, is_table: bool) -> View:
+def _detect(text: str, document: trees.Document | None, table: tables.Table | None) -> View:
     if document and document.is_container:
         return View.JSON
     if signs.opens_with_tag(text) and signs.has_element(text):
@@ -107,17 +107,16 @@ def _detect(text: str, document: trees.Document | None, is_table: bool) -> View:
         return View.TEXT
     if signs.reads_as_markdown(text):
         return View.MARKDOWN
-    # Sentences have a space after their commas.
+    # Sentences have a space after their commas, and any short line would pass for a title.
     is_prose = re.search(r"[,;] ", text.lstrip().partition("\n")[0])
-    return View.CSV if is_table and not is_prose else View.TEXT
+    return View.CSV if table and not (is_prose or table.titles) else View.TEXT
 
 
-def _table_problem(text: str) -> str:
+def _as_table(text: str) -> tuple[tables.Table | None, str]:
     try:
-        tables.parse(text)
+        return tables.parse(text), ""
     except tables.NotATable as problem:
-        return str(problem)
-    return ""
+        return None, str(problem)
 
 
 def _misfit(

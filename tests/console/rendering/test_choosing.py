@@ -17,6 +17,7 @@ PAGE = "<!DOCTYPE html><html><body><h1>Hi</h1></body></html>"
         "- just one dash",
         "rows[0](x.y) and [citation needed]",
         "Hello, world\nGoodbye, then",
+        "Dear all\nHello, world\nGoodbye, then",
         "Wrap it in a <div> tag",
         "About ~5 to ~10 at https://example.com",
         "42",

@@ -104,6 +104,26 @@ def test_csv_in_each_dialect(text):
 
 
 @pytest.mark.parametrize(
+    ("above", "titles"),
+    [
+        ("Costs\n", ["Costs"]),
+        ("Costs;\n;\n", ["Costs"]),
+        ("Costs, <b>net</b>\n\nMay;\n", ["Costs, <b>net</b>", "May"]),
+    ],
+)
+def test_a_title_above_a_header_is_the_tables_caption(above, titles):
+    part = drawn(above + "item;cost\ntea;2,50\n1,5 l milk;1,20", "text/csv")
+    assert rows(part) == [["item", "cost"], ["tea", "2,50"], ["1,5 l milk", "1,20"]]
+    assert list(part.caption.strings) == titles
+
+
+@pytest.mark.parametrize("text", ["a,\nb,1", "a,\n" * 9, ",a\n1,2\n3,4", "a;b\n1,5;2,5\n3,5;4,5"])
+def test_a_header_is_not_taken_for_a_title(text):
+    part = drawn(text, "text/csv")
+    assert [len(row) for row in rows(part)] == [2] * len(text.splitlines())
+
+
+@pytest.mark.parametrize(
     ("text", "asked", "limit"),
     [
         ("# a\n" + "é" * (MAX_BYTES // 2), None, "larger than 1 MB"),
