@@ -1,8 +1,10 @@
+import axes.apps
 from django.apps import AppConfig
 from django.contrib.auth import signals
 
 
 class AccountsConfig(AppConfig):
+    default = True
     name = "taskbay.accounts"
     verbose_name = "People"
 
@@ -12,3 +14,9 @@ class AccountsConfig(AppConfig):
         signals.user_logged_in.connect(signin.record_sign_in)
         signals.user_logged_out.connect(signin.record_sign_out)
         signals.user_login_failed.connect(signin.record_failure)
+
+
+class LockoutsConfig(axes.apps.AppConfig):
+    """django-axes, under a heading that an admin understands."""
+
+    verbose_name = "Failed sign-ins"

@@ -43,7 +43,7 @@ INSTALLED_APPS = [
     "taskbay.operations",
     "taskbay.demo",
     "console",
-    "axes",
+    "taskbay.accounts.apps.LockoutsConfig",
     "django_htmx",
     "lucide",
     "django.contrib.admin",
