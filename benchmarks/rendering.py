@@ -56,6 +56,7 @@ CASES = [
     Case("markdown", "`[a](` run", run_of("[a](")),
     Case("markdown", "`![` run", run_of("![")),
     Case("markdown", "unmatched emphasis", run_of("*a _b ")),
+    Case("markdown", "paths", run_of("a/_b_/*.c ")),
     Case("markdown", "deep quotation", run_of("> ")),
     Case("markdown", "lazy quotations", run_of("> ```\nx\n")),
     Case("markdown", "wide table", wide_markdown),

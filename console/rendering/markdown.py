@@ -13,6 +13,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 
+from console.rendering.addresses import addresses_plugin
 from console.rendering.limits import PastLimit, check_size, too_deep
 from taskbay.protocol.text import printable
 
@@ -176,6 +177,7 @@ class _Parser(MarkdownIt):
 # markdown-it drops what lies below its own limit of nesting, so ours comes first.
 _options = {"html": False, "breaks": True, "tasklists": True, "maxNesting": MAX_DEPTH + 4}
 _parser = _Parser("commonmark", _options, renderer_cls=_Renderer).enable(["table", "strikethrough"])
+_parser.use(addresses_plugin)
 _parser.block.ruler.before(
     "table", "meter", _meter_block, {"alt": ["paragraph", "reference", "blockquote", "list"]}
 )

@@ -8,6 +8,8 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from console.rendering.addresses import addresses_plugin
+
 
 def _nothing(*_: Any) -> str:
     return ""
@@ -28,6 +30,7 @@ def _code(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
 
 
 _parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("strikethrough")
+_parser.use(addresses_plugin)
 _RULES: dict[str, Callable[..., str]] = {
     "link_open": _nothing,
     "link_close": _nothing,

@@ -1,6 +1,7 @@
 import pytest
 
 from console.rendering.markdown import to_html
+from console.surfaces import markdown as surfaces
 from tests.console.rendering.drawing import drawn, rows, soup, texts
 
 
@@ -8,11 +9,47 @@ def prose(text):
     return soup(to_html(text))
 
 
+@pytest.mark.parametrize("draw", [to_html, surfaces.to_html])
 @pytest.mark.parametrize(
-    "text", ["https://example.com", "www.example.com", "a@example.com", "host:8000", "src/a.py"]
+    "text",
+    [
+        "https://example.com",
+        "www.example.com",
+        "a@example.com",
+        "host:8000",
+        "src/a.py",
+        "src/pkg/__init__.py",
+        "__init__.py",
+        "__tests__/a.js and src/__pycache__",
+        "src/**/*.py and lib/**/*.js",
+        "first._x_@example.com",
+        "https://example.com/model.html#object.__init__",
+        "https://example.com/_next_/a?q=a*b*c",
+        r"C:\Users\me\.aws\config",
+        r"\\server\share\_old",
+        r".\.venv\Scripts",
+    ],
 )
-def test_bare_addresses_stay_text(text):
-    assert to_html(text) == f"<p>{text}</p>\n"
+def test_bare_addresses_stay_text(draw, text):
+    assert draw(text) == f"<p>{text}</p>\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        ("**src/__init__.py**", "<strong>src/__init__.py</strong>"),
+        ("_src/a_b.py_.", "<em>src/a_b.py</em>."),
+        ("(*https://example.com/_a_/b*)", "(<em>https://example.com/_a_/b</em>)"),
+        ("~~www.example.com~~", "<s>www.example.com</s>"),
+        (r"**C:\a\.b**: gone", r"<strong>C:\a\.b</strong>: gone"),
+        ("**yes**/**no**", "<strong>yes</strong>/<strong>no</strong>"),
+        ("**$5**/month", "<strong>$5</strong>/month"),
+        ("__bold__. Next", "<strong>bold</strong>. Next"),
+        (r"snake\_case, 1\. and C:\\Users", r"snake_case, 1. and C:\Users"),
+    ],
+)
+def test_markdown_around_an_address_still_counts(text, html):
+    assert to_html(text) == f"<p>{html}</p>\n"
 
 
 @pytest.mark.parametrize(
