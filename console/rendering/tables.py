@@ -39,7 +39,9 @@ class Table:
 
 def decode(content: bytes) -> str:
     """Raises `NotATable`."""
-    best = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=100).best()
+    readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=100)
+    # Nearly any bytes are Windows-1252, while few are UTF-8 by chance.
+    best = max(readings, key=lambda reading: reading.multi_byte_usage, default=None)
     if best is None:
         raise NotATable("it is not text in UTF-8, UTF-16 or Windows-1252")
     return str(best)

@@ -115,6 +115,13 @@ def test_csv_files_in_the_encodings_of_spreadsheets(received, encoding, cell):
     assert rows(part) == [["a", "b"], ["1", cell]]
 
 
+@pytest.mark.parametrize("cells", [("2,50 €", "3,00 €"), ("✓", "✗"), ("—", "…"), ("🙂", "→")])
+def test_utf_8_full_of_symbols_is_not_taken_for_another_encoding(received, cells):
+    content = "item;cost\ntea;{}\ncoffee;{}".format(*cells).encode()
+    [part] = received(file(content, "a.csv"))
+    assert rows(part)[1:] == [["tea", cells[0]], ["coffee", cells[1]]]
+
+
 def test_a_csv_file_that_is_no_table_says_why(received):
     [part] = received(file(b"a,b\n1,2\n3,4,5\n", "a.csv"))
     assert part["data-view"] == "file"
