@@ -34,8 +34,14 @@ class Content:
             yield from self._finish_artifact(key_of(event.artifact))
         for edit in edits:
             entry = edit.entry
-            if entry.kind != Kind.ARTIFACT and not entry.is_from_user and entry.name != ASIDE:
+            if entry.kind == Kind.ARTIFACT or entry.is_from_user:
+                continue
+            if entry.name != ASIDE:
                 yield from self._message(edit)
+            if entry.place != Place.HIDDEN:
+                for part in edit.parts:
+                    if not isinstance(part, TextPart):
+                        yield CustomEvent(name="a2a.part", value=write_part(part))
 
     def finish(self) -> Iterator[BaseEvent]:
         yield from self._finish_draft()
@@ -54,10 +60,6 @@ class Content:
                 self._draft = entry
             else:
                 yield from self._speech.finish(entry)
-        if entry.place != Place.HIDDEN:
-            for part in edit.parts:
-                if not isinstance(part, TextPart):
-                    yield CustomEvent(name="a2a.part", value=write_part(part))
 
     def _reveals(self, edit: Edit) -> bool:
         """Whether it adds an answer or a question, or shows that a step was the answer."""

@@ -153,7 +153,8 @@ def test_two_artifacts_may_say_the_same(translate):
 def test_progress_reasoning_and_tool_calls_are_not_the_answer(translate):
     steps = status("working", "Looking"), status("working", thought("Hm"), call("search"))
     run = translate(*steps, artifact(thought("Hm"), call("search"), "Found"), DONE)
-    assert (run.texts, run.custom("a2a.part")) == (["Found"], [])
+    assert run.texts == ["Found"]
+    assert [part["data"] for part in run.custom("a2a.part")] == [call("search")["data"]]
 
 
 def test_an_answer_given_only_as_progress_is_said_at_the_end(translate):
