@@ -7,10 +7,14 @@ let place = null;
 
 function viewOf(form) {
   if (!views.has(form.id)) {
-    views.set(form.id, { entered: new Entered(), tabs: new Map(), dismissed: new Set(), errors: {}, key: "", sent: null });
+    views.set(form.id, { entered: new Entered(), tabs: new Map(), dismissed: new Map(), errors: {}, key: "", sent: null });
   }
   return views.get(form.id);
 }
+
+// An id names a place, where the agent may put another card.
+const wordsOf = (card) =>
+  [...card.querySelectorAll("[role=heading], .ui-is-text, .button:not([data-copy])")].map((each) => each.textContent).join();
 
 function show(form) {
   const view = viewOf(form);
@@ -22,6 +26,7 @@ function show(form) {
   }
   view.entered.show(form);
   for (const id of view.tabs.values()) if (byId(id)) selectTab(byId(id));
+  for (const [id, words] of view.dismissed) if (!byId(id) || wordsOf(byId(id)) !== words) view.dismissed.delete(id);
   for (const part of form.querySelectorAll(".ui-is-card, .surface-body")) part.hidden = view.dismissed.has(part.id);
   form.querySelector("[data-restores]").hidden = !view.dismissed.size;
   for (const line of form.querySelectorAll("[data-error-of]")) {
@@ -81,12 +86,13 @@ on("click", ({ target }, form, view) => {
   if (button.role === "tab") chooseTab(button);
   if ("closes" in button.dataset) button.closest("dialog").close();
   if ("dismisses" in button.dataset) {
-    view.dismissed.add(button.closest(".ui-is-card, .surface-body").id);
+    const card = button.closest(".ui-is-card, .surface-body");
+    view.dismissed.set(card.id, wordsOf(card));
     show(form);
     form.querySelector("[data-restores]").focus();
   }
   if ("restores" in button.dataset) {
-    const [first] = view.dismissed;
+    const [first] = view.dismissed.keys();
     view.dismissed.clear();
     show(form);
     byId(first)?.querySelector("[data-dismisses]")?.focus();

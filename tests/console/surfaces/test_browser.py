@@ -215,6 +215,20 @@ def test_navigate_copy_and_dismiss_work_on_a_finished_task(script, page, server)
     assert script.received() == []
 
 
+def test_a_dismissed_card_stays_hidden_until_another_takes_its_place(script, page):
+    dismiss = acting("Got it", type="dismiss")
+    notice = node("card", node("progress", value=10), dismiss, title="Heads up")
+    script.open(node("container", notice), "working")
+    page.get_by_role("button", name="Got it").click()
+    script.send(patch("children[0].children[0]", node("progress", value=75)))
+    expect(page.locator(".ui progress")).to_have_attribute("value", "75")
+    expect(page.get_by_text("Heads up")).to_be_hidden()
+
+    script.send(patch("children[0]", node("card", dismiss, title="Disk full")))
+    expect(page.get_by_text("Disk full")).to_be_visible()
+    expect(page.get_by_role("button", name="Show what you dismissed")).to_be_hidden()
+
+
 def test_submit_sends_a_form_and_confirm_asks_first(script, page):
     region = node("select", name="region", label="Region", options=["US East", "EU West"])
     why = node("input", name="why", label="Why", required=True)
