@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from datetime import timedelta
 
-import puremagic
+import filetype
 from celery import current_app
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
@@ -13,10 +13,6 @@ from django.utils import timezone
 from artifacts.models import PDF, PIECE_BYTES, Blob, Document, StagedPiece
 
 RETRY_AFTER = timedelta(seconds=20)
-
-_HEADER_BYTES = 4096
-# How speech synthesizers' MP3 starts, which puremagic does not know.
-_MPEG_2_FRAMES = (b"\xff\xf3", b"\xff\xf2")
 
 
 def stage(content: bytes) -> Blob:
@@ -27,7 +23,7 @@ def stage(content: bytes) -> Blob:
         digest=digest,
         defaults={
             "size": len(content),
-            "detected_type": detect_type(content),
+            "detected_type": filetype.guess_mime(content) or "",
             "archive_due_at": timezone.now() + RETRY_AFTER,
         },
     )
@@ -52,17 +48,6 @@ def _hurry(job: str, digest: str) -> None:
     transaction.on_commit(
         lambda: current_app.send_task(f"artifacts.jobs.{job}", [digest], retry=False), robust=True
     )
-
-
-def detect_type(content: bytes) -> str:
-    """The media type that the bytes themselves show, if any."""
-    if content.startswith(_MPEG_2_FRAMES):
-        return "audio/mpeg"
-    try:
-        matches = puremagic.magic_string(content[:_HEADER_BYTES])
-    except (puremagic.PureError, ValueError):
-        return ""
-    return next((str(match.mime_type)[:100] for match in matches if match.mime_type), "")
 
 
 def read(blob: Blob, start: int = 0, stop: int | None = None) -> Iterator[bytes]:

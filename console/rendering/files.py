@@ -10,7 +10,7 @@ from console.rendering.limits import MAX_BYTES
 from taskbay.protocol.parts import FilePart
 
 _PLAYERS = {
-    "image": ("png", "jpeg", "gif", "webp", "avif"),
+    "image": ("png", "apng", "jpeg", "gif", "webp", "avif"),
     "audio": ("mpeg", "wav", "wave", "x-wav", "flac", "x-flac", "aac", "mp4", "ogg", "x-m4a"),
     "video": ("mp4", "webm", "ogg", "quicktime", "x-m4v"),
 }
@@ -29,14 +29,19 @@ class Showing:
 
 def showing_of(part: FilePart) -> Showing:
     family = part.declared_type.partition("/")[0]
+    is_named_csv = part.filename.lower().endswith((".csv", ".tsv"))
+    is_csv = is_named_csv or declared_view(part.declared_type[:200]) is View.CSV
+    as_table = _table(part) if is_csv else None
+    # A header may begin like a signature, as `GIFT` does.
+    if as_table and as_table.table:
+        return as_table
     if view := _INLINE.get(part.detected_type):
         # One container holds either.
         if view in ("audio", "video") and family in ("audio", "video"):
             view = family
         return Showing(view, f"Its bytes are {part.detected_type}.")
-    is_named_csv = part.filename.lower().endswith((".csv", ".tsv"))
-    if is_named_csv or declared_view(part.declared_type[:200]) is View.CSV:
-        return _table(part)
+    if as_table:
+        return as_table
     if part.declared_type in _INLINE:
         return _card(f"Not shown here, since its bytes are not {part.declared_type}.")
     return Showing("file", "Only images, audio, video, PDF and CSV are shown. SVG never is.")

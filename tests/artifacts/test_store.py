@@ -79,3 +79,19 @@ def test_the_staged_copy_stays_until_storage_returns_the_same_bytes(settings):
 def test_the_bytes_decide_the_type():
     assert store.stage(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(40)).detected_type == "image/png"
     assert store.stage(b"<html><body>Hi</body></html>").detected_type != "image/png"
+
+
+@pytest.mark.parametrize(
+    ("brands", "media_type"),
+    [
+        ("avif 0000 avif mif1 miaf", "image/avif"),
+        ("heic 0000 mif1 heic miaf", "image/heic"),
+        ("iso5 0000 iso6 mp41", "video/mp4"),
+        ("dash 0000 iso6 avc1 mp41", "video/mp4"),
+        ("mp41 0000 mp41", "video/mp4"),
+    ],
+)
+def test_its_brands_tell_what_a_container_holds(brands, media_type):
+    box = b"ftyp" + brands.replace(" ", "").encode()
+    content = (len(box) + 4).to_bytes(4) + box + bytes(99)
+    assert store.stage(content).detected_type == media_type

@@ -122,6 +122,12 @@ def test_utf_8_full_of_symbols_is_not_taken_for_another_encoding(received, cells
     assert rows(part)[1:] == [["tea", cells[0]], ["coffee", cells[1]]]
 
 
+@pytest.mark.parametrize("header", ["day,free", "GIFT,cost", "ID3,name"])
+def test_a_header_that_begins_like_media_is_still_a_table(received, header):
+    [part] = received(file(f"{header}\n1,2\n".encode(), "a.csv"))
+    assert rows(part) == [header.split(","), ["1", "2"]]
+
+
 def test_a_csv_file_that_is_no_table_says_why(received):
     [part] = received(file(b"a,b\n1,2\n3,4,5\n", "a.csv"))
     assert part["data-view"] == "file"
