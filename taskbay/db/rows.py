@@ -17,18 +17,42 @@ Column: TypeAlias = "Field[Any, Any]"
 Converter: TypeAlias = tuple[int, Callable[..., Any], Col]
 
 
-def find(model: type[M], pk: object, *, lock: bool = False) -> M | None:
-    """The row with that key. `lock` is `select_for_update(no_key=True)`."""
-    sql, converters = _select(model, lock)
+def select(
+    model: type[M], where: Mapping[str, object], names: tuple[str, ...] = (), *, lock: bool = False
+) -> list[M]:
+    """Rows in no order. `names` is `only()`, and `lock` is `select_for_update(no_key=True)`.
+
+    A set in `where` stands for any of its values.
+    """
     connection = connections[DEFAULT_DB_ALIAS]
+    conditions, parameters = [], []
+    for name, wanted in where.items():
+        field = _field(model, name)
+        values = wanted if isinstance(wanted, set) else {wanted}
+        if not values:
+            return []
+        if wanted is None:
+            conditions.append(f'"{field.column}" IS NULL')
+        elif isinstance(wanted, bool):  # A partial index is no use to a query with a parameter.
+            conditions.append(f'{"" if wanted else "NOT "}"{field.column}"')
+        else:
+            conditions.append(f'"{field.column}" IN ({_slots(len(values))})')
+            parameters += [field.get_db_prep_save(value, connection) for value in values]
+    start, attributes, converters = _select(model, names)
+    sql = f"{start} WHERE {' AND '.join(conditions)}"
+    if lock and connection.features.has_select_for_update:
+        sql += " FOR NO KEY UPDATE"
     with connection.cursor() as cursor:
-        cursor.execute(sql, _prepare(model, {"pk": pk}))
-        if not (row := cursor.fetchone()):
-            return None
-    values = list(row)
-    for index, convert, column in converters:
-        values[index] = convert(values[index], column, connection)
-    return model.from_db(DEFAULT_DB_ALIAS, (), values)
+        cursor.execute(sql, parameters)
+        found = list(map(list, cursor.fetchall()))
+    for row in found:
+        for index, convert, column in converters:
+            row[index] = convert(row[index], column, connection)
+    return [model.from_db(DEFAULT_DB_ALIAS, attributes, row) for row in found]
+
+
+def find(model: type[M], pk: object, *, lock: bool = False) -> M | None:
+    return next(iter(select(model, {"pk": pk}, lock=lock)), None)
 
 
 def get(model: type[M], pk: object, *, lock: bool = False) -> M:
@@ -54,12 +78,16 @@ def insert(
     """Insert rows that have the `shared` values, and for `names` their own, taken as they are."""
     common = _prepare(model, shared)
     columns = _columns(model, (*shared, *names))
-    values = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(rows))
+    values = ", ".join([f"({_slots(len(columns))})"] * len(rows))
     with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
         cursor.execute(
             f'INSERT INTO "{model._meta.db_table}" ({", ".join(columns)}) VALUES {values}',
             [value for row in rows for value in (*common, *row)],
         )
+
+
+def _slots(count: int) -> str:
+    return ", ".join(["%s"] * count)
 
 
 def _prepare(model: type[Model], values: Mapping[str, object]) -> list[Any]:
@@ -85,12 +113,11 @@ def _update(model: type[Model], names: tuple[str, ...]) -> str:
 
 
 @functools.cache
-def _select(model: type[Model], lock: bool) -> tuple[str, list[Converter]]:
-    connection, fields = connections[DEFAULT_DB_ALIAS], model._meta.concrete_fields
-    *columns, key = _columns(model, [*(field.name for field in fields), "pk"])
-    sql = f'SELECT {", ".join(columns)} FROM "{model._meta.db_table}" WHERE {key} = %s'
-    if lock and connection.features.has_select_for_update:
-        sql += " FOR NO KEY UPDATE"
+def _select(model: type[Model], names: tuple[str, ...]) -> tuple[str, list[str], list[Converter]]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    fields = [field for field in model._meta.concrete_fields if not names or field.name in names]
+    attributes = [field.attname for field in fields]
+    sql = f'SELECT {", ".join(_columns(model, attributes))} FROM "{model._meta.db_table}"'
     converters = [
         (index, convert, field.cached_col)
         for index, field in enumerate(fields)
@@ -99,4 +126,4 @@ def _select(model: type[Model], lock: bool) -> tuple[str, list[Converter]]:
             *field.cached_col.get_db_converters(connection),
         )
     ]
-    return sql, converters
+    return sql, attributes, converters

@@ -28,30 +28,33 @@ _EDITABLE = (
     *("place", "turn", "key", "name", "description", "size", "checksum"),
     *("streaming", "listed", "draws", "task_id", "cause", "version", "redrawn"),
 )
+_BARE = tuple(field.name for field in Entry._meta.concrete_fields if field.name != "parts")
 _MOST_KEYS = 2000
 
 
 def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline:
     """No content is loaded, since the fold compares fingerprints."""
     memory = Memory(**task.memory) if task else Memory()
-    entries = Entry.objects.defer("parts").order_by()
-    in_conversation = Q(conversation=change.conversation)
-    own = Q(task=task) if task else in_conversation & Q(task=None)
+    in_conversation = {"conversation": change.conversation.pk}
+    own = {"task": task.pk} if task else {**in_conversation, "task": None}
+    known: dict[int, Entry] = {}
+
+    def read(**where: object) -> None:
+        known.update((entry.position, entry) for entry in rows.select(Entry, where, _BARE))
 
     keys = {key_of(content) for event in events for content in contents_of(event)} - {""}
-    wanted = Q(key__in=keys) if len(keys) <= _MOST_KEYS else ~Q(key="")
+    if len(keys) > _MOST_KEYS:
+        read(**own)
+    else:
+        read(**own, key=keys)
     if any(isinstance(event, Snapshot) for event in events):
-        wanted |= Q(listed=True)
+        read(**own, listed=True)
     if any(status.state in PAUSED | FINISHED for status in filter(None, map(status_of, events))):
-        wanted |= Q(streaming=True)
-
-    known = {entry.position: entry for entry in entries.filter(own & wanted)}
+        read(**own, streaming=True)
     # Twice, since an entry that the memory names may itself be a step of an older activity.
     for positions in memory.positions(), set():
         positions |= {entry.within for entry in known.values() if entry.within}
-        if missing := positions - known.keys():
-            others = entries.filter(in_conversation, position__in=missing)
-            known |= {entry.position: entry for entry in others}
+        read(**in_conversation, position=positions - known.keys())
     timeline = Timeline(change, task, memory, known.values())
     _load_surfaces(timeline, events)
     return timeline

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db import transaction
 
 from taskbay.agents.models import Agent
+from taskbay.db import rows
 from taskbay.errors import Conflict, Forbidden, Invalid
 from taskbay.protocol.events import FINISHED, Event, Received, status_of
 from taskbay.protocol.exactjson import JsonObject
@@ -18,6 +19,8 @@ from taskbay.tasks import mailbox, push, titles
 from taskbay.tasks.changes import Change, changing, lock_agent
 from taskbay.tasks.ingest import ingest
 from taskbay.tasks.models import Conversation, Receipt, Source, Task
+
+_WHEREABOUTS = "id", "conversation", "remote_id"
 
 
 @transaction.atomic
@@ -45,15 +48,13 @@ def receive(
 
 def _store(agent: Agent, batch: Sequence[Received]) -> JsonObject:
     remote_ids = dict.fromkeys(received.event.task_id for received in batch)
-    lookup = Task.objects.known_as(agent, *remote_ids).values_list(
-        "remote_id", "pk", "conversation"
-    )
-    if len(known := list(lookup)) < len(remote_ids):
+    named = {"agent": agent.pk, "remote_id": set(remote_ids), "id_reused": False}
+    if len(known := rows.select(Task, named, _WHEREABOUTS)) < len(remote_ids):
         lock_agent(agent.pk)
-        known = list(lookup.all())
+        known = rows.select(Task, named, _WHEREABOUTS)
 
-    task_ids = {remote_id: pk for remote_id, pk, _ in known}
-    homes = {remote_id: conversation_id for remote_id, _, conversation_id in known}
+    task_ids = {task.remote_id: task.pk for task in known}
+    homes = {task.remote_id: task.conversation_id for task in known}
     by_conversation = defaultdict[UUID, list[Received]](list)
     for received in batch:
         event = received.event

@@ -97,8 +97,8 @@ class TaskQuerySet(models.QuerySet["Task"]):
         """Paused, with no reply on its way."""
         return self.filter(state__in=sorted(PAUSED), replied=False)
 
-    def known_as(self, agent: Agent, *remote_ids: str) -> Self:
-        return self.filter(agent=agent, remote_id__in=remote_ids, id_reused=False)
+    def known_as(self, agent: Agent, remote_id: str) -> Self:
+        return self.filter(agent=agent, remote_id=remote_id, id_reused=False)
 
 
 class Task(Leased):
