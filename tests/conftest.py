@@ -13,7 +13,7 @@ from hypothesis import settings as hypothesis_settings
 
 from taskbay.accounts.models import Role, User
 from taskbay.agents import registry
-from tests.support.browser import Watch
+from tests.support.browser import Watch, once_loaded
 from tests.support.peers import Peer
 from tests.support.scripted import ScriptedAgent
 from tests.support.server import PASSWORD, Server, Store
@@ -202,9 +202,11 @@ def browser(monkeypatch):
     """One for each test: while Playwright runs, so does an event loop in this thread."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("There is no `chromium` on PATH.")
-    from playwright.sync_api import expect, sync_playwright
+    from playwright.sync_api import Locator, expect, sync_playwright
 
     monkeypatch.setitem(os.environ, "DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+    for action in "check", "click", "fill", "focus", "press", "select_option", "set_input_files":
+        monkeypatch.setattr(Locator, action, once_loaded(getattr(Locator, action)))
     expect.set_options(timeout=PATIENCE * 1000)
     with (
         sync_playwright() as playwright,

@@ -40,6 +40,17 @@ class Watch:
                 self.off_origin_requests.append(request.url)
 
 
+def once_loaded(action):
+    """Playwright acts on an element as soon as it is parsed, before the page's scripts have run."""
+
+    def act(locator, *arguments, **options):
+        locator.wait_for(state="attached")
+        locator.page.wait_for_load_state("domcontentloaded")
+        return action(locator, *arguments, **options)
+
+    return act
+
+
 def sign_in(page, server, username="admin", password=PASSWORD):
     page.goto(f"{server.url}/login")
     page.fill("[name=username]", username)

@@ -41,7 +41,7 @@ class Store(ExitStack):
             self.env["REDIS_URL"] = self.enter_context(cluster.private_redis())
             self.env["SECRET_KEY"] = "only-for-tests"
 
-    def run(self, *arguments, stdin=""):
+    def run(self, *arguments, stdin="", timeout=180):
         """Run a `taskbay` command on this store, to its end."""
         return subprocess.run(
             [*TASKBAY, *map(str, arguments)],
@@ -50,12 +50,12 @@ class Store(ExitStack):
             cwd=ROOT,
             capture_output=True,
             text=True,
-            timeout=180,
+            timeout=timeout,
         )
 
-    def python(self, code):
+    def python(self, code, **options):
         """Run code with Django set up on this store, and return what it prints."""
-        result = self.run("shell", "--no-imports", "-c", code)
+        result = self.run("shell", "--no-imports", "-c", code, **options)
         assert result.returncode == 0, result.stderr
         return result.stdout.strip()
 
