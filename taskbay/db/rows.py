@@ -78,12 +78,18 @@ def insert(
     """Insert rows that have the `shared` values, and for `names` their own, taken as they are."""
     common = _prepare(model, shared)
     columns = _columns(model, (*shared, *names))
-    values = ", ".join([f"({_slots(len(columns))})"] * len(rows))
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(
-            f'INSERT INTO "{model._meta.db_table}" ({", ".join(columns)}) VALUES {values}',
-            [value for row in rows for value in (*common, *row)],
-        )
+    target = f'"{model._meta.db_table}" ({", ".join(columns)})'
+    connection = connections[DEFAULT_DB_ALIAS]
+    with connection.cursor() as cursor:
+        # psycopg takes longer to parse thousands of placeholders than PostgreSQL to store the rows.
+        if connection.vendor == "postgresql" and len(rows) > 1:
+            with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row((*common, *row))
+        else:
+            values = ", ".join([f"({_slots(len(columns))})"] * len(rows))
+            parameters = [value for row in rows for value in (*common, *row)]
+            cursor.execute(f"INSERT INTO {target} VALUES {values}", parameters)
 
 
 def _slots(count: int) -> str:
