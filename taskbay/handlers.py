@@ -6,6 +6,7 @@ from django.core.handlers.asgi import ASGIHandler, ASGIRequest
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpResponseBase
 
+from taskbay import live
 from taskbay.web.errors import error_response
 
 WEBHOOKS = "/api/webhooks/"
@@ -26,6 +27,7 @@ class BareHandler(Handler):
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         # Its views work in pools, so a request needs no thread of its own.
+        live.offer_loop()
         await self.handle(scope, receive, send)
 
     def load_middleware(self, is_async: bool = False) -> None:

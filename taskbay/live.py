@@ -19,16 +19,24 @@ logger = logging.getLogger(__name__)
 RESUBSCRIBE_SECONDS = 1
 UNSUBSCRIBE_SECONDS = 2
 
-# An in-memory listener only wakes for a message that is sent on its own event loop.
-_listening_loop: asyncio.AbstractEventLoop | None = None
+# An in-memory listener only wakes for a message that is sent on its own event loop, and the Redis
+# layer connects anew for each loop.
+_loop: asyncio.AbstractEventLoop | None = None
+
+
+def offer_loop() -> None:
+    """Have other threads' wake-ups sent on the running loop, unless one is in use already."""
+    global _loop
+    if not (_loop and _loop.is_running()):
+        _loop = asyncio.get_running_loop()
 
 
 def announce(group: str) -> None:
     """Wake a group's listeners once the current transaction commits."""
 
     def send() -> None:
-        if _listening_loop and _listening_loop.is_running():
-            asyncio.run_coroutine_threadsafe(_send(group), _listening_loop)
+        if _loop and _loop.is_running():
+            asyncio.run_coroutine_threadsafe(_send(group), _loop)
         else:
             async_to_sync(_send)(group)
 
@@ -54,9 +62,9 @@ class Wakeups(asyncio.Event):
 @asynccontextmanager
 async def listen(group: str) -> AsyncIterator[Wakeups]:
     """Hear of a group's announcements. Subscribing counts as one, to cover the time before it."""
-    global _listening_loop
-    _listening_loop = asyncio.get_running_loop()
-    wakeups, ended = Wakeups(), _listening_loop.create_future()
+    global _loop
+    _loop = asyncio.get_running_loop()
+    wakeups, ended = Wakeups(), _loop.create_future()
     receiver = asyncio.create_task(_subscribe(group, wakeups, ended))
     try:
         yield wakeups
