@@ -124,12 +124,14 @@ def _select(model: type[Model], names: tuple[str, ...]) -> tuple[str, list[str],
     fields = [field for field in model._meta.concrete_fields if not names or field.name in names]
     attributes = [field.attname for field in fields]
     sql = f'SELECT {", ".join(_columns(model, attributes))} FROM "{model._meta.db_table}"'
+    # Unlike `cached_col`, this gives a foreign key the type of what it points to.
+    columns = [field.get_col(model._meta.db_table) for field in fields]
     converters = [
-        (index, convert, field.cached_col)
-        for index, field in enumerate(fields)
+        (index, convert, column)
+        for index, column in enumerate(columns)
         for convert in (
-            *connection.ops.get_db_converters(field.cached_col),
-            *field.cached_col.get_db_converters(connection),
+            *connection.ops.get_db_converters(column),
+            *column.get_db_converters(connection),
         )
     ]
     return sql, attributes, converters
