@@ -1,6 +1,7 @@
 """`python -m benchmarks.plot` draws the growth curves of the last runs into docs/images/."""
 
 import json
+import textwrap
 from collections import defaultdict
 
 from matplotlib.figure import Figure
@@ -27,7 +28,7 @@ def main() -> None:
         for profile, curve in curves.items():
             sizes = [int(size) for size in curve]
             axes.plot(sizes, list(curve.values()), "o-", color=COLOURS[profile], label=profile)
-        axes.set_title(work.replace(": ", ":\n").replace(", ", ",\n", 1), fontsize=9)
+        axes.set_title(textwrap.fill(work, 36), fontsize=9)
         highest = max(value for curve in curves.values() for value in curve.values())
         axes.set(xscale="log", ylabel=unit, ylim=(0, 1.25 * highest))
         axes.spines[["top", "right"]].set_visible(False)
