@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from autobahn.exception import Disconnected
 from daphne.server import Server, reactor, twisted_loop
 
 from taskbay.asgi import application
@@ -51,6 +52,8 @@ class WebServer(Server):  # type: ignore[misc]
         protocol.maxMessagePayloadSize = 0
         try:
             await super().handle_reply(protocol, message)
+        except Disconnected:
+            pass  # The socket is closing, and its consumer is about to be told so.
         finally:
             protocol.maxMessagePayloadSize = MAX_SOCKET_MESSAGE_BYTES
 
