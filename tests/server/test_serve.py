@@ -1,6 +1,7 @@
 import re
 import signal
 import socket
+import subprocess
 
 import httpx
 import pytest
@@ -9,7 +10,8 @@ from taskbay.datadir import server_lock
 from tests.support import cluster
 from tests.support.processes import accepts, free_port
 from tests.support.scripted import task
-from tests.support.server import PASSWORD, Store, clean_environment
+from tests.support.server import PASSWORD, READY, TASKBAY, Store, clean_environment
+from tests.support.waiting import PATIENCE
 
 # Celery gives a SecurityWarning when it runs as root, as it does in CI.
 COMPLAINT = re.compile("WARNING|ERROR|CRITICAL|(?<!Security)Warning")
@@ -32,6 +34,23 @@ def test_a_signal_stops_every_process_cleanly(start_server, number):
         assert set(server.stop(number).values()) == {0}
     assert not accepts(server.port)
     assert not COMPLAINT.search(server.log), server.log
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("name", READY if cluster.ENABLED else ["serve"])
+def test_a_process_can_be_stopped_the_moment_it_says_that_it_runs(new_server, name, number):
+    command = [*TASKBAY, name, *(["--port", "0"] if name == "serve" else [])]
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with new_server() as store, subprocess.Popen(command, env=store.env, **output) as process:
+        try:
+            assert any(READY[name] in line for line in process.stdout)
+            process.send_signal(number)
+            rest, _ = process.communicate(timeout=PATIENCE)
+        finally:
+            process.kill()
+    assert process.returncode == 0, rest
+    assert "Traceback" not in rest
+    assert not COMPLAINT.search(rest), rest
 
 
 def test_a_taken_port_is_a_clear_error(embedded):

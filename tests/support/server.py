@@ -16,7 +16,7 @@ PASSWORD = "a long test password"
 TASKBAY = [sys.executable, "-m", "taskbay"]
 
 _SETTINGS = ("TASKBAY_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "SECRET_KEY", "DEBUG")
-_READY = {"serve": "is serving at", "relay": "relay is running", "worker": "worker is running"}
+READY = {"serve": "is serving at", "relay": "relay is running", "worker": "worker is running"}
 
 
 def clean_environment(**extra):
@@ -102,7 +102,7 @@ class Server(Store):
         for command in commands:
             self.processes[command[0]] = Process([*TASKBAY, *command], self._log, env=self.env)
         for name, process in self.processes.items():
-            process.wait_until(lambda: _READY[name] in process.output)  # noqa: B023
+            process.wait_until(lambda: READY[name] in process.output)  # noqa: B023
         return self
 
     def stop(self, number=signal.SIGTERM):
