@@ -1,6 +1,7 @@
 """Creating users, the first admin included."""
 
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.contenttypes.models import ContentType
 from django.core import signing
 from django.db import transaction
 
@@ -25,6 +26,9 @@ def add_user(username: str, role: str, password: str, *, by: User | None = None)
 @transaction.atomic
 def add_first_admin(username: str, password: str) -> User | None:
     """None if someone else got there first."""
+    # There is no user yet whose row could be locked.
+    users_type = ContentType.objects.get_for_model(User)
+    ContentType.objects.select_for_update(no_key=True).get(pk=users_type.pk)
     return None if User.objects.exists() else add_user(username, Role.ADMIN, password)
 
 

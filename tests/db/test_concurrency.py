@@ -1,10 +1,14 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import connection, transaction
 
-from taskbay.accounts.models import Team
+from taskbay.accounts import users
+from taskbay.accounts.models import Team, User
 from taskbay.db.reads import snapshot
+from tests.support.server import PASSWORD
+from tests.support.waiting import PATIENCE
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -30,6 +34,16 @@ def test_many_writers_all_succeed_and_lose_no_update():
 
     in_threads(lambda: [increment() for _ in range(5)], count=32)
     assert Team.objects.get().name == "160"
+
+
+def test_of_many_who_set_up_at_once_one_becomes_the_first_admin():
+    together = threading.Barrier(8)
+
+    def set_up():
+        return users.add_first_admin(f"admin-{together.wait(PATIENCE)}", PASSWORD)
+
+    (winner,) = filter(None, in_threads(set_up, count=together.parties))
+    assert User.objects.get() == winner
 
 
 def test_a_snapshot_sees_one_moment_and_holds_up_no_writer():
