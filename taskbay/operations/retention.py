@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.core.files.storage import default_storage
 from django.db import models, transaction
@@ -47,11 +48,10 @@ def prune(days: float) -> Pruned:
 def _delete_tasks(cutoff: datetime) -> int:
     awaited = Command.objects.unsettled().filter(task=OuterRef("pk"), cursor=None)
     old = Task.objects.filter(~Exists(awaited), finished_at__lt=cutoff, updated_at__lt=cutoff)
-    count = 0
-    for pk, conversation_id in _each(old, "conversation"):
-        with changing(conversation_id):
-            count += bool(old.filter(pk=pk).delete()[0])
-    return count
+    return sum(
+        _delete(old.filter(pk=pk), agent_id, conversation_id)
+        for pk, agent_id, conversation_id in _each(old, "agent", "conversation")
+    )
 
 
 def _delete_conversations(cutoff: datetime) -> int:
@@ -60,13 +60,15 @@ def _delete_conversations(cutoff: datetime) -> int:
         ~Exists(Command.objects.unsettled().filter(conversation=OuterRef("pk"))),
         updated_at__lt=cutoff,
     )
-    count = 0
-    for pk, agent_id in _each(idle, "agent"):
-        with transaction.atomic():
-            lock_agent(agent_id)
-            with changing(pk):
-                count += bool(idle.filter(pk=pk).delete()[0])
-    return count
+    return sum(_delete(idle.filter(pk=pk), agent_id, pk) for pk, agent_id in _each(idle, "agent"))
+
+
+@transaction.atomic
+def _delete(row: QuerySet[Any], agent_id: UUID, conversation_id: UUID) -> bool:
+    """Delete a row if it still matches, under the locks that those who add to it take."""
+    lock_agent(agent_id)
+    with changing(conversation_id):
+        return bool(row.delete()[0])
 
 
 def _discard_blobs() -> int:

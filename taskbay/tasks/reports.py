@@ -23,17 +23,27 @@ from taskbay.tasks.models import Conversation, Receipt, Source, Task
 _WHEREABOUTS = "id", "conversation", "remote_id"
 
 
-@transaction.atomic
 def receive(
     agent: Agent, batch: Sequence[Received], *, key: str = "", request_digest: str = ""
 ) -> JsonObject:
     """Store a batch, all or nothing, and return the webhook's answer. Raises `Refusal`."""
     if not agent.enabled:
         raise Forbidden("This agent is disabled.", code="disabled")
-    if not key:
-        return _store(agent, batch)
     if len(key) > MAX_ID_LENGTH:
         raise Invalid(f"Idempotency-Key may have at most {MAX_ID_LENGTH} characters.")
+    try:
+        return _store_once(agent, batch, key, request_digest)
+    except (Task.DoesNotExist, Conversation.DoesNotExist):
+        # Retention took a task that this names. Opening it anew locks the agent against that.
+        return _store_once(agent, batch, key, request_digest)
+
+
+@transaction.atomic
+def _store_once(
+    agent: Agent, batch: Sequence[Received], key: str, request_digest: str
+) -> JsonObject:
+    if not key:
+        return _store(agent, batch)
     # A twin of this request waits here, on the unique index, until this one commits.
     receipt, is_new = Receipt.objects.get_or_create(
         agent=agent, key=key, defaults={"request_digest": request_digest, "answer": {}}

@@ -49,6 +49,12 @@ def in_thread(pool, function, *arguments):
     return pool.submit(run)
 
 
+def holds_someone_up():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))")
+        return cursor.fetchone()
+
+
 def test_only_old_finished_tasks_go_and_only_their_own_files(agent):
     finish(agent, "old", b"only old")
     finish(agent, "old too", b"shared")
@@ -121,6 +127,27 @@ def test_a_blob_that_is_being_referenced_again_is_kept(transactional_db, agent):
         pruned.set()
         ingesting.result()
     assert b"".join(store.read(Blob.objects.get(pk=digest_of(b"again")))) == b"again"
+
+
+def test_an_event_for_a_task_that_is_being_deleted_opens_it_anew(transactional_db, agent):
+    pruned = threading.Event()
+
+    @transaction.atomic
+    def prune_slowly():
+        prune(30)
+        pruned.set()
+        # On SQLite, the event cannot even be looked at before this commits.
+        if connection.vendor == "postgresql":
+            wait_for(holds_someone_up)
+
+    old = report(agent, status("completed", task="nightly"))
+    age()
+    with ThreadPoolExecutor() as pool:
+        pruning = in_thread(pool, prune_slowly)
+        assert pruned.wait(PATIENCE)
+        new = report(agent, status("working", task="nightly"))
+        pruning.result()
+    assert list(Task.objects.all()) == [new] != [old]
 
 
 def test_retention_stands_back_while_a_backup_runs(transactional_db, agent, settings):
