@@ -72,8 +72,8 @@ def _meter_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _meter_inline(state: StateInline, silent: bool) -> bool:
-    # Looking ahead for the end of a link's label is dearer than it seems, and rare.
-    state.env["work"].spend(4 if silent else 1)
+    # Looking ahead for the end of a link's label is rare, and dearer with each label around it.
+    state.env["work"].spend(4 * state.level if silent else 1)
     return False
 
 

@@ -89,6 +89,14 @@ def test_tasks_strikethrough_and_alignment():
     assert html.td.attrs == {"class": ["align-right"]}
 
 
+@pytest.mark.parametrize(
+    "unit",
+    ["[1]", "[[Page]] ", "m[i[0]][j] ", "[![ok](https://example.com/b)](https://example.com) "],
+)
+def test_text_that_is_all_brackets_of_the_usual_kinds_is_still_formatted(unit):
+    assert drawn(unit * 500, "text/markdown")["data-view"] == "markdown"
+
+
 def test_headings_start_below_the_pages_and_skip_no_level():
     assert [each.name for each in prose("## a\n#### b\n# c\n## d")(True)] == ["h2", "h3"] * 2
 
@@ -100,10 +108,11 @@ def test_headings_start_below_the_pages_and_skip_no_level():
         "".join("  " * depth + "- x\n" for depth in range(40)) + "end",
         "*a " * 40 + "end" + " a*" * 40,
         "> ```\nx\n" * 500 + "end",
+        "![" * 500 + "end",
         "[a] " * 500 + "end\n\n[a]: https://example.com/" + "x" * 5000,
         "|a" * 300 + "\n" + "|-" * 300 + "\n" + "x\n" * 200 + "end",
     ],
-    ids=["quotes", "lists", "emphasis", "rescanning", "references", "padded table"],
+    ids=["quotes", "lists", "emphasis", "rescanning", "labels", "references", "padded table"],
 )
 def test_awkward_markdown_is_plain_text_with_nothing_dropped(text):
     part = drawn(text, "text/markdown")
