@@ -133,6 +133,29 @@ def test_an_undelivered_run_stays_so_after_send_again(
     assert client.run(runId=code) == run
 
 
+def test_a_run_whose_message_never_left(api, scripted_agent, official_client):
+    remote = scripted_agent()
+    client = official_client(api, api.connect(remote.url))
+    remote.stop()
+    assert client.run("Hi").ending == "command_failed"
+
+
+def test_a_run_that_cannot_be_read_ends_its_text_and_says_so(start_server, scripted_agent, cleanup):
+    cleanup.callback((gate := threading.Event()).set)
+    server = start_server(A2A_AGUI_ENABLED="true", TASKBAY_AGUI_RUN_SECONDS=600)
+    agent = server.api.connect(scripted_agent(waits_for(gate)).url)
+    with server.api.stream("POST", path_of(agent), json=run_input()) as response:
+        read = lines_until(lines := response.iter_lines(), '"delta":"Hel"')
+        server.python(
+            "from django.db import connection\n"
+            "connection.cursor().execute('ALTER TABLE tasks_event RENAME TO lost')"
+        )
+        run = Run.parse("\n".join([*read, *lines]))
+    assert (run.texts, run.ending) == (["Hel"], "unavailable")
+    server.kill()
+    assert "could not be read" in server.unread_log()
+
+
 def test_an_interrupt_is_resumed_with_the_values_of_its_form(api, scripted_agent, official_client):
     form = {"data": {"schema": SCHEMA}, "mediaType": extensions.FORM_TYPE}
     remote = scripted_agent(asks(form), **offering(extensions.FORM))
