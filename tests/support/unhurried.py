@@ -1,0 +1,23 @@
+"""The `taskbay` command, but nothing in it looks at the database again unless it is woken."""
+
+import os
+import sys
+from unittest.mock import patch
+
+import django
+
+from taskbay.__main__ import main
+
+FALLBACKS = (
+    "taskbay.web.waiting.RECHECK_SECONDS",  # First, before any module has imported it by name.
+    "taskbay.tasks.relay.loop.SWEEP_SECONDS",
+    "console.conversation.feed.RECHECK_SECONDS",
+    "console.pulse.RECHECK_SECONDS",
+)
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "taskbay.settings"
+django.setup()
+assert "taskbay.web.waiting" not in sys.modules
+for name in FALLBACKS:
+    patch(name, 3600).start()
+main()
