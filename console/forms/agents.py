@@ -15,7 +15,7 @@ from taskbay.protocol.oauth2 import OAuthClient
 class CredentialsForm(forms.Form):
     scheme = forms.ChoiceField(label="Credentials", choices=AuthScheme.choices, required=False)
     secret = forms.CharField(
-        label="Token or key",
+        label="Token, key or client secret",
         required=False,
         # It is never sent back, so the browser keeps the field itself across swaps.
         widget=forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": True}),
@@ -41,7 +41,7 @@ class CredentialsForm(forms.Form):
     def clean(self) -> None:
         scheme, secret, header, client = self.credentials
         if scheme and not secret:
-            self.add_error("secret", "Enter the token or key.")
+            self.add_error("secret", "Enter the token, key or client secret.")
             return
         try:
             set_credentials(Agent(), scheme, secret, header, client)

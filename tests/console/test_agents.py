@@ -91,7 +91,7 @@ def test_the_admin_may_choose_the_interface(admin_client, scripted_agent):
     [
         ({}, "Could not connect"),
         ({"url": "not a url://"}, "Give an http or https URL"),
-        ({"scheme": "bearer"}, "Enter the token or key"),
+        ({"scheme": "bearer"}, "Enter the token, key or client secret"),
         ({"scheme": "bearer", "secret": "clé"}, "ASCII"),
     ],
 )

@@ -16,7 +16,7 @@ def test_a_secret_typed_once_lasts_from_the_card_to_connecting(page, server, scr
     page.get_by_role("button", name="Read the card").click()
     expect(page.locator(".field-error")).to_contain_text("wants valid credentials")
     page.get_by_label("Credentials").select_option("bearer")
-    page.get_by_label("Token or key").fill("hush-hush")
+    page.get_by_label("Token, key or client secret").fill("hush-hush")
     page.get_by_role("button", name="Read the card").click()
     page.get_by_role("button", name="Connect", exact=True).click()
     token = page.locator("#webhook-token").inner_text()
