@@ -7,13 +7,14 @@ import threading
 from pathlib import Path
 
 import pytest
-from django.template.loader import render_to_string
+from django.conf import settings
 from playwright.sync_api import expect
 
 from tests.support import cluster
 from tests.support.browser import sign_in
 from tests.support.demo import running_demo
 from tests.support.processes import ROOT
+from tests.support.provider import Provider
 from tests.support.scripted import chunk, status_update
 from tests.support.server import PASSWORD
 from tests.support.waiting import PATIENCE
@@ -150,6 +151,9 @@ def _agents(tour, page, url):
     for tab, address in tour.links(".tabs a").items():
         tour.visit(f"Agent {tab}", address)
     tour.visit("Connect", f"{url}/agents/connect")
+    page.get_by_label("Credentials", exact=True).select_option("oauth2")
+    expect(page.get_by_label("Client ID")).to_be_visible()
+    tour.check("Connect with OAuth2")
     tour.visit("Register", f"{url}/agents/register")
 
 
@@ -163,10 +167,48 @@ def _the_rest(tour, page, url):
     tour.visit("Admin", f"{url}/admin/")
     tour.visit("Error 403", f"{url}/demo/sign-in", 403)
     tour.visit("Error 404", f"{url}/nowhere", 404)
-    # No address fails on purpose, so this page is drawn here, as Django's handler draws it.
-    failure = {"status": 500, "content_type": "text/html", "body": render_to_string("500.html")}
-    page.route("**/failing", lambda route: route.fulfill(**failure))
-    tour.visit("Error 500", f"{url}/failing", 500)
+
+
+def test_every_screen_of_a_sign_in_that_goes_wrong(tour, start_server, cleanup):
+    cleanup.callback((provider := Provider()).stop)
+    server = start_server(TASKBAY_PUBLIC_URL="{url}", **provider.environment)
+    page = tour.page
+    tour.visit("Setup closed", f"{server.url}/setup", 403)
+    tour.visit("Sign in with a provider", f"{server.url}/login")
+    for attempt in range(settings.AXES_FAILURE_LIMIT):
+        if attempt == 1:
+            tour.check("Wrong password")
+        page.get_by_label("Username").fill("nobody")
+        page.get_by_label("Password").fill("wrong")
+        with page.expect_navigation():
+            page.get_by_role("button", name="Sign in").click()
+    expect(page.locator("h1")).to_have_text("Too many attempts")
+    tour.check("Locked out")
+
+    page.goto(f"{server.url}/sso/login")
+    expect(page.locator("h1")).to_have_text("You are not signed in")
+    tour.check("Refused by the provider")
+    assert all(url.startswith(provider.url) for url in page.watch.off_origin_requests)
+    page.watch.off_origin_requests.clear()
+    assert tour.faults == []
+
+
+def test_the_page_of_a_server_error(tour, start_server):
+    server = start_server()
+    server.python(
+        "from django.db import connection\n"
+        "connection.cursor().execute('ALTER TABLE audit_record RENAME TO lost')"
+    )
+    tour.page.goto(f"{server.url}/login")
+    tour.page.get_by_label("Username").fill("admin")
+    tour.page.get_by_label("Password").fill(PASSWORD)
+    tour.page.get_by_role("button", name="Sign in").click()
+    expect(tour.page.locator("h1")).to_have_text("Something went wrong")
+    tour.page.wait_for_load_state()
+    tour.check("Error 500")
+    server.kill()
+    assert "audit_record" in server.unread_log()
+    assert tour.faults == []
 
 
 def test_an_empty_install_leads_to_a_question_in_the_inbox(tour, new_server, scripted_agent):
