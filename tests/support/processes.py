@@ -1,3 +1,5 @@
+import itertools
+import os
 import random
 import signal
 import socket
@@ -8,11 +10,16 @@ from tests.support.waiting import PATIENCE, wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# A port is bound some seconds after it is chosen, so no two test processes choose from the same.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_OWN_PORTS = range(15_000 + _WORKER, 32_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))
+_ports = itertools.cycle(random.SystemRandom().sample(_OWN_PORTS, len(_OWN_PORTS)))
+
 
 def free_port():
     """Below the range of outgoing connections, so that it stays free across a restart."""
     while True:
-        port = random.SystemRandom().randrange(15_000, 32_000)
+        port = next(_ports)
         try:
             socket.create_server(("127.0.0.1", port)).close()
         except OSError:
