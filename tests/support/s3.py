@@ -29,10 +29,7 @@ class S3Server(Process):
         (directory / "s3.json").write_text(json.dumps({"identities": [identity]}))
         names = [f"{part}.port" for part in ("master", "volume", "filer", "s3")]
         names += [f"{name}.grpc" for name in names]
-        free = set()
-        while len(free) < len(names):
-            free.add(free_port())
-        ports = dict(zip(names, free, strict=True))
+        ports = {name: free_port() for name in names}
         command = [
             *(weed, "server", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-dir=."),
             *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
