@@ -169,9 +169,11 @@ def _the_rest(tour, page, url):
     tour.visit("Error 404", f"{url}/nowhere", 404)
 
 
-def test_every_screen_of_a_sign_in_that_goes_wrong(tour, start_server, cleanup):
+def test_every_screen_of_a_sign_in_that_goes_wrong(tour, new_server, cleanup):
     cleanup.callback((provider := Provider()).stop)
-    server = start_server(TASKBAY_PUBLIC_URL="{url}", **provider.environment)
+    server = cleanup.enter_context(new_server(TASKBAY_PUBLIC_URL="{url}", **provider.environment))
+    assert server.run("migrate").returncode == 0
+    server.start()
     page = tour.page
     tour.visit("Setup closed", f"{server.url}/setup", 403)
     tour.visit("Sign in with a provider", f"{server.url}/login")
@@ -207,7 +209,7 @@ def test_the_page_of_a_server_error(tour, start_server):
     tour.page.wait_for_load_state()
     tour.check("Error 500")
     server.kill()
-    assert "audit_record" in server.unread_log()
+    assert "taskbay/audit/log.py" in server.unread_log()
     assert tour.faults == []
 
 
