@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from a2ui.nodes import MASK
 from taskbay.protocol.extensions import A2UI
+from taskbay.tasks.fold.surfaces import LONGEST_LAG
 from taskbay.tasks.models import Kind, Place, Surface
 from taskbay.tasks.surfaces import drawing_of
 from tests.a2ui.writing import components, create, data, node, part, patch, text, texts
@@ -98,8 +99,40 @@ def test_what_comes_again_is_applied_once_and_resets_nothing(agent, events):
     assert seen() == ["bc"]
 
 
+@pytest.mark.parametrize(
+    ("catching_up", "expected"),
+    [
+        ([snapshot("completed", artifacts={"a": [TREE, DROP]})], "bc"),
+        ([snapshot("completed", artifacts={"a": [TREE, DROP, DROP]})], "c"),
+        ([artifact(DROP, append=True)], "bc"),
+        ([artifact(DROP, append=True)] * 2, "c"),
+        ([snapshot("working", artifacts={"a": [TREE], "b": ["."]}), artifact(TREE, DROP)], "bc"),
+        ([artifact(TREE), artifact(DROP, append=True)], "bc"),
+        ([snapshot("completed", artifacts={"a": [TREE, part(patch("children[2]", None))]})], "ab"),
+    ],
+)
+def test_what_a_lagging_snapshot_left_out_is_not_applied_again(agent, catching_up, expected):
+    report(agent, artifact(TREE), artifact(DROP, append=True))
+    for event in snapshot("working", artifacts={"a": [TREE]}), *catching_up:
+        report(agent, event)
+    assert seen() == [expected]
+
+
+def test_a_snapshot_that_is_far_behind_starts_the_tree_afresh(agent):
+    renames = [part(patch("children[0].content", n)) for n in range(LONGEST_LAG + 1)]
+    report(agent, artifact(TREE, *renames))
+    task = report(agent, snapshot("working", artifacts={"a": [TREE]}))
+    assert (seen(), task.memory["ahead"]) == (["abc"], {})
+
+
 def test_equal_patches_in_a_stream_are_both_applied(agent):
     report(agent, artifact(TREE), status("working", DROP), status("working", DROP))
+    assert seen() == ["c"]
+
+
+def test_equal_patches_in_successive_snapshots_are_both_applied(agent):
+    for count in range(3):
+        report(agent, snapshot("working", artifacts={"a": [TREE, *[DROP] * count]}))
     assert seen() == ["c"]
 
 

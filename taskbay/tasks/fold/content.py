@@ -100,8 +100,10 @@ def put_artifact(
     aside, said = split(artifact.parts)
     entry = timeline.find(key_of(artifact))
     draws = has_surfaces(timeline, said)
-    earlier = timeline.parts_of(entry) if draws and entry and not append else ()
-    news = surfaces.news_in(said, earlier, restated=streaming is None) if draws else []
+    if draws and entry:
+        news = surfaces.news_in(timeline, entry, said, append=append, restated=streaming is None)
+    else:
+        news = surfaces.sent_in(said) if draws else []
     only_draws = draws and _only_draws(said)
     if not entry or entry.turn == timeline.turn:
         for part in join_text(aside):
@@ -165,7 +167,7 @@ def _remember(timeline: Timeline, entry: Entry) -> None:
 def _draw(
     timeline: Timeline, entry: Entry, sent: Sequence[surfaces.Sent], *, may_repeat: bool
 ) -> None:
-    position = surfaces.draw(timeline, sent, may_repeat=may_repeat)
+    position = surfaces.draw(timeline, entry, sent, may_repeat=may_repeat)
     timeline.set(entry, draws=entry.draws or position)
 
 

@@ -14,10 +14,12 @@ from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.parts import DataPart, Part
 from taskbay.tasks.fold.timeline import Timeline
-from taskbay.tasks.models import Kind, Place, Surface
+from taskbay.tasks.models import Entry, Kind, Place, Surface
 from taskbay.tasks.models.entries import is_a2ui
 
 REASONS_KEPT = 20
+# A snapshot that is more messages behind than this replaces what was drawn.
+LONGEST_LAG = 100
 _SUBMIT_KEYS = {"action", "params", "values", "threadId"}
 
 
@@ -26,6 +28,10 @@ class Sent(NamedTuple):
 
     value: Json
     part: DataPart
+
+    @property
+    def digest(self) -> str:
+        return exactjson.digest(self.value)
 
 
 def sent_in(parts: Sequence[Part]) -> list[Sent]:
@@ -37,11 +43,23 @@ def names_in(parts: Sequence[Part]) -> set[str]:
     return {message.name for each in sent_in(parts) if (message := _readable(each))}
 
 
-def news_in(parts: Sequence[Part], earlier: Sequence[Part], *, restated: bool) -> list[Sent]:
-    """What a whole artifact adds to its earlier self. A snapshot may also lag behind that."""
-    sent, known = sent_in(parts), sent_in(earlier)
-    continues = all(one.value == other.value for one, other in zip(sent, known, strict=False))
-    return sent[len(known) :] if continues and (restated or len(sent) >= len(known)) else sent
+def news_in(
+    timeline: Timeline, artifact: Entry, parts: Sequence[Part], *, append: bool, restated: bool
+) -> list[Sent]:
+    """The messages that an artifact has not applied yet, or all of them if it starts afresh.
+
+    A snapshot may lag behind the stream. What it leaves out is remembered until it comes again.
+    """
+    stored = [] if append else sent_in(timeline.parts_of(artifact))
+    ahead, key = timeline.memory.ahead, str(artifact.position)
+    sent, applied = sent_in(parts), [*(each.digest for each in stored), *ahead.pop(key, [])]
+    if any(each.digest != digest for each, digest in zip(sent, applied, strict=False)):
+        return sent
+    if left_out := applied[len(sent) :]:
+        if not (append or restated) or len(left_out) > LONGEST_LAG:
+            return sent
+        ahead[key] = left_out
+    return sent[len(applied) :]
 
 
 def lacks_surface(timeline: Timeline, parts: Sequence[Part]) -> bool:
@@ -50,15 +68,17 @@ def lacks_surface(timeline: Timeline, parts: Sequence[Part]) -> bool:
     return bool(first and not first.opens and not _find(timeline, first.dialect, first.name))
 
 
-def draw(timeline: Timeline, sent: Sequence[Sent], *, may_repeat: bool) -> int | None:
-    """Apply messages, and return the position of the first surface that they concern.
+def draw(timeline: Timeline, by: Entry, sent: Sequence[Sent], *, may_repeat: bool) -> int | None:
+    """Apply an entry's messages, and return the position of the first surface that they concern.
 
     `may_repeat` marks an answer, which some servers have just sent as a working status too.
     """
     if not sent:
         return None
     memory, digest = timeline.memory, exactjson.digest([each.value for each in sent])
-    if may_repeat and timeline.task and digest == memory.drawn:
+    is_repeated = digest == memory.drawn and by.position != memory.drawn_by
+    memory.drawn_by = by.position
+    if may_repeat and timeline.task and is_repeated:
         drawn = (each for each in _of_task(timeline) if each.entry.position == memory.drawn_at)
         if any(not each.answer_id for each in drawn):
             return memory.drawn_at

@@ -51,8 +51,12 @@ class Memory:
     held: dict[str, str] = field(default_factory=dict)
     pause: dict[str, str] = field(default_factory=dict)
     pause_answered: bool = False
-    drawn: str = ""  # The digest of the last A2UI messages, and the surface that they went into.
+    # The digest of the last A2UI messages, the entry that held them and the surface that got them.
+    drawn: str = ""
+    drawn_by: int = 0
     drawn_at: int = 0
+    # For an artifact, the digests of A2UI messages that were applied and that it does not hold.
+    ahead: dict[str, list[str]] = field(default_factory=dict)
 
     def positions(self) -> set[int]:
         return {self.activity, *self.recent, *self.drafts.values()} - {0}
