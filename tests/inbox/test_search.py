@@ -7,14 +7,36 @@ from hypothesis import strategies as st
 from taskbay.agents.access import give_grant
 from taskbay.inbox.models import Document
 from taskbay.inbox.search import engines, finding, indexing
+from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import TextPart
+from tests.a2ui import writing as ui
 from tests.console.pages import main_of, titles
 from tests.inbox.work import say, served_agent
-from tests.tasks.reporting import artifact, report, status
+from tests.tasks.reporting import artifact, message, report, status
 
 
 def found(user, query):
     return [hit.subject.title for hit in finding.find(user, query).items]
+
+
+@pytest.fixture
+def drawer(agent):
+    agent.declared_extensions = [A2UI[0]]
+    agent.save()
+    return agent
+
+
+LOGIN = ui.part(
+    [
+        ui.create(),
+        ui.column(
+            ui.text("greeting", ui.at("/greeting")),
+            ui.c("token", "TextField", label="Passphrase", variant="obscured", value=ui.at("/t")),
+            ui.text("echo", ui.at("/t")),
+        ),
+        ui.data({"greeting": "Welcome to Lyon", "t": "hunter2", "unused": "zebra"}),
+    ]
+)
 
 
 @pytest.mark.parametrize(
@@ -74,6 +96,37 @@ def test_a_masked_value_is_not_indexed(admin):
     assert (found(admin, "hunter2"), found(admin, "password")) == ([], ["Password given"])
 
 
+@pytest.mark.parametrize(
+    "events",
+    [
+        [status("input-required", LOGIN)],
+        [status("input-required", "Sign in", LOGIN)],
+        [status("working", LOGIN), status("completed")],
+        [artifact("Sign in", LOGIN), status("failed")],
+        [status("completed"), artifact(LOGIN)],
+        [{"message": message(LOGIN)}],
+    ],
+)
+def test_an_interface_is_found_by_what_it_shows_and_not_by_its_source(admin, drawer, events):
+    for event in events:
+        report(drawer, event)
+    (hit,) = finding.find(admin, "lyon passphrase").items
+    assert hit.position == drawer.conversations.get().entries.get(kind="surface").position
+    for hidden in "hunter2", "zebra", "TextField":
+        assert found(admin, hidden) == []
+
+
+def test_a_tree_is_found_as_its_patches_left_it(admin, drawer):
+    steps = ui.node("list", items=[{"text": "Warm caches"}])
+    table = ui.node("table", columns=["Region"], rows=[["Oslo"]])
+    tree = ui.node("card", ui.node("badge", label="Queued"), steps, table, title="Canary")
+    report(drawer, status("input-required", ui.part(tree)))
+    assert found(admin, "canary queued caches region oslo") == ["t"]
+    report(drawer, status("working", ui.part(ui.patch("children[0].label", "Promoted"))))
+    report(drawer, status("completed"))
+    assert (found(admin, "queued"), found(admin, "canary promoted")) == ([], ["t"])
+
+
 def test_search_stays_within_grants(admin, viewer, agent):
     served = served_agent()
     report(agent, status("completed", "Secret"))
@@ -115,9 +168,9 @@ def test_the_index_forgets_a_deleted_conversation(agent):
     assert engines.newest_with(["zebra"], None, finding.NEWEST, 10) == []
 
 
-def test_a_rebuilt_index_is_the_same(admin, agent):
-    report(agent, status("working", "Counting"), artifact("A zeb", lastChunk=False))
-    report(agent, artifact("ra", append=True), status("completed"))
+def test_a_rebuilt_index_is_the_same(admin, drawer):
+    report(drawer, status("working", "Counting"), artifact("A zeb", lastChunk=False))
+    report(drawer, artifact("ra", append=True), status("completed", LOGIN))
     say(admin, served_agent(), "Another zebra")
     documents = Document.objects.values_list("entry", "task", "text", "terms")
     before = set(documents.all())

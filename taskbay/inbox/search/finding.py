@@ -10,8 +10,9 @@ from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.inbox.models import Document
 from taskbay.inbox.search import engines
+from taskbay.inbox.search.indexing import UNSEEN
 from taskbay.inbox.search.terms import excerpt, wanted_by
-from taskbay.tasks.models import Conversation, Place, Task
+from taskbay.tasks.models import Conversation, Task
 
 PAGE_SIZE = 25
 NEWEST = 2**62
@@ -53,7 +54,7 @@ def _matches(user: User, wanted: Sequence[str], before: int) -> Iterator[tuple[i
     agents = None if user.is_admin else list(readable)
     if not wanted or agents == []:
         return
-    shown = Document.objects.readable_by(user).exclude(entry__place=Place.HIDDEN).order_by("-pk")
+    shown = Document.objects.readable_by(user).exclude(entry__place__in=UNSEEN).order_by("-pk")
     subject_id = Coalesce("task", "entry__task", "entry__conversation")
     while ids := engines.newest_with(wanted, agents, before, _BATCH):
         yield from shown.filter(pk__in=ids).values_list("pk", subject_id)

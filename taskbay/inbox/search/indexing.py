@@ -2,23 +2,27 @@
 
 import heapq
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
+from a2ui.words import words_of
 from taskbay.inbox.models import Document
 from taskbay.inbox.search.terms import terms_of
+from taskbay.protocol.events import FINISHED, PAUSED
 from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.parts import DataPart, Part, TextPart, UrlPart, from_stored, join_text
 from taskbay.protocol.text import printable
 from taskbay.tasks.changes import Change
 from taskbay.tasks.models import Chunk, Conversation, Entry, Kind, Place, Task
+from taskbay.tasks.surfaces import drawing_of
 
 MOST_CHARACTERS = 50_000
+UNSEEN = (Place.HIDDEN, Place.DRAWN)
 _BATCH = 500
-# A surface is left out: its source is mostly layout, and may hold values that it shows masked.
 _WITH_CONTENT = (Kind.MESSAGE, Kind.ARTIFACT)
 
 
@@ -29,7 +33,9 @@ def index(change: Change, **_: object) -> None:
     complete = [entry for entry in latest if _is_complete(entry) and _has_news(entry, change)]
     at_hand = [_of_entry(entry, entry.parts) for entry in complete if _is_at_hand(entry)]
     others = [entry.pk for entry in complete if not _is_at_hand(entry)]
-    _save([*map(_of_task, opened), *at_hand, *_read(others)])
+    surfaces = [entry.pk for entry in latest if entry.kind == Kind.SURFACE]
+    stopped = [pk for pk, move in change.moves.items() if not move.task.is_active]
+    _save([*map(_of_task, opened), *at_hand, *_read(others), *_drawn(surfaces, stopped)])
     if change.renamed:
         _index_title(change.conversation)
 
@@ -45,15 +51,16 @@ def rebuild() -> None:
     )
     while batch := list(itertools.islice(oldest_first, _BATCH)):
         titles = [_of_task(each) for each in batch if isinstance(each, Task)]
-        ids = [each.pk for each in batch if isinstance(each, Entry) and _is_complete(each)]
-        _save([*titles, *_read(ids)])
+        said = [each for each in batch if isinstance(each, Entry)]
+        complete = [entry.pk for entry in said if _is_complete(entry)]
+        _save([*titles, *_read(complete), *_drawn([entry.pk for entry in said])])
     namesakes = Task.objects.filter(conversation=OuterRef("pk"), title=OuterRef("title"))
     for conversation in Conversation.objects.filter(~Exists(namesakes)).iterator(_BATCH):
         _index_title(conversation)
 
 
 def _is_complete(entry: Entry) -> bool:
-    return entry.kind in _WITH_CONTENT and entry.place != Place.HIDDEN and not entry.streaming
+    return entry.kind in _WITH_CONTENT and entry.place not in UNSEEN and not entry.streaming
 
 
 def _has_news(entry: Entry, change: Change) -> bool:
@@ -82,6 +89,20 @@ def _read(ids: list[int]) -> Iterator[Document]:
         yield _of_entry(entry, entry.parts + appended)
 
 
+def _drawn(ids: Sequence[int], tasks: Sequence[UUID] = ()) -> Iterator[Document]:
+    """What surfaces show. Their source is mostly layout, and may hold values that they mask.
+
+    One is complete while its task is not at work, so a stream of patches is not indexed.
+    """
+    if not ids and not tasks:
+        return
+    wanted = Q(pk__in=ids) | Q(task__in=tasks)
+    complete = Q(task=None) | Q(task__state__in=PAUSED | FINISHED)
+    entries = Entry.objects.filter(wanted, complete, kind=Kind.SURFACE, place=Place.MAIN)
+    for entry in entries.select_related("surface", "task", "conversation__agent"):
+        yield _document(entry, words_of(drawing_of(entry.surface, entry.conversation.agent)))
+
+
 def _save(documents: list[Document]) -> None:
     Document.objects.bulk_create(
         documents,
@@ -105,7 +126,12 @@ def _index_title(conversation: Conversation) -> None:
 
 def _of_entry(entry: Entry, stored: list[JsonObject]) -> Document:
     labels = [entry.name, entry.description] if entry.kind == Kind.ARTIFACT else []
-    text = _bounded(itertools.chain(labels, *map(_texts, join_text(map(from_stored, stored)))))
+    parts = (part for part in join_text(map(from_stored, stored)) if not entry.is_drawn(part))
+    return _document(entry, itertools.chain(labels, *map(_texts, parts)))
+
+
+def _document(entry: Entry, texts: Iterable[str]) -> Document:
+    text = _bounded(texts)
     # With the title, a query may take one word from there and another from the answer.
     title = entry.task.title if entry.task and entry.place != Place.STEP else ""
     return Document(

@@ -150,8 +150,10 @@ class Entry(models.Model):
     @property
     def shown_parts(self) -> list[tuple[int, Part]]:
         """Its parts with their indexes, but for those that a surface shows."""
-        parts = enumerate(self.content)
-        return [(index, part) for index, part in parts if not (self.draws and is_a2ui(part))]
+        return [(index, part) for index, part in enumerate(self.content) if not self.is_drawn(part)]
+
+    def is_drawn(self, part: Part) -> bool:
+        return bool(self.draws) and is_a2ui(part)
 
 
 class Chunk(models.Model):
