@@ -6,13 +6,15 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from a2ui.words import words_of
 from taskbay.inbox.models import SUMMARY_LENGTH, Item, Subject, naming
 from taskbay.live import announce
 from taskbay.protocol.events import PAUSED
 from taskbay.protocol.parts import DataPart, from_stored, text_of
 from taskbay.protocol.text import one_line
 from taskbay.tasks.changes import Change
-from taskbay.tasks.models import Delivery, Entry
+from taskbay.tasks.models import Delivery, Entry, Surface
+from taskbay.tasks.surfaces import drawing_of
 
 INBOX_GROUP = "inbox"
 
@@ -68,9 +70,18 @@ def _item(subject: Subject, summary: str, since: datetime | None) -> Item:
 
 
 def _first_words(entry: Entry | None) -> str:
-    """Its text or, where a form or a request comes without any, the title of that."""
-    parts = [from_stored(part) for part in entry.parts] if entry else []
+    return one_line(next(filter(None, _openings(entry)), ""), SUMMARY_LENGTH) if entry else ""
+
+
+def _openings(entry: Entry) -> Iterator[str]:
+    """Its text or, where an interface, a form or a request comes without any, how that begins."""
+    parts = [from_stored(part) for part in entry.parts]
+    yield text_of(parts, " ")
+    if entry.draws:
+        surface = Surface.objects.select_related("conversation__agent").get(
+            entry__conversation=entry.conversation_id, entry__position=entry.draws
+        )
+        yield from words_of(drawing_of(surface, surface.conversation.agent))
     data = (part.data for part in parts if isinstance(part, DataPart))
     titles = (each.get("title") for each in data if isinstance(each, dict))
-    text = text_of(parts, " ") or next((each for each in titles if isinstance(each, str)), "")
-    return one_line(text, SUMMARY_LENGTH)
+    yield from (each for each in titles if isinstance(each, str))

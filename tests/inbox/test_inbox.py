@@ -8,8 +8,10 @@ from console import inbox
 from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.errors import Conflict
 from taskbay.inbox import assignments
+from taskbay.protocol.extensions import A2UI
 from taskbay.tasks.models import Delivery
 from taskbay.tasks.submit import send_again
+from tests.a2ui.writing import node, part
 from tests.console.pages import add_task, last_record, main_of, titles
 from tests.inbox.work import ask, say, served_agent, settle
 from tests.tasks.reporting import artifact, report, status
@@ -51,6 +53,14 @@ def test_a_row_shows_the_latest_question_or_the_title_of_its_form(admin, agent):
     ask(agent, text={"data": {"title": "Release details"}})
     (row,) = inbox.listing(admin, inbox.View.NEEDS_YOU).items
     assert (row.agent, row.summary) == ("Nightly build", "Release details")
+
+
+def test_a_question_that_is_only_an_interface_shows_its_first_words(admin, agent):
+    agent.declared_extensions = [A2UI[0]]
+    agent.save()
+    ask(agent, text=part(node("card", node("text", content="Promote **v2** to all?"))))
+    (row,) = inbox.listing(admin, inbox.View.NEEDS_YOU).items
+    assert row.summary == "Promote v2 to all?"
 
 
 def test_mine_holds_what_a_person_started_once(admin_client, admin, agent):
