@@ -42,9 +42,9 @@ def as_markdown(conversation: Conversation, origin: str) -> str:
             blocks.append(f"*{_literal(look_of(entry.name).label)}, {when}*")
         elif entry.kind == Kind.SURFACE:
             blocks.append(f"*{_literal(conversation.agent.name)} drew an interface, {when}*")
-        elif entry.place not in (Place.STEP, Place.DRAWN) and entry.content:
+        elif entry.place not in (Place.STEP, Place.DRAWN) and (parts := entry.shown_parts):
             author = _author(entry) if entry.is_from_user else conversation.agent.name
-            content = "\n\n".join(_part_markdown(part, origin) for part in entry.content)
+            content = "\n\n".join(_part_markdown(part, origin) for _, part in parts)
             quoted = "\n".join(f"> {line}".rstrip() for line in _LINE_BREAK.split(content))
             blocks += [f"## {_literal(author or 'Someone')}, {when}", quoted]
     return printable("\n\n".join(blocks)) + "\n"

@@ -5,8 +5,10 @@ from markdown_it import MarkdownIt
 
 from taskbay.agents.access import give_grant
 from taskbay.inbox.search.finding import find
+from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import TextPart
 from taskbay.tasks.submit import Submission, submit
+from tests.a2ui.writing import node, part
 from tests.tasks.reporting import artifact, report, status
 
 
@@ -45,6 +47,18 @@ def test_markdown_loads_nothing_and_lets_no_content_pass_for_an_author(admin_cli
     assert html.count("<a ") == 1
     for absent in "<img", "<script", "Counting", "1234\n":
         assert absent not in html
+
+
+def test_markdown_names_an_interface_and_leaves_out_its_source(admin_client, agent):
+    agent.declared_extensions = [A2UI[0]]
+    agent.save()
+    task = report(agent, status("input-required", "Look", part(node("progress", value=5))))
+    text = admin_client.get(f"{task.conversation.get_absolute_url()}/export.md").text
+    assert ("> Look" in text, "drew an interface" in text, "progress" in text) == (
+        True,
+        True,
+        False,
+    )
 
 
 def test_an_operator_renames_and_search_finds_the_new_title(client, agent, url, viewer, operator):
