@@ -3,7 +3,6 @@
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
-from django.db.models.functions import Left, Length
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
@@ -11,12 +10,12 @@ from django.views.decorators.http import require_safe
 from console.conversation import window
 from console.conversation.viewing import Viewing
 from console.guards import SignedInRequest, signed_in
+from console.originals import originals
 from taskbay.db.reads import snapshot
 from taskbay.tasks.models import Conversation, Task
 
 EVENTS = 50
 ARTIFACTS = 50
-EXCERPT_LENGTH = 4000
 
 
 @signed_in
@@ -48,7 +47,5 @@ def events(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 
 def _events(task: Task, after: int) -> dict[str, object]:
-    rows = task.events.filter(number__gt=after).order_by("number").defer("body")
-    page = list(rows.annotate(excerpt=Left("body", EXCERPT_LENGTH), size=Length("body"))[:EVENTS])
-    last = page[-1].number if page else after
-    return {"task": task, "events": page, "last": last, "excerpt_length": EXCERPT_LENGTH}
+    page = originals(task.events.filter(number__gt=after).order_by("number"), EVENTS)
+    return {"task": task, "originals": page, "last": page[-1].event.number if page else after}

@@ -1,7 +1,6 @@
 """Other views of one part. Each is made on request, and none is stored."""
 
 from django.core.exceptions import BadRequest
-from django.db.models.functions import Left, Length
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.template.loader import render_to_string
@@ -9,6 +8,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
 from console.guards import SignedInRequest, signed_in
+from console.originals import originals
 from console.rendering import files, parts, sanitizing, texts
 from console.rendering.choosing import View
 from console.rendering.details import explain
@@ -19,7 +19,6 @@ from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPa
 from taskbay.tasks.models import Entry, Event, Place
 from taskbay.web.headers import INERT_HEADERS
 
-EXCERPT_LENGTH = 8000
 PREVIEW_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; form-action 'none'; base-uri 'none';"
     " frame-ancestors 'self'; sandbox"
@@ -42,10 +41,10 @@ def part(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
 @snapshot()
 def details(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
     entry, part, setting = _find(request, pk, index)
-    events = Event.objects.readable_by(request.user).defer("body")
+    events = Event.objects.readable_by(request.user)
     causes = events.filter(conversation=entry.conversation_id, digest=entry.cause)
-    event = causes.annotate(excerpt=Left("body", EXCERPT_LENGTH), size=Length("body")).first()
-    context = {"part": part, "explanation": explain(part, setting), "event": event}
+    original = next(iter(originals(causes.order_by("pk"), 1)), None)
+    context = {"part": part, "explanation": explain(part, setting), "original": original}
     return HttpResponse(render_to_string("console/parts/details.html", context))
 
 
