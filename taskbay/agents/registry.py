@@ -36,7 +36,7 @@ def inspect(agent: Agent, url: str) -> None:
     if not origin_of(url) or len(url) > _MAX_URL_LENGTH:
         raise Invalid("Give an http or https URL, without a user name or password in it.")
     try:
-        _read_card(agent, url)
+        _read_card(agent, url, at_origin=True)
     except AgentError as error:
         raise Invalid(one_line(str(error), 1000), code="card_unavailable") from None
     agent.origin = origin_of(agent.card_url)
@@ -121,7 +121,8 @@ def change_credentials(
 def refresh_card(agent: Agent) -> None:
     """Read the card again. If that fails, the last good one stays and the error is noted."""
     try:
-        _read_card(agent, agent.card_url)
+        # The card at the origin may be another agent's, and nobody is here to see that.
+        _read_card(agent, agent.card_url, at_origin=False)
     except AgentError as error:
         # Everyone with a grant sees the error, and a URL's query may hold a key.
         reason = str(error).replace(agent.card_url, agent.card_url.partition("?")[0])
@@ -152,8 +153,9 @@ def client_for(agent: Agent) -> Client:
     )
 
 
-def _read_card(agent: Agent, url: str) -> None:
-    agent.card_url, agent.card_json = async_to_sync(find_card)(url, credentials_of(agent))
+def _read_card(agent: Agent, url: str, *, at_origin: bool) -> None:
+    find = async_to_sync(find_card)
+    agent.card_url, agent.card_json = find(url, credentials_of(agent), at_origin=at_origin)
     agent.__dict__.pop("card", None)
     agent.card_read_at = now = timezone.now()
     agent.card_due_at = now + timedelta(seconds=settings.TASKBAY_CARD_REFRESH_SECONDS)

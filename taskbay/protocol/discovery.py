@@ -16,7 +16,7 @@ TIMEOUT_SECONDS = 10
 _WELL_KNOWN = ("/.well-known/agent-card.json", "/.well-known/agent.json")
 
 
-def candidate_urls(url: str) -> list[str]:
+def candidate_urls(url: str, *, at_origin: bool) -> list[str]:
     """Where the card may be: under the URL, at it, or at its origin."""
     origin, parsed = origin_of(url), httpx.URL(url)
     if parsed.path.endswith(".json"):
@@ -24,15 +24,18 @@ def candidate_urls(url: str) -> list[str]:
     prefix = origin + parsed.raw_path.decode().partition("?")[0].rstrip("/")
     under = [prefix + path for path in _WELL_KNOWN]
     exact = [url, *under] if parsed.query else [*under, url]
-    return list(dict.fromkeys([*exact, *(origin + path for path in _WELL_KNOWN)]))
+    fallback = [origin + path for path in _WELL_KNOWN] if at_origin else []
+    return list(dict.fromkeys([*exact, *fallback]))
 
 
-async def find_card(url: str, credentials: Credentials) -> tuple[str, JsonObject]:
+async def find_card(
+    url: str, credentials: Credentials, *, at_origin: bool = True
+) -> tuple[str, JsonObject]:
     """The card's own URL and its JSON. Raises `AgentError`."""
     problems = []
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            for candidate in candidate_urls(url):
+            for candidate in candidate_urls(url, at_origin=at_origin):
                 try:
                     if card := await _fetch(candidate, credentials):
                         return candidate, card

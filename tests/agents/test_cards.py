@@ -45,6 +45,19 @@ def test_the_last_good_card_outlasts_a_bad_one(scripted_agent):
     assert Agent.objects.get().last_error == ""
 
 
+def test_a_card_that_is_down_is_not_replaced_by_its_origins(scripted_agent):
+    def billing(call):
+        if call.path != "/billing/card":
+            return call.reply({}, 404)
+        return call.reply(host.card | {"name": "Billing"}, answers.pop(0))
+
+    answers = [200, 503]
+    host = scripted_agent(billing)
+    registry.refresh_card(connect(f"{host.url}/billing/card"))
+    stored = Agent.objects.get()
+    assert (stored.card.name, "HTTP 503" in stored.last_error) == ("Billing", True)
+
+
 def test_a_refreshed_card_cannot_move_the_agent(scripted_agent):
     served, elsewhere = scripted_agent(), scripted_agent()
     agent = connect(served.url)
