@@ -14,5 +14,6 @@ class InboxConfig(AppConfig):
         changed.connect(indexing.index)
         signals.opened.connect(assignments.free_for_deciders)
         signals.advanced.connect(assignments.free_for_deciders)
+        signals.settled.connect(tracking.let_go)
         for signal in signals.opened, signals.advanced, signals.settled:
             signal.connect(tracking.wake)

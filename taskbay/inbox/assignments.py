@@ -77,9 +77,23 @@ def dismiss(user: User, command: Command) -> None:
 
 def free_for_deciders(approval: Approval, **_: object) -> None:
     """An approval must not rest with a person who cannot decide on it."""
-    holder = holder_of(approval.task)
-    if holder and not deciders(approval).contains(holder):
-        _take(approval.task, holder, by=None)
+    _free(approval.task)
+
+
+def free_stranded() -> None:
+    """Release what waits on a person who has lost the grant, the role or the team to act on it."""
+    waiting = Assignment.objects.filter(pk__in=Item.objects.values("pk"))
+    for assignment in waiting.select_related("user", "task", "command"):
+        subject = assignment.task or assignment.command
+        if subject and not candidates(subject).contains(assignment.user):
+            with changing(subject.conversation_id):
+                _free(subject)
+
+
+def _free(subject: Subject) -> None:
+    holder = holder_of(subject)
+    if holder and not candidates(subject).contains(holder):
+        _take(subject, holder, by=None)
 
 
 @contextmanager

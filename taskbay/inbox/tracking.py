@@ -7,6 +7,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from a2ui.words import words_of
+from taskbay.approvals.models import Approval
 from taskbay.inbox.models import SUMMARY_LENGTH, Item, Subject, naming
 from taskbay.live import announce
 from taskbay.protocol.events import PAUSED
@@ -37,11 +38,19 @@ def track(change: Change, **_: object) -> None:
         wake()
 
 
+def let_go(approval: Approval, **_: object) -> None:
+    """An agent may report progress while it waits, and then only its request keeps it here."""
+    if not approval.task.is_waiting:
+        Item.objects.filter(pk=approval.task_id).delete()
+
+
 def _waiting(change: Change) -> Iterator[Item]:
     for move in change.moves.values():
         if (task := move.task).is_waiting:
             question = task.question
             yield _item(task, _first_words(question), question.created_at if question else None)
+        elif change.conversation.hold and (approval := task.approvals.pending().first()):
+            yield _item(task, approval.title, approval.question.created_at)
     repeated = {command.repeats_id for command in change.commands}
     for command in change.commands:
         if command.status == Delivery.UNCERTAIN and command.pk not in repeated:

@@ -6,14 +6,16 @@ import pytest
 
 from console import inbox
 from console.trail import trail_of
+from taskbay.accounts.models import Team, User
 from taskbay.agents.access import give_grant
 from taskbay.approvals.decisions import Verdict, decide
 from taskbay.approvals.models import Outcome, Policy
 from taskbay.errors import Forbidden, Invalid
-from taskbay.inbox import assignments
+from taskbay.inbox import assignments, jobs
 from taskbay.notifications.models import Notice
 from tests.inbox.work import propose
 from tests.notifications.running import spread, told
+from tests.tasks.reporting import report, status
 
 APPROVE = Verdict(outcome=Outcome.APPROVE, revision=1)
 
@@ -37,6 +39,36 @@ def test_an_approval_is_one_row_and_one_notification_until_it_is_decided(agent, 
     assert (rows(operator), told("approval")) == ([], [])
     phrases = {line.phrase for line in trail_of(task)}
     assert {"approved “Deploy 42”", "sent a message"} < phrases
+
+
+@pytest.mark.parametrize("ending", ["approve", "reject", "completed"])
+def test_an_approval_waits_in_the_inbox_while_its_agent_reports_progress(agent, operator, ending):
+    approval = propose(agent).approvals.get()
+    (asked,) = rows(operator)
+    report(agent, status("working", "Still waiting"))
+    assert (rows(operator), inbox.count(operator)) == ([asked], 1)
+    if ending == "completed":
+        report(agent, status(ending))
+    else:
+        decide(operator, approval, Verdict(outcome=Outcome(ending), revision=1))
+    assert rows(operator) == []
+
+
+@pytest.mark.parametrize("loss", ["policy", "grant", "role", "nothing"])
+def test_a_holder_who_can_no_longer_decide_is_relieved(agent, admin, operator, loss, monkeypatch):
+    monkeypatch.setattr(jobs.free_stranded, "delay", jobs.free_stranded)
+    assignments.claim(operator, propose(agent))
+    if loss == "policy":
+        team = Team.objects.create(name="Finance")
+        team.members.add(admin)
+        Policy.objects.create(agent=agent, team=team)
+    elif loss == "grant":
+        agent.grants.all().delete()
+    elif loss == "role":
+        User.objects.filter(pk=operator.pk).update(role="viewer")
+    jobs.sweep()
+    relieved = loss != "nothing"
+    assert (inbox.count(admin), rows(admin)[0].may_claim) == (int(relieved), relieved)
 
 
 def test_the_first_of_two_approvals_hands_it_on(agent, admin, operator):
