@@ -35,15 +35,15 @@ def follow(change: Change, **_: object) -> None:
             request_id = command.metadata["approval"]["requestId"]
             for approval in Approval.objects.filter(pk=request_id, holds=True):
                 _release(change, approval)
-    edited = {entry.pk for entry in change.entries}
+    for question in change.questions:
+        if question.task and not question.task.is_finished:
+            _hear(change, question.task, question)
     for move in list(change.moves.values()):
         task = move.task
         if task.is_finished and change.conversation.hold:
             for approval in task.approvals.filter(holds=True):
                 _abandon(change, task, approval, _ENDED)
                 _release(change, approval)
-        elif task.is_paused and task.question_id in edited and task.question:
-            _hear(change, task, task.question)
 
 
 def settle(change: Change, approval: Approval, status: Status) -> None:
@@ -70,14 +70,13 @@ def audit(user: User | None, verb: str, approval: Approval, **detail: Json) -> N
 
 
 def _hear(change: Change, task: Task, question: Entry) -> None:
-    concerns_us = change.conversation.hold or request_parts(question.content)
-    if not concerns_us or task.approvals.filter(question=question).exists():
+    if not (change.conversation.hold or request_parts(question.content)):
         return
     try:
         request = request_in(question, task.agent)
     except Malformed:
         request = None  # The conversation says why, where it draws the part.
-    says_nothing = not question.content and task.state == State.INPUT_REQUIRED
+    says_nothing = not question.content and question.name == State.INPUT_REQUIRED
     for approval in task.approvals.filter(holds=True):
         repeated = says_nothing or (request and _digest(request) == approval.request_digest)
         if approval.is_pending and repeated:

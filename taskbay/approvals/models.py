@@ -10,7 +10,8 @@ from taskbay.accounts.models import Team, User
 from taskbay.agents.access import covered, holders
 from taskbay.agents.models import Agent, Level
 from taskbay.db.fields import ExactJSONField, ExactTextField
-from taskbay.tasks.models import Action, Command, Conversation, Entry, Task
+from taskbay.protocol.events import PAUSED
+from taskbay.tasks.models import Action, Command, Conversation, Entry, Place, Task
 
 TITLE_LENGTH = 200
 
@@ -158,11 +159,13 @@ class Approval(models.Model):
 
     @property
     def is_redeliverable(self) -> bool:
-        """A reply is repeated only while the agent still waits on the question that it answers."""
+        """A reply is repeated only until the agent asks something else. Progress is no question."""
         command = self.command
         if not (self.holds and command and command.is_undelivered):
             return False
-        return command.action == Action.CANCEL or self.task.question_id == self.question_id
+        asked = self.task.entries.filter(place=Place.QUESTION, name__in=PAUSED)
+        later = asked.filter(position__gt=self.question.position)
+        return command.action == Action.CANCEL or not later.exists()
 
 
 class Revision(models.Model):

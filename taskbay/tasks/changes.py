@@ -39,6 +39,7 @@ class Change:
     conversation: Conversation
     moves: dict[UUID, Move] = field(default_factory=dict)
     entries: list[Entry] = field(default_factory=list)
+    questions: list[Entry] = field(default_factory=list)  # Even those that its task has gone past.
     commands: list[Command] = field(default_factory=list)
     renamed: bool = False
     happened: bool = False

@@ -1,6 +1,7 @@
 import pytest
 from django.utils import timezone
 
+from taskbay.agents.models import Agent
 from taskbay.approvals import jobs, signals
 from taskbay.approvals.decisions import redeliver
 from taskbay.approvals.models import Approval
@@ -130,6 +131,25 @@ def test_a_repeat_or_progress_leaves_the_request_as_it_is(agent, admin):
     assert collected(agent) == [("send", "approved")]
 
 
+@pytest.mark.parametrize(
+    ("events", "statuses"),
+    [
+        ([status("working", "Still waiting")], ["pending"]),
+        ([asking(OTHER), status("working")], ["superseded", "pending"]),
+        ([asking("Which region?"), status("working")], ["superseded"]),
+        ([status("working"), status("input-required"), status("working")], ["pending"]),
+        ([asking(OTHER), asking()], ["superseded", "superseded", "pending"]),
+    ],
+)
+@pytest.mark.parametrize("batched", [False, True])
+def test_every_question_counts_however_events_are_batched(agent, events, statuses, batched):
+    events = [asking(), *events]
+    for batch in [events] if batched else [[each] for each in events]:
+        report(agent, *batch)
+    assert [each.status for each in Approval.objects.order_by("created_at")] == statuses
+    assert bool(hold()) == ("pending" in statuses)
+
+
 def test_the_same_request_after_a_decision_needs_a_new_one(agent, admin):
     first = ask(agent)
     rule(admin, first)
@@ -194,6 +214,32 @@ def test_a_rejection_by_reply_holds_until_it_arrives(admin):
     approval.refresh_from_db()
     deliver_as(approval, Delivery.SUCCEEDED)
     assert (approval.command.outcome, hold()) == ("rejected", "")
+
+
+@pytest.mark.parametrize("make_agent", [program, served])
+def test_progress_does_not_keep_a_decision_from_being_delivered_again(admin, make_agent):
+    approval = ask(agent := make_agent())
+    report(agent, status("working", "Still waiting"))
+    rule(admin, approval)
+    deliver_as(approval, Delivery.UNCERTAIN)
+    redeliver(admin, approval)
+    approval.refresh_from_db()
+    deliver_as(approval, Delivery.SUCCEEDED)
+    assert (approval.command.outcome, hold()) == ("approved", "")
+
+
+def test_a_rejection_is_not_delivered_again_to_a_later_question(admin):
+    rule(admin, approval := ask(agent := served(), request(replyOnReject=True)), "reject")
+    report(agent, asking("Are you sure?"), status("working"))
+    with pytest.raises(Conflict, match="no longer awaited"):
+        redeliver(admin, approval)
+
+
+@pytest.mark.parametrize(("outcome", "leaves"), [("approve", False), ("reject", True)])
+def test_only_a_refusal_goes_to_an_agent_that_was_disabled_meanwhile(admin, outcome, leaves):
+    rule(admin, approval := ask(served(), request(replyOnReject=True)), outcome)
+    Agent.objects.update(enabled=False)
+    assert claims.claim_due(0).commands == ([approval.command] if leaves else [])
 
 
 def test_an_uncertain_decision_is_redelivered_as_it_was(admin):

@@ -160,6 +160,7 @@ def _pause(timeline: Timeline, task: Task, status: Status, message: Message) -> 
     _end_streams(timeline)
     task.question = content.add_message(timeline, message, Place.QUESTION, status.state)
     task.replied = False
+    timeline.change.questions.append(task.question)
     timeline.change.moved(task, task.state)
 
 

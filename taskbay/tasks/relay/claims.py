@@ -17,6 +17,7 @@ from taskbay.tasks.models import Action, Command, Delivery, Task
 
 ROUND = 50
 
+_REFUSALS = ("rejected", "expired")
 _ABANDONED = "Taskbay was interrupted while sending this, so it may or may not have arrived."
 
 
@@ -134,6 +135,9 @@ def _obstacle(change: Change, command: Command) -> str:
     task = command.task
     if outbox.is_held(change, command):
         return outbox.HELD
+    says_no = command.action == Action.CANCEL or command.outcome in _REFUSALS
+    if not (command.agent.enabled or says_no):
+        return "The agent was disabled before this was sent."
     if task and task.is_finished:
         return "The task ended before this was sent."
     if task and command.action == Action.SEND and task.is_paused and task.turn != command.turn:
