@@ -29,7 +29,7 @@ def add_channel(by: User, owner: Agent | User, url: str, console_url: str) -> Ch
         raise Invalid(f"There can be at most {_MOST} channels. Remove one first.")
     channel = owner.channels.create(
         service=destination.service,
-        host=destination.host[:255],
+        host=destination.address[:255],
         encrypted_url=cipher().encrypt(url.encode()).decode(),
         console_url=console_url,
     )
@@ -64,5 +64,5 @@ def send_to(channel: Channel, title: str, path: str) -> bool:
 
 def _is_registered(destination: services.Destination) -> bool:
     """Taskbay calls only hosts that an admin chose, and these two services only at fixed paths."""
-    teams = Channel.objects.filter(user=None, service=destination.service, host=destination.host)
+    teams = Channel.objects.filter(user=None, service=destination.service, host=destination.address)
     return destination.service in (services.SLACK.name, services.TEAMS.name) and teams.exists()

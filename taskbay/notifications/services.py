@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from taskbay.errors import Invalid
 from taskbay.protocol.origins import is_forbidden_address
@@ -58,6 +58,14 @@ class Destination:
     service: str
     host: str
     plugin: Any = field(repr=False)
+
+    @property
+    def address(self) -> str:
+        """A Teams URL, unlike Slack's, may name any port, so that is part of where it leads."""
+        if self.service != TEAMS.name:
+            return self.host
+        port = self.plugin.port or (443 if self.plugin.secure else 80)
+        return self.host if port == 443 else f"{self.host}:{port}"
 
     def send(self, title: str, link: str) -> None:
         try:
@@ -113,8 +121,10 @@ def _parse(url: str) -> tuple[_Service, dict[str, Any] | None]:
     for service in SLACK, TEAMS:
         if arguments := service.load().parse_native_url(url):
             return service, arguments
-    query = urlencode([(f"-{name}", value) for name, value in parse_qsl(parts.query, True)])
-    return _parse(parts._replace(scheme=parts.scheme.replace("http", "json"), query=query).geturl())
+    # Apprise would read the query as its own options, and keeps one value for a name.
+    bare = parts._replace(scheme=parts.scheme.replace("http", "json"), query="")
+    arguments = WEBHOOK.load().parse_url(bare.geturl())
+    return WEBHOOK, arguments and arguments | {"params": parse_qs(parts.query, True)}
 
 
 def _check_options(service: _Service, options: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.audit.models import Record
 from taskbay.errors import Forbidden, Invalid
 from taskbay.notifications import delivery, jobs, services, wording
-from taskbay.notifications.channels import add_channel
+from taskbay.notifications.channels import add_channel, try_channel
 from taskbay.notifications.models import Channel, Dispatch, Preference
 from tests.console.pages import main_of
 from tests.inbox.work import ask, say
@@ -130,6 +130,21 @@ def test_a_person_may_add_only_a_chat_host_that_an_admin_chose(admin, operator, 
             add_channel(operator, operator, url, CONSOLE)
     add_channel(admin, agent, SLACK, CONSOLE)
     assert add_channel(operator, operator, SLACK, CONSOLE).user == operator
+
+
+def test_a_person_may_not_choose_another_port(admin, operator, agent):
+    add_channel(admin, agent, TEAMS, CONSOLE)
+    host = "prod-1.westeurope.logic.azure.com"
+    for url in f"workflows://{host}:8443/abc/sig", f"workflow://{host}/abc/sig":
+        with pytest.raises(Forbidden):
+            add_channel(operator, operator, url, CONSOLE)
+    assert add_channel(operator, operator, f"workflows://{host}/abc/sig", CONSOLE).host == host
+
+
+@pytest.mark.parametrize("query", ["topic=on+call", "tag=a&tag=b", "u=a%2520b", "Sig=a%2B&empty="])
+def test_a_webhooks_query_is_passed_on(admin, agent, hook, query):
+    try_channel(admin, add_channel(admin, agent, f"http://{hook.address}/h?{query}", CONSOLE))
+    assert [each["path"] for each in hook.received] == [f"/h?{query}"]
 
 
 def test_a_persons_own_channel_gets_what_they_do(admin, agent, hook):
