@@ -8,7 +8,7 @@ from taskbay.accounts.models import User
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
 from taskbay.approvals.models import Approval
-from taskbay.tasks.models import Command, Entry, Task
+from taskbay.tasks.models import Command, Conversation, Entry, Task
 
 SUMMARY_LENGTH = 200
 
@@ -70,11 +70,12 @@ class DocumentQuerySet(models.QuerySet["Document"]):
     def readable_by(self, user: User) -> Self:
         entry = Entry.objects.readable_by(user).filter(pk=OuterRef("entry"))
         task = Task.objects.readable_by(user).filter(pk=OuterRef("task"))
-        return self.filter(Q(Exists(entry)) | Q(Exists(task)))
+        conversation = Conversation.objects.readable_by(user).filter(pk=OuterRef("conversation"))
+        return self.filter(Q(Exists(entry)) | Q(Exists(task)) | Q(Exists(conversation)))
 
 
 class Document(models.Model):
-    """What search knows of an entry, or of a task's title.
+    """What search knows of an entry, or of the title of a task or a renamed conversation.
 
     Each database derives its own index from these rows. SQLite does so with triggers, which a
     migration that rebuilds this table has to create again.
@@ -82,6 +83,7 @@ class Document(models.Model):
 
     entry = models.OneToOneField(Entry, models.CASCADE, null=True, related_name="+")
     task = models.ForeignKey(Task, models.CASCADE, null=True, related_name="+")
+    conversation = models.OneToOneField(Conversation, models.CASCADE, null=True, related_name="+")
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
     checksum = models.PositiveBigIntegerField(default=0, help_text="Its entry's, when indexed.")
     text = models.TextField(help_text="For excerpts.")

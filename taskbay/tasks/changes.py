@@ -19,7 +19,7 @@ from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
 changed = Signal()
 
 _CHANGEABLE = (
-    *("version", "length", "updated_at", "title"),
+    *("version", "length", "updated_at", "title", "renamed"),
     *("context_id", "agent_context_id", "skill_id", "hold"),
 )
 

@@ -16,6 +16,6 @@ def rename(user: User, conversation: Conversation, title: str) -> None:
     if not (title := one_line(title, TITLE_LENGTH)):
         raise Invalid("A conversation needs a title.")
     with changing(conversation.pk) as change:
-        change.conversation.title = title
+        change.conversation.title, change.conversation.renamed = title, True
         change.renamed = change.happened = True
         record(user, "conversation.renamed", change.conversation)

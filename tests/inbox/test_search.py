@@ -9,6 +9,7 @@ from taskbay.inbox.models import Document
 from taskbay.inbox.search import engines, finding, indexing
 from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import TextPart
+from taskbay.tasks.renaming import rename
 from tests.a2ui import writing as ui
 from tests.console.pages import main_of, titles
 from tests.inbox.work import say, served_agent
@@ -69,6 +70,22 @@ def test_titles_values_and_file_names_are_found(admin, agent):
     report(agent, artifact(*parts, task="nightly-42"))
     for query in "lyon", "4711", "costs.csv", "nightly lyon":
         assert found(admin, query) == ["nightly-42"]
+
+
+def test_the_last_progress_is_found_with_its_title_once_it_is_the_answer(admin, agent):
+    report(agent, status("working", "Paid to Lyon", task="refund"))
+    report(agent, status("completed", task="refund"))
+    assert found(admin, "refund lyon") == ["refund"]
+
+
+@pytest.mark.parametrize("event", [status("completed", "Done"), {"message": message("Hello")}])
+def test_a_renamed_conversation_is_found_by_its_latest_title(admin, viewer, agent, event):
+    report(agent, event)
+    for title in "Layoffs", "Quarterly budget":
+        rename(admin, agent.conversations.get(), title)
+    assert (found(admin, "layoffs"), found(admin, "budget")) == ([], ["Quarterly budget"])
+    give_grant(served_agent(), viewer, "read")
+    assert found(viewer, "budget") == []
 
 
 def test_streamed_text_is_found_once_it_is_complete(admin, agent):
@@ -172,7 +189,8 @@ def test_a_rebuilt_index_is_the_same(admin, drawer):
     report(drawer, status("working", "Counting"), artifact("A zeb", lastChunk=False))
     report(drawer, artifact("ra", append=True), status("completed", LOGIN))
     say(admin, served_agent(), "Another zebra")
-    documents = Document.objects.values_list("entry", "task", "text", "terms")
+    rename(admin, drawer.conversations.get(), "Stripes")
+    documents = Document.objects.values_list("entry", "task", "conversation", "text", "terms")
     before = set(documents.all())
     Document.objects.all().delete()
     indexing.rebuild()

@@ -78,6 +78,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "conversation",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="tasks.conversation",
+                    ),
+                ),
+                (
                     "entry",
                     models.OneToOneField(
                         null=True,

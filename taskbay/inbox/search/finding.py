@@ -23,7 +23,7 @@ _MOST_MATCHES = 1000
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """A task, or the conversation of a message that belongs to none."""
+    """A task, or a conversation: for its own title, or a message that belongs to no task."""
 
     subject: Task | Conversation
     position: int | None
@@ -55,7 +55,7 @@ def _matches(user: User, wanted: Sequence[str], before: int) -> Iterator[tuple[i
     if not wanted or agents == []:
         return
     shown = Document.objects.readable_by(user).exclude(entry__place__in=UNSEEN).order_by("-pk")
-    subject_id = Coalesce("task", "entry__task", "entry__conversation")
+    subject_id = Coalesce("task", "entry__task", "entry__conversation", "conversation")
     while ids := engines.newest_with(wanted, agents, before, _BATCH):
         yield from shown.filter(pk__in=ids).values_list("pk", subject_id)
         before = ids[-1]
@@ -65,7 +65,10 @@ def _hits(ids: list[int], wanted: list[str]) -> list[Hit]:
     documents = Document.objects.filter(pk__in=ids).order_by("-pk")
     rows = list(
         documents.values_list(
-            Coalesce("task", "entry__task"), "entry__conversation", "entry__position", "text"
+            Coalesce("task", "entry__task"),
+            Coalesce("conversation", "entry__conversation"),
+            "entry__position",
+            "text",
         )
     )
     tasks = Task.objects.select_related("agent").defer("memory", "agent__card_json")

@@ -54,8 +54,7 @@ def rebuild() -> None:
         said = [each for each in batch if isinstance(each, Entry)]
         complete = [entry.pk for entry in said if _is_complete(entry)]
         _save([*titles, *_read(complete), *_drawn([entry.pk for entry in said])])
-    namesakes = Task.objects.filter(conversation=OuterRef("pk"), title=OuterRef("title"))
-    for conversation in Conversation.objects.filter(~Exists(namesakes)).iterator(_BATCH):
+    for conversation in Conversation.objects.filter(renamed=True).iterator(_BATCH):
         _index_title(conversation)
 
 
@@ -117,11 +116,10 @@ def _of_task(task: Task) -> Document:
 
 
 def _index_title(conversation: Conversation) -> None:
-    """A title that a person gave leads to the first task that all its readers may read."""
-    tasks = conversation.tasks.filter(skill_id=conversation.skill_id).order_by("created_at")
-    if task := tasks.first():
-        terms = " ".join(terms_of(conversation.title))
-        _save([Document(task=task, agent_id=task.agent_id, text=conversation.title, terms=terms)])
+    """Any other title is that of a task, or the start of a message, and is found there."""
+    Document.objects.filter(conversation=conversation).delete()
+    terms = " ".join(terms_of(conversation.title))
+    Document.objects.create(conversation=conversation, agent_id=conversation.agent_id, terms=terms)
 
 
 def _of_entry(entry: Entry, stored: list[JsonObject]) -> Document:
@@ -133,11 +131,12 @@ def _of_entry(entry: Entry, stored: list[JsonObject]) -> Document:
 def _document(entry: Entry, texts: Iterable[str]) -> Document:
     text = _bounded(texts)
     # With the title, a query may take one word from there and another from the answer.
-    title = entry.task.title if entry.task and entry.place != Place.STEP else ""
+    is_step = entry.place == Place.STEP
+    title = entry.task.title if entry.task and not is_step else ""
     return Document(
         entry_id=entry.pk,
         agent_id=entry.conversation.agent_id,
-        checksum=entry.checksum,
+        checksum=0 if is_step else entry.checksum,  # A step may yet become the answer.
         text=text,
         terms=" ".join(terms_of(f"{title} {text}")),
     )

@@ -44,6 +44,7 @@ class Conversation(models.Model):
     )
     skill_id = models.TextField(blank=True, help_text="Set if all its work went to one skill.")
     title = models.CharField(max_length=TITLE_LENGTH)
+    renamed = models.BooleanField(default=False, help_text="A person gave it its title.")
     started_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
