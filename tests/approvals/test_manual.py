@@ -50,7 +50,7 @@ def test_the_recipe_and_taskbay_agree_on_the_test_vectors():
     odd = {
         "kind": "send_message",
         "text": "😀\n\0\u2028",
-        "data": [1e-7, -0.0, 2**63 + 1, {"é": 0.1}],
+        "data": [1e-7, -0.0, 1e23, 6.02214076e40, 2**63 + 1, {"é": 0.1}],
     }
     assert recipe["digest"](odd) == digest_of(read_action(exactjson.loads(json.dumps(odd))))
 
