@@ -43,14 +43,14 @@ def _admit(person: Person, role: str) -> User:
     user = known.first() or _enrol(person, role)
     if not user.is_active:
         raise Forbidden("Your account in Taskbay is not active. Ask an admin.")
-    user.name, user.email = person.name or user.name, person.email or user.email
-    user.save(update_fields=["name", "email"])
+    _follow_profile(user, person)
     _follow_groups(user, set(person.groups))
     return user
 
 
 def _enrol(person: Person, role: str) -> User:
-    user = User(username=_free_username(person.username or person.email), role=role)
+    username = _free_username(person.username or person.email)
+    user = User(username=username, name=person.name, email=person.email, role=role)
     user.set_unusable_password()
     user.save()
     Identity.objects.create(user=user, issuer=person.issuer, subject=person.subject)
@@ -62,7 +62,17 @@ def _free_username(wanted: str) -> str:
     """A namesake is someone else: people can often choose their own name at a provider."""
     stem = re.sub(r"[^\w.@+-]+", "-", User.normalize_username(wanted)).strip("-")[:140] or "user"
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(name for name in names if not User.objects.filter(username__iexact=name).exists())
+    return next(name for name in names if not User.objects.named(name).exists())
+
+
+def _follow_profile(user: User, person: Person) -> None:
+    stated = {"name": person.name, "email": person.email}
+    if changed := [
+        field for field, value in stated.items() if value not in ("", getattr(user, field))
+    ]:
+        user.name, user.email = person.name or user.name, person.email or user.email
+        user.save(update_fields=changed)
+        record(None, "user.changed", user, fields=changed)
 
 
 def _follow_groups(user: User, groups: set[str]) -> None:

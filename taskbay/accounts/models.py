@@ -1,10 +1,12 @@
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.core.exceptions import ValidationError
 from django.db import models
-from django.db.models.functions import Lower
 from django.utils import timezone
+
+from taskbay.protocol.text import printable
 
 
 class Role(models.TextChoices):
@@ -15,15 +17,24 @@ class Role(models.TextChoices):
     VIEWER = "viewer"
 
 
+def folded(username: str) -> str:
+    """The same in any case. A database's own comparison may know the cases of ASCII alone."""
+    return AbstractBaseUser.normalize_username(printable(username)).casefold()
+
+
 class UserManager(BaseUserManager["User"]):
+    def named(self, username: str) -> models.QuerySet["User"]:
+        return self.filter(folded_username=folded(username))
+
     def get_by_natural_key(self, username: str | None) -> "User":
-        return self.get(username__iexact=username)
+        return self.named(username or "").get()
 
 
 class User(AbstractBaseUser):
     username = models.CharField(
         max_length=150, unique=True, validators=[UnicodeUsernameValidator()]
     )
+    folded_username = models.TextField(unique=True, editable=False)
     name = models.CharField(max_length=150, blank=True)
     email = models.EmailField(blank=True)
     role = models.CharField(max_length=10, choices=Role, default=Role.VIEWER)
@@ -36,16 +47,20 @@ class User(AbstractBaseUser):
 
     class Meta:
         ordering = ["username"]
-        constraints = [
-            models.UniqueConstraint(
-                Lower("username"),
-                name="username_unique_in_any_case",
-                violation_error_message="That username is taken.",
-            )
-        ]
 
     def __str__(self) -> str:
         return self.name or self.username
+
+    def save(self, **options: Any) -> None:
+        self.folded_username = folded(self.username)
+        if "username" in (fields := options.get("update_fields") or ()):
+            options["update_fields"] = {*fields, "folded_username"}
+        super().save(**options)
+
+    def clean(self) -> None:
+        super().clean()
+        if User.objects.named(self.username).exclude(pk=self.pk).exists():
+            raise ValidationError("That username is taken.")
 
     @property
     def is_admin(self) -> bool:

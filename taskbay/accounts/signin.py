@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from django.http import HttpRequest
 
-from taskbay.accounts.models import User
+from taskbay.accounts.models import User, folded
 from taskbay.audit.log import record
 from taskbay.protocol.text import one_line
 
@@ -12,7 +12,7 @@ from taskbay.protocol.text import one_line
 def attempted_username(request: HttpRequest, credentials: Mapping[str, str] | None) -> str:
     """Usernames match in any case, so a change of case must not buy more attempts."""
     typed = (credentials or request.POST).get("username") or ""
-    return one_line(User.normalize_username(typed), 150).casefold()
+    return one_line(folded(typed), 150)
 
 
 def record_sign_in(request: HttpRequest, user: User, **_: object) -> None:
@@ -26,5 +26,5 @@ def record_sign_out(user: User | None, **_: object) -> None:
 
 def record_failure(request: HttpRequest, credentials: Mapping[str, str], **_: object) -> None:
     # A name that matches nobody is left out: it may be a password typed in the wrong field.
-    user = User.objects.filter(username__iexact=attempted_username(request, credentials)).first()
+    user = User.objects.named(attempted_username(request, credentials)).first()
     record(None, "user.sign_in_failed", user, address=request.META.get("REMOTE_ADDR"))

@@ -86,7 +86,7 @@ def revoke_grant(request: ApiRequest, agent_id: UUID, grant_id: int) -> None:
 
 def _holder(body: NewGrant) -> User | Team:
     if body.username and not body.team:
-        if user := User.objects.filter(username__iexact=printable(body.username)).first():
+        if user := User.objects.named(body.username).first():
             return user
         raise Invalid("username names no user.")
     if body.team and not body.username:

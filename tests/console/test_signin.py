@@ -1,10 +1,15 @@
+from datetime import timedelta
+
 import pytest
+from axes.models import AccessAttempt
+from django.core.exceptions import ValidationError
 from django.db import OperationalError, connection
+from django.db.models import F
 from django.template.loader import render_to_string
 from django.test import Client
 
 from taskbay.accounts.models import User
-from taskbay.accounts.users import setup_token
+from taskbay.accounts.users import add_user, setup_token
 from taskbay.audit.models import Record
 from tests.console.pages import last_record, main_of
 from tests.support.server import PASSWORD
@@ -50,6 +55,25 @@ def test_five_failures_in_any_case_lock_that_name_alone(client, operator, viewer
     locked = sign_in(client)
     assert (locked.status_code, b"Too many attempts" in locked.content) == (429, True)
     assert sign_in(client, "viewer").status_code == 302
+
+
+def test_trying_meanwhile_does_not_prolong_the_pause(client, operator):
+    def after(minutes):
+        AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=minutes))
+        return sign_in(client).status_code
+
+    for _ in range(5):
+        sign_in(client, password="wrong")
+    assert (after(minutes=14), after(minutes=2)) == (429, 302)
+
+
+@pytest.mark.parametrize(("name", "typed"), [("Émile", "éMILE"), ("Straße", "STRASSE")])
+def test_case_does_not_count_in_any_script(client, operator, name, typed):
+    operator.username = name
+    operator.save(update_fields=["username"])
+    assert sign_in(client, typed).status_code == 302
+    with pytest.raises(ValidationError, match="taken"):
+        add_user(typed, "viewer", PASSWORD)
 
 
 def test_the_admin_site_has_no_sign_in_of_its_own(client, admin, operator):

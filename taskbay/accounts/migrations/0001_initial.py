@@ -2,7 +2,6 @@
 
 import django.contrib.auth.validators
 import django.db.models.deletion
-import django.db.models.functions.text
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
@@ -36,6 +35,7 @@ class Migration(migrations.Migration):
                         validators=[django.contrib.auth.validators.UnicodeUsernameValidator()],
                     ),
                 ),
+                ("folded_username", models.TextField(editable=False, unique=True)),
                 ("name", models.CharField(blank=True, max_length=150)),
                 ("email", models.EmailField(blank=True, max_length=254)),
                 (
@@ -58,13 +58,6 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["username"],
-                "constraints": [
-                    models.UniqueConstraint(
-                        django.db.models.functions.text.Lower("username"),
-                        name="username_unique_in_any_case",
-                        violation_error_message="That username is taken.",
-                    )
-                ],
             },
         ),
         migrations.CreateModel(
