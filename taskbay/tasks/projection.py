@@ -10,6 +10,7 @@ from taskbay.db import rows
 from taskbay.protocol.events import (
     FINISHED,
     PAUSED,
+    Artifact,
     ArtifactUpdate,
     Event,
     Snapshot,
@@ -22,7 +23,7 @@ from taskbay.tasks.changes import Change
 from taskbay.tasks.fold import surfaces
 from taskbay.tasks.fold.content import key_of
 from taskbay.tasks.fold.timeline import Memory, Timeline
-from taskbay.tasks.models import Chunk, Entry, Kind, Surface, Task
+from taskbay.tasks.models import Chunk, Entry, Surface, Task
 
 _EDITABLE = (
     *("place", "turn", "key", "name", "description", "size", "checksum"),
@@ -63,28 +64,31 @@ def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline
 def _load_surfaces(timeline: Timeline, events: Sequence[Event]) -> None:
     """The task's surfaces and those that the batch names, if it has anything to draw."""
     conversation = timeline.change.conversation
-    drawing = [
-        (event, content)
-        for event in events
-        for content in contents_of(event)
-        if surfaces.sent_in(content.parts)
-    ]
-    if not drawing or not conversation.agent.advertises(*A2UI):
+    contents = [content for event in events for content in contents_of(event)]
+    known = (timeline.find(key_of(each)) for event in events for each in _whole_artifacts(event))
+    restated = [entry for entry in known if entry and entry.draws]
+    draws = restated or any(surfaces.sent_in(content.parts) for content in contents)
+    if not draws or not conversation.agent.advertises(*A2UI):
         return
     timeline.draws = True
-    names = {name for _, content in drawing for name in surfaces.names_in(content.parts)}
+    names = {name for content in contents for name in surfaces.names_in(content.parts)}
     wanted = Q(entry__task=timeline.task) | Q(dialect=Dialect.SURFACE, name__in=names)
     current = Surface.objects.filter(conversation=conversation, current=True)
     found = current.filter(wanted) if len(names) <= _MOST_KEYS else current
     timeline.surfaces = list(found.select_related("entry").order_by("entry__position"))
 
     # An artifact that is stated anew is compared with itself, to find the messages that are new.
-    for event, content in drawing:
-        entry = timeline.find(key_of(content))
-        appends = isinstance(event, ArtifactUpdate) and event.append
-        is_restated = entry and entry.kind == Kind.ARTIFACT and not appends
-        if entry and is_restated and entry.position not in timeline.stored:
-            timeline.stored[entry.position] = Entry.objects.get(pk=entry.pk).content
+    stored = Entry.objects.filter(pk__in=[entry.pk for entry in restated]).with_content()
+    timeline.stored = {entry.position: entry.content for entry in stored}
+
+
+def _whole_artifacts(event: Event) -> Sequence[Artifact]:
+    match event:
+        case Snapshot():
+            return event.artifacts
+        case ArtifactUpdate() if not event.append:
+            return [event.artifact]
+    return []
 
 
 def save(timeline: Timeline) -> None:

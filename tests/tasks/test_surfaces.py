@@ -108,6 +108,7 @@ def test_what_comes_again_is_applied_once_and_resets_nothing(agent, events):
         ([artifact(DROP, append=True)] * 2, "c"),
         ([snapshot("working", artifacts={"a": [TREE], "b": ["."]}), artifact(TREE, DROP)], "bc"),
         ([artifact(TREE), artifact(DROP, append=True)], "bc"),
+        ([status("input-required"), snapshot("completed", artifacts={"a": [TREE, DROP]})], "bc"),
         ([snapshot("completed", artifacts={"a": [TREE, part(patch("children[2]", None))]})], "ab"),
     ],
 )
@@ -118,6 +119,18 @@ def test_what_a_lagging_snapshot_left_out_is_not_applied_again(agent, catching_u
     assert seen() == [expected]
 
 
+def test_a_lagging_snapshot_may_hold_none_of_an_artifacts_patches(agent):
+    for event in (
+        status("working", TREE),
+        artifact("Log", DROP),
+        status("working", part(patch("title", "Later"))),
+        snapshot("working", artifacts={"a": ["Log"]}),
+        snapshot("completed", artifacts={"a": ["Log", DROP]}),
+    ):
+        report(agent, event)
+    assert seen() == ["bc"]
+
+
 def test_a_snapshot_that_is_far_behind_starts_the_tree_afresh(agent):
     renames = [part(patch("children[0].content", n)) for n in range(LONGEST_LAG + 1)]
     report(agent, artifact(TREE, *renames))
@@ -125,8 +138,16 @@ def test_a_snapshot_that_is_far_behind_starts_the_tree_afresh(agent):
     assert (seen(), task.memory["ahead"]) == (["abc"], {})
 
 
-def test_equal_patches_in_a_stream_are_both_applied(agent):
-    report(agent, artifact(TREE), status("working", DROP), status("working", DROP))
+@pytest.mark.parametrize(
+    "carry",
+    [
+        lambda _: status("working", DROP),
+        lambda name: artifact(DROP, id=name),
+        lambda name: {"message": message(DROP, id=name) | {"taskId": "t"}},
+    ],
+)
+def test_equal_patches_in_a_stream_are_both_applied(agent, carry):
+    report(agent, artifact(TREE), carry("first"), carry("second"))
     assert seen() == ["c"]
 
 
@@ -169,6 +190,26 @@ def test_trees_are_told_apart_by_their_task_and_id(agent):
     )
     report(agent, in_context(status("working", part(words("z")), task="later")))
     assert seen() == ["abc", "y", "z"]
+
+
+def direct(*sent):
+    return in_context({"message": message(part(list(sent)))})
+
+
+def test_each_direct_answer_keeps_its_own_tree_unless_it_names_one(agent):
+    for content in "Oslo", "Rome":
+        report(agent, direct(words("Soon"), words(content), words(content) | {"id": "last"}))
+    report(agent, direct(patch("content", "Roma")))
+    assert seen() == ["Oslo", "Rome", "Roma"]
+
+
+def test_direct_answers_never_run_out_of_surfaces_but_one_answer_does(agent):
+    for name in "0123456789":
+        report(agent, direct(create(name)))
+    assert [each.takes_input for each in surfaces()] == [False] * 2 + [True] * 8
+    report(agent, direct(*(create(name) for name in "abcdefghi")))
+    assert "".join(each.name for each in surfaces().filter(current=True)) == "abcdefgh"
+    assert surfaces().last().skipped == 1
 
 
 def test_a_deleted_surface_leaves_the_timeline_and_frees_its_place(agent):

@@ -100,7 +100,7 @@ def put_artifact(
     aside, said = split(artifact.parts)
     entry = timeline.find(key_of(artifact))
     draws = has_surfaces(timeline, said)
-    if draws and entry:
+    if entry and (draws or (timeline.draws and entry.draws)):
         news = surfaces.news_in(timeline, entry, said, append=append, restated=streaming is None)
     else:
         news = surfaces.sent_in(said) if draws else []
@@ -127,7 +127,9 @@ def put_artifact(
     if entry.turn == timeline.turn and entry.place != Place.HIDDEN:
         say_once(timeline, entry)
     _draw(timeline, entry, news, may_repeat=not append)
-    timeline.memory.has_answer |= bool(news)
+    if news:
+        timeline.set(entry, turn=timeline.turn)
+        timeline.memory.has_answer = True
     return entry
 
 

@@ -112,7 +112,7 @@ def _history(timeline: Timeline, history: Sequence[Message], current: Message | 
 
 def _resume(timeline: Timeline, task: Task, status: Status) -> None:
     if task.is_paused and status.state not in PAUSED:
-        timeline.memory = Memory(pause=timeline.memory.pause)
+        timeline.memory = Memory(pause=timeline.memory.pause, ahead=timeline.memory.ahead)
         task.turn += 1
         task.question, task.replied = None, False
 

@@ -53,7 +53,10 @@ def news_in(
     stored = [] if append else sent_in(timeline.parts_of(artifact))
     ahead, key = timeline.memory.ahead, str(artifact.position)
     sent, applied = sent_in(parts), [*(each.digest for each in stored), *ahead.pop(key, [])]
-    if any(each.digest != digest for each, digest in zip(sent, applied, strict=False)):
+    is_sent_anew = not (append or restated) and artifact.turn != timeline.turn and _opens(sent)
+    if is_sent_anew or any(
+        each.digest != digest for each, digest in zip(sent, applied, strict=False)
+    ):
         return sent
     if left_out := applied[len(sent) :]:
         if not (append or restated) or len(left_out) > LONGEST_LAG:
@@ -71,18 +74,19 @@ def lacks_surface(timeline: Timeline, parts: Sequence[Part]) -> bool:
 def draw(timeline: Timeline, by: Entry, sent: Sequence[Sent], *, may_repeat: bool) -> int | None:
     """Apply an entry's messages, and return the position of the first surface that they concern.
 
-    `may_repeat` marks an answer, which some servers have just sent as a working status too.
+    `may_repeat` marks an answer, which some servers have just sent in another way too.
     """
     if not sent:
         return None
     memory, digest = timeline.memory, exactjson.digest([each.value for each in sent])
-    is_repeated = digest == memory.drawn and by.position != memory.drawn_by
-    memory.drawn_by = by.position
+    way = by.kind if by.kind == Kind.ARTIFACT else by.name or ("answer" if may_repeat else "step")
+    is_repeated = digest == memory.drawn and way != memory.drawn_by
+    memory.drawn_by = way
     if may_repeat and timeline.task and is_repeated:
         drawn = (each for each in _of_task(timeline) if each.entry.position == memory.drawn_at)
         if any(not each.answer_id for each in drawn):
             return memory.drawn_at
-    first, *_ = [_apply(timeline, each) for each in sent]
+    first, *_ = [_apply(timeline, by, each) for each in sent]
     memory.drawn, memory.drawn_at = digest, first.entry.position
     return memory.drawn_at
 
@@ -104,11 +108,13 @@ def masked_echo(part: Part) -> Part:
     return replace(part, data=list(map(masked, data)) if isinstance(data, list) else masked(data))
 
 
-def _apply(timeline: Timeline, sent: Sent) -> Surface:
+def _apply(timeline: Timeline, by: Entry, sent: Sent) -> Surface:
     surface = None
     try:
         message = messages.read(sent.value)
         surface = _find(timeline, message.dialect, message.name)
+        if not timeline.task and message.opens:
+            surface = _make_room(timeline, by, surface)
         surface = _change(timeline, surface, message)
         surface.media_type = sent.part.declared_type
         surface.in_list = isinstance(sent.part.data, list)
@@ -118,6 +124,24 @@ def _apply(timeline: Timeline, sent: Sent) -> Surface:
         surface.reasons = [*surface.reasons, str(reason)][-REASONS_KEPT:]
     timeline.redraw(surface)
     return surface
+
+
+def _make_room(timeline: Timeline, by: Entry, surface: Surface | None) -> Surface | None:
+    """Direct messages have no task to keep them apart, so an earlier one's surface may give way.
+
+    It stays as it is, read-only. Returns the surface that the new message should still change.
+    """
+    own = [each for each in _of_task(timeline) if each.dialect]
+    oldest = own[0] if len(own) >= limits.SURFACES else None
+    earlier = oldest if not surface else surface if not surface.name else None
+    if earlier and earlier.entry.position < by.position:
+        _retire(timeline, earlier)
+    return surface if surface and surface.current else None
+
+
+def _retire(timeline: Timeline, surface: Surface) -> None:
+    surface.current = False
+    timeline.redraw(surface)
 
 
 def _change(timeline: Timeline, surface: Surface | None, message: messages.Message) -> Surface:
@@ -142,8 +166,7 @@ def _change(timeline: Timeline, surface: Surface | None, message: messages.Messa
     state = _applied({} if message.opens and (is_new_turn or not task_id) else held, message)
 
     if surface and surface.answer_id:
-        surface.current = False  # It stays as the person saw it, and a copy goes on.
-        timeline.redraw(surface)
+        _retire(timeline, surface)  # It stays as the person saw it, and a copy goes on.
     if not surface or not surface.current:
         surface = _add(timeline, message.dialect, message.name)
     surface.state = state
@@ -173,6 +196,10 @@ def _find(timeline: Timeline, dialect: Dialect, name: str) -> Surface | None:
 def _of_task(timeline: Timeline) -> list[Surface]:
     task_id = timeline.task.pk if timeline.task else None
     return [each for each in timeline.surfaces if each.current and each.entry.task_id == task_id]
+
+
+def _opens(sent: Sequence[Sent]) -> bool:
+    return bool(sent and (first := _readable(sent[0])) and first.opens)
 
 
 def _readable(sent: Sent) -> messages.Message | None:

@@ -1,7 +1,7 @@
 """The entries that a batch of events works on, and the edits made to them so far."""
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -51,9 +51,9 @@ class Memory:
     held: dict[str, str] = field(default_factory=dict)
     pause: dict[str, str] = field(default_factory=dict)
     pause_answered: bool = False
-    # The digest of the last A2UI messages, the entry that held them and the surface that got them.
+    # The digest of the last A2UI messages, the way that they came and the surface that got them.
     drawn: str = ""
-    drawn_by: int = 0
+    drawn_by: str = ""
     drawn_at: int = 0
     # For an artifact, the digests of A2UI messages that were applied and that it does not hold.
     ahead: dict[str, list[str]] = field(default_factory=dict)
@@ -81,7 +81,7 @@ class Timeline:
         # Loaded only for a batch with A2UI parts, from an agent that advertises the extension.
         self.draws = False
         self.surfaces: list[Surface] = []
-        self.stored: dict[int, Sequence[Part]] = {}
+        self.stored: Mapping[int, Sequence[Part]] = {}
         self.redrawn: dict[int, Surface] = {}
 
     @property

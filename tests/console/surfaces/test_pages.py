@@ -13,7 +13,7 @@ from taskbay.agents.access import give_grant
 from taskbay.protocol.parts import TextPart
 from taskbay.tasks import outbox
 from taskbay.tasks.changes import changing
-from taskbay.tasks.models import Command, Conversation, Delivery
+from taskbay.tasks.models import Command, Conversation, Delivery, Surface
 from taskbay.tasks.submit import Submission, send_again, submit
 from tests.a2ui.writing import (
     at,
@@ -193,6 +193,16 @@ def test_sending_again_keeps_the_data_model_and_the_mask(admin, admin_client, ag
     again = send_again(admin, first := Command.objects.get())
     assert (again.parts, again.metadata) == (first.parts, first.metadata)
     assert (again.entry.name, again.entry.parts) == ("Go", first.entry.parts)
+
+
+def test_a_tree_that_comes_again_in_its_artifact_asks_again(admin_client, agent):
+    card, asks = artifact(part(CARD)), status("input-required", "Ship?")
+    task = report(agent, card, asks)
+    pressing(admin_client, task)()
+    report(agent, snapshot("working", artifacts={"a": [part(CARD)]}))
+    assert [each.takes_input for each in Surface.objects.all()] == [False]
+    report(agent, card, asks)
+    assert [each.takes_input for each in Surface.objects.order_by("pk")] == [False, True]
 
 
 def test_a_submit_is_bound_to_its_task_context_and_user(admin, admin_client, agent):
