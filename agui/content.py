@@ -12,6 +12,8 @@ from taskbay.protocol.writing import write_part
 from taskbay.tasks.fold.content import ASIDE, key_of
 from taskbay.tasks.models import Entry, Kind, Place
 
+_SHOWN = (Place.MAIN, Place.DRAWN)
+
 
 class Content:
     def __init__(self, history: History, speech: Speech) -> None:
@@ -73,7 +75,7 @@ class Content:
         if not entry.key:
             for key in [key for key, each in self._open_artifacts.items() if each is entry]:
                 yield from self._finish_artifact(key)
-        elif (edit.parts or edit.replaces) and (entry.place == Place.MAIN or speech.knows(entry)):
+        elif (edit.parts or edit.replaces) and (entry.place in _SHOWN or speech.knows(entry)):
             self._open_artifacts[entry.key] = entry
             if edit.replaces:
                 yield from speech.write(entry, text_of(edit.parts))

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 from taskbay.agents.models import Agent
 from taskbay.protocol.events import Event
+from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import Part
 from taskbay.tasks.changes import Change
 from taskbay.tasks.fold.events import apply
 from taskbay.tasks.fold.timeline import Memory, Timeline
-from taskbay.tasks.models import Conversation, Entry, Task
+from taskbay.tasks.models import Conversation, Entry, Kind, Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,7 @@ class History:
         self.task = stored and Task(pk=stored.pk, agent=agent, followed=agent.has_card)
         self._timeline = Timeline(Change(Conversation()), self.task, Memory(), ())
         self._parts: dict[int, list[Part]] = {}
+        self._timeline.draws, self._timeline.stored = agent.advertises(*A2UI), self._parts
 
     def parts_of(self, entry: Entry) -> Sequence[Part]:
         return self._parts[entry.position]
@@ -51,6 +53,7 @@ class History:
             self._parts[position] += parts
             if self.task and entry is self.task.question:
                 entry.content = tuple(self._parts[position])
-            edits.append(Edit(entry, parts, replaces))
+            if entry.kind != Kind.SURFACE:
+                edits.append(Edit(entry, parts, replaces))
         timeline.edited.clear()
         return edits

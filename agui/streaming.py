@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator
 
 from ag_ui.core import BaseEvent, CustomEvent
 from ag_ui.encoder import EventEncoder
@@ -82,20 +82,22 @@ class _Follower:
         self._after = 0
 
     def look(self, *, is_last: bool) -> str:
+        return _encode(self._events(is_last=is_last))
+
+    def _events(self, *, is_last: bool) -> Iterator[BaseEvent]:
         translation = self.translation
         try:
-            reading = self._read()
+            if reading := self._read():
+                self.behind = reading.more
+                yield from translation.follow(reading)
+            else:
+                yield from translation.abort("access_ended", _DISMISSED)
         except Exception:
             logger.exception("The run of command %s could not be read", self._command_id)
-            return _encode(translation.abort("unavailable", _BROKEN))
-        if not reading:
-            return _encode(translation.abort("access_ended", _DISMISSED))
-        self.behind = reading.more
-        found = _encode(translation.follow(reading))
+            yield from translation.abort("unavailable", _BROKEN)
         # A replay that is still catching up goes on, or a long task could never be read.
         if is_last and not (translation.ended or self.behind):
-            found += _encode(translation.abort("run_timeout", _TIMED_OUT))
-        return found
+            yield from translation.abort("run_timeout", _TIMED_OUT)
 
     def _read(self) -> Reading | None:
         user = current_user(self._request)

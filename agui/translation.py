@@ -88,12 +88,14 @@ class Translation:
         yield RunErrorEvent(code=code, message=message)
 
     def _fold(self, history: History, begins_at: int) -> Iterator[BaseEvent]:
-        task = history.task
+        task, stored = history.task, self._reading.command.task
         for row in self._reading.events:
             if row.version > begins_at and self._rests(history):
                 yield from self._end(history)
                 return
             event = row.read()
+            if stored and not stored.owns(event):
+                continue
             edits = history.advance(event, own=row.source == Source.TASKBAY)
             if row.version < begins_at:
                 self._answered = task.question if task else None

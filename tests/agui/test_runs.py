@@ -156,6 +156,18 @@ def test_a_run_that_cannot_be_read_ends_its_text_and_says_so(start_server, scrip
     assert "could not be read" in server.unread_log()
 
 
+def test_a_sub_agents_events_are_no_part_of_the_run(api, scripted_agent):
+    notes = chunk("Notes", task_id="sub")
+    notes["artifactUpdate"]["artifact"]["parts"].append({"raw": "aGk=", "filename": "a.txt"})
+
+    def script(call):
+        others = notes, status_update("completed", task_id="sub")
+        call.stream({"task": task()}, *others, chunk("Hi"), status_update("input_required", "On?"))
+
+    run = post(api, api.connect(scripted_agent(script).url), run_input())
+    assert (run.texts, run.ending) == (["Hi", "On?"], "interrupt")
+
+
 def test_an_interrupt_is_resumed_with_the_values_of_its_form(api, scripted_agent, official_client):
     form = {"data": {"schema": SCHEMA}, "mediaType": extensions.FORM_TYPE}
     remote = scripted_agent(asks(form), **offering(extensions.FORM))

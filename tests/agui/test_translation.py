@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import uuid
 from decimal import Decimal
 
 import pytest
@@ -13,6 +12,7 @@ from hypothesis import strategies as st
 from agui import streaming
 from agui.inputs import RunInput
 from agui.translation import Reading, Translation
+from taskbay.agents.models import Agent
 from taskbay.protocol import extensions
 from taskbay.protocol.events import Received
 from taskbay.protocol.exactjson import MAX_DEPTH, dumps, loads
@@ -21,6 +21,7 @@ from taskbay.protocol.reading import read_event
 from taskbay.tasks.changes import changing
 from taskbay.tasks.ingest import ingest
 from taskbay.tasks.models import Command, Conversation, Kind, Place, Source, Task
+from tests.a2ui import writing as ui
 from tests.agui.streams import Run
 from tests.tasks.reporting import artifact, call, message, snapshot, status, thought
 from tests.tasks.test_batching_property import events as any_event
@@ -31,13 +32,20 @@ DONE = status("completed")
 def record(agent, events):
     """A task with one event at each version."""
     conversation = Conversation.objects.create(agent=agent, title="Run")
-    task = Task.objects.create(conversation=conversation, agent=agent, remote_id=uuid.uuid4().hex)
+    task = Task.objects.create(
+        conversation=conversation, agent=agent, remote_id="t", id_reused=True
+    )
     for event in events:
         with changing(conversation.pk) as change:
             received = Received(read_event(loads(original := dumps(event))), original)
             ingest(change, change.lock_task(task.pk), [received], Source.POLL)
     task.refresh_from_db()
     return task
+
+
+def advertising(agent, uris):
+    Agent.objects.filter(pk=agent.pk).update(declared_extensions=list(uris))
+    return Agent.objects.get(pk=agent.pk)
 
 
 def stream_of(task, begins_at=1, portion=1000):
@@ -62,11 +70,13 @@ def translate(agent):
 
 
 histories = st.lists(any_event, min_size=1, max_size=14)
+advertised = st.sampled_from([(), extensions.A2UI])
 
 
 @hypothesis_settings(max_examples=120)
-@given(histories, st.integers(1, 4))
-def test_any_history_gives_one_well_ordered_run_however_it_is_read(agent, history, begins_at):
+@given(histories, st.integers(1, 4), advertised)
+def test_any_history_gives_one_well_ordered_run_however_it_is_read(agent, history, begins_at, uris):
+    agent = advertising(agent, uris)
     task = record(agent, history)
     stream = stream_of(task, begins_at)
     assert stream_of(task, begins_at, portion=1) == stream
@@ -77,8 +87,10 @@ def test_any_history_gives_one_well_ordered_run_however_it_is_read(agent, histor
 
 
 @hypothesis_settings(max_examples=120)
-@given(histories)
-def test_whatever_the_console_shows_as_the_answer_is_said(agent, history):
+@given(histories, advertised)
+def test_whatever_the_console_shows_as_the_answer_is_said(agent, history, uris):
+    agent = advertising(agent, uris)
+
     def works(event):
         return "-required" not in (text := json.dumps(event)) and "completed" not in text
 
@@ -161,6 +173,12 @@ def test_an_answer_given_only_as_progress_is_said_at_the_end(translate):
     assert translate(status("working", "Looking"), status("working", "42"), DONE).texts == ["42"]
 
 
+def test_a_tracker_does_not_take_the_place_of_such_an_answer(agent):
+    history = status("working", "42"), status("working", ui.part(ui.node("progress"))), DONE
+    task = record(advertising(agent, extensions.A2UI), history)
+    assert Run.parse(stream_of(task)).texts == ["42"]
+
+
 def test_an_artifact_extended_in_a_later_turn_gives_each_run_its_own_text(translate):
     history = [artifact("One."), status("input-required", "More?"), status("working")]
     history += [artifact(" Two.", append=True), DONE]
@@ -195,7 +213,7 @@ def test_data_keeps_every_digit_code_unit_and_level(translate):
 
 @pytest.mark.parametrize("state", ["working", "input-required", "completed"])
 def test_a2ui_parts_are_custom_events(agent, state):
-    agent.declared_extensions = list(extensions.A2UI)
+    agent = advertising(agent, extensions.A2UI)
     surface = {"version": "v0.9", "createSurface": {"surfaceId": "s", "catalogId": "basic"}}
     part = {"data": [surface], "mediaType": extensions.A2UI_TYPES[0]}
     run = Run.parse(stream_of(record(agent, [artifact(part), status(state, part, "Look")])))

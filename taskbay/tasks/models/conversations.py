@@ -10,7 +10,7 @@ from taskbay.accounts.models import User
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
 from taskbay.db.fields import ExactJSONField, ExactTextField
-from taskbay.protocol.events import FINISHED, PAUSED, State
+from taskbay.protocol.events import FINISHED, PAUSED, Event, State
 
 TITLE_LENGTH = 120
 
@@ -192,6 +192,10 @@ class Task(Leased):
     @property
     def is_active(self) -> bool:
         return not (self.is_finished or self.is_paused)
+
+    def owns(self, event: Event) -> bool:
+        """Its stream may carry events of other tasks too, such as a sub-agent's."""
+        return event.task_id in ("", self.remote_id)
 
 
 def readable(user: User) -> Q:

@@ -104,10 +104,10 @@ def schedule(change: Change, task: Task, error: AgentError | None = None) -> Non
 
 
 def own_events(task: Task, batch: Sequence[Received]) -> list[Received]:
-    """A stream may carry events of other tasks, such as a sub-agent's. Those change nothing."""
+    """Those of other tasks are kept in the ledger, and change nothing."""
     return [
         received
-        if received.event.task_id in ("", task.remote_id)
+        if task.owns(received.event)
         else replace(received, event=UnknownEvent(value=write_event(received.event)))
         for received in batch
     ]
