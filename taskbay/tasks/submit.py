@@ -46,10 +46,14 @@ class Submission:
     repeats: Command | None = None
 
     @property
-    def digest(self) -> str:
+    def asked(self) -> Json:
         target = map(str, (self.agent.pk, self.task_id, self.conversation_id, self.context_id))
         content = [self.action, self.skill_id, *target, *map(_identify, self.parts)]
-        return exactjson.digest(content if self.identity is None else self.identity)
+        return content if self.identity is None else self.identity
+
+    @property
+    def digest(self) -> str:
+        return exactjson.digest(self.asked)
 
 
 def submit(user: User, submission: Submission) -> Command:
@@ -104,7 +108,9 @@ def _accept(user: User, submission: Submission) -> Command:
     if not skills:
         raise Forbidden(f"You may read {agent}, but not operate it.")
     inherited = task.skill_id if task else conversation.skill_id if conversation else ""
-    submission = replace(submission, skill_id=submission.skill_id or inherited)
+    # A retry is known by what was asked, not by what is filled in here.
+    skill_id = submission.skill_id or inherited
+    submission = replace(submission, skill_id=skill_id, identity=submission.asked)
     if skills.isdisjoint({"", submission.skill_id}):
         raise Forbidden(f"You may only use these skills of {agent}: {', '.join(sorted(skills))}.")
     if submission.action == Action.SEND:

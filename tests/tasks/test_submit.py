@@ -62,6 +62,12 @@ def test_a_key_is_one_command_for_one_person(admin, make_user, served):
     assert Conversation.objects.count() == 2
 
 
+def test_a_retry_is_known_even_where_the_skill_is_inherited(admin, served):
+    target = {"conversation_id": say(admin, served, skill_id="refunds").conversation_id}
+    first = say(admin, served, key="k", **target)
+    assert (first.skill_id, say(admin, served, key="k", **target)) == ("refunds", first)
+
+
 def test_a_replay_does_not_count_against_the_rate(admin, served, settings):
     settings.TASKBAY_SENDS_PER_MINUTE = 1
     assert say(admin, served, key="k") == say(admin, served, key="k")
