@@ -44,9 +44,8 @@ def as_markdown(conversation: Conversation, origin: str) -> str:
             blocks.append(f"*{_literal(conversation.agent.name)} drew an interface, {when}*")
         elif entry.place not in (Place.STEP, Place.DRAWN) and (parts := entry.shown_parts):
             author = _author(entry) if entry.is_from_user else conversation.agent.name
-            content = "\n\n".join(_part_markdown(part, origin) for _, part in parts)
-            quoted = "\n".join(f"> {line}".rstrip() for line in _LINE_BREAK.split(content))
-            blocks += [f"## {_literal(author or 'Someone')}, {when}", quoted]
+            blocks.append(f"## {_literal(author or 'Someone')}, {when}")
+            blocks += [_quoted(_part_markdown(part, origin)) for _, part in parts]
     return printable("\n\n".join(blocks)) + "\n"
 
 
@@ -85,6 +84,11 @@ def _part_markdown(part: Part, origin: str) -> str:
         case UrlPart(text) | BrokenPart(text):
             return _fenced(text)
     return _fenced_json(write_part(part))
+
+
+def _quoted(text: str) -> str:
+    """One part to a quote, since the quote's end closes any fence that the part left open."""
+    return "\n".join(f"> {line}".rstrip() for line in _LINE_BREAK.split(text))
 
 
 def _fenced_json(value: Json) -> str:

@@ -49,6 +49,12 @@ def test_markdown_loads_nothing_and_lets_no_content_pass_for_an_author(admin_cli
         assert absent not in html
 
 
+def test_a_fence_that_one_part_leaves_open_does_not_free_the_next(admin_client, agent):
+    task = report(agent, status("completed", "```sh\nmake", "![chart](https://example.com/p.png)"))
+    text = admin_client.get(f"{task.conversation.get_absolute_url()}/export.md").text
+    assert "<code>![chart](https://example.com/p.png)" in MarkdownIt().render(text)
+
+
 def test_markdown_names_an_interface_and_leaves_out_its_source(admin_client, agent):
     agent.declared_extensions = [A2UI[0]]
     agent.save()
