@@ -15,6 +15,7 @@ from taskbay.errors import Invalid
 from taskbay.protocol.fields import Fields
 from taskbay.protocol.parts import BrokenPart, Part, TextPart
 from taskbay.protocol.reading import read_part
+from taskbay.protocol.text import one_line
 from taskbay.tasks import submit
 from taskbay.tasks.models import Action, Command, Delivery
 from taskbay.web.auth import ApiRequest
@@ -23,6 +24,7 @@ from taskbay.web.bodies import idempotency_key
 router = Router(tags=["Commands"], by_alias=True)
 
 _CONTENTS = ("text", "data", "raw", "url")
+_LABELS = ("mediaType", "filename", "metadata")
 
 
 class NewCommand(Input):
@@ -112,8 +114,12 @@ def _parts(body: NewCommand) -> tuple[Part, ...]:
 
 def _part(fields: Fields) -> Part:
     """Stricter than with an agent's parts: a caller is there to be told, and can try again."""
-    if sum(name in fields for name in _CONTENTS) != 1 or "file" in fields:
+    if sum(name in fields for name in _CONTENTS) != 1:
         raise Invalid(f"{fields.path} must have exactly one of text, data, raw and url.")
+    known = *_CONTENTS, *_LABELS
+    if unknown := [name for name in fields.value if name in fields and name not in known]:
+        where = one_line(fields.locate(unknown[0]), 100)
+        raise Invalid(f"{where} is not known. A part may also have {', '.join(_LABELS)}.")
     if "url" in fields:
         fields.require("url", str)
     part = read_part(fields)

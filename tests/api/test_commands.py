@@ -72,6 +72,8 @@ def test_parts_reach_the_agent_exactly(api, program, report, poll):
         ({"parts": ["a"]}, "parts[0]"),
         ({"parts": [{"text": "a"}, {}]}, "parts[1]"),
         ({"parts": [{"text": "a", "url": "b"}]}, "parts[0]"),
+        ({"parts": [{"text": "a,b", "mimeType": "text/csv"}]}, "parts[0].mimeType is not known"),
+        ({"parts": [{"text": "a", "file": {"bytes": "aGk="}}]}, "parts[0].file"),
         ({"parts": [{"text": 1}]}, "parts[0].text"),
         ({"parts": [{"url": ""}]}, "parts[0].url"),
         ({"parts": [{"raw": "!"}]}, "parts[0].raw"),
