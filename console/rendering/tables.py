@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 import charset_normalizer
 
-from console.rendering.limits import PAGE_SIZE
+from console.rendering.limits import MAX_BYTES, PAGE_SIZE
 from taskbay.protocol.text import printable
 
 # Among equals the first wins: a comma may well be a decimal mark.
@@ -19,6 +19,8 @@ MAX_TITLES = 5
 
 _SEPARATOR_HINT = re.compile(r"sep=([\t;,|])(?:\r\n?|\n)")
 _TOO_SMALL = "a table needs at least two rows of two columns"
+
+csv.field_size_limit(MAX_BYTES)
 
 
 class NotATable(ValueError):

@@ -66,6 +66,7 @@ def test_markdown_is_recognised(text):
         ("application/json", "[NaN]", "text"),
         ("application/json", "# Title", "markdown"),
         ("text/csv", "a,b\n1,2", "csv"),
+        pytest.param("text/csv", "a,b\n1," + "x" * 140_000, "csv", id="a long cell"),
         ("text/csv", "a,b", "text"),
         ("text/csv", "a\nb", "text"),
         ("text/csv", "a,b\n1,2,3", "text"),
