@@ -61,10 +61,10 @@ def edit_of(action: Proposal, answers: Answers) -> JsonObject | None:
             return write_action(SendMessage(values["text"], data))
         case SendData(_, proposed):
             # What the agent left unset and the person left alone is no change.
-            nulls = {name: None for name, value in proposed.items() if value is None}
+            empty = {name: value for name, value in proposed.items() if value in (None, "")}
             stated = {
                 k: v for k, v in values.items() if v is not False or proposed.get(k) is not None
             }
-            return {"values": nulls | stated}
+            return {"values": empty | stated}
         case ConfirmTools(calls):
             return write_action(ConfirmTools([call for call in calls if values[call.id]]))

@@ -12,8 +12,9 @@ from taskbay.approvals.proposals import request_in, request_parts
 from taskbay.protocol.exactjson import Malformed
 from taskbay.protocol.parts import Part
 from taskbay.protocol.text import one_line
+from taskbay.tasks.fold.content import ASIDE
 from taskbay.tasks.forms import form_part
-from taskbay.tasks.models import Entry, Place
+from taskbay.tasks.models import Entry
 
 _TOO_EARLY = "Not an approval request: it came before the agent advertised the extension."
 _PASSED = "The agent has since repeated this request, or moved on from it."
@@ -31,7 +32,7 @@ class Asking:
 
 def asking_in(entry: Entry, viewing: Viewing) -> Asking:
     asking = Asking()
-    if entry.is_from_user or entry.place == Place.STEP:
+    if entry.is_from_user or entry.name == ASIDE:
         return asking
     if parts := request_parts(entry.content):
         _add_request(asking, entry, parts, viewing)

@@ -134,7 +134,9 @@ class Answer(forms.Field):
                 raise ValidationError("Enter text.")
             case Control.CHOICE if value is not None and value not in self.spec.options:
                 raise ValidationError("Choose one of the options.")
-        return value
+            case Control.CHOICE:
+                return value
+        return value or None
 
     def validate(self, value: Json) -> None:
         blank = isinstance(value, str) and not value.strip() and value not in self.spec.options

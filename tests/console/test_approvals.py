@@ -85,6 +85,12 @@ def test_an_edit_changes_only_what_was_touched_and_shows_as_a_diff(agent, admin_
     assert [each.text for each in diff.select("figcaption, del, ins")] == ["Amount", "40", "20"]
 
 
+def test_an_edit_keeps_an_empty_text_that_was_proposed(agent, admin_client):
+    approval = ask(agent, request(REFUND | {"values": {"invoice": 1, "amount": 40, "note": ""}}))
+    post(admin_client, approval, "edit", **{"field-0": "1", "field-1": "20", "field-2": ""})
+    assert approval.latest.action["values"] == {"invoice": 1, "amount": 20, "note": ""}
+
+
 def test_a_message_and_its_data_can_be_edited(agent, admin_client):
     approval = ask(agent)
     code, page = post(admin_client, approval, "edit", **{"field-0": "Go", "field-1": "{oops"})

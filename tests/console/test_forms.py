@@ -65,6 +65,7 @@ def test_an_answer_to_an_older_form_is_refused(agent, admin_client):
         (FORM, "input-required", PART | {"mediaType": "application/json"}, ""),
         (FORM, "input-required", PART | {"data": {"schema": {"$ref": "#"}}}, "$ref is not"),
         (FORM, "auth-required", PART, "input-required status"),
+        (FORM, "working", PART, "input-required status"),
         (FORM, "completed", PART, "input-required status"),
     ],
 )

@@ -95,6 +95,12 @@ def test_a_value_that_a_browser_cannot_hold_is_kept_while_untouched():
     assert entered({"type": "boolean"}, "", start=True) == {"a": False}
 
 
+def test_an_empty_text_is_left_out_unless_it_is_an_option():
+    assert entered({"type": "string", "minLength": 3}, "", start="") == {}
+    form = form_of({"text": {"type": "string"}, "choice": {"type": "string", "enum": ["", "a"]}})
+    assert clean_values(form, {"text": "", "choice": ""}) == {"choice": ""}
+
+
 def test_json_values_are_coerced_and_undeclared_ones_dropped():
     properties = {"n": {"type": "integer"}, "ok": {"type": "boolean"}}
     form = form_of(properties | {"s": {"type": "string", "default": "x"}}, ["n", "ok"])
