@@ -21,6 +21,13 @@ def items(name: str) -> list[str]:
     return [item for each in text(name).split(",") if (item := each.strip())]
 
 
+def url(name: str, *schemes: str) -> str:
+    starts = tuple(f"{scheme}://" for scheme in schemes)
+    if (value := text(name)) and not value.startswith(starts):
+        raise ImproperlyConfigured(f"{name} must be a {' or '.join(starts)} URL.")
+    return value
+
+
 def choice(name: str, *options: str, default: str) -> str:
     if (value := text(name, default).strip().lower()) not in options:
         raise ImproperlyConfigured(f"{name} must be one of: {', '.join(options)}.")

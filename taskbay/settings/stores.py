@@ -69,9 +69,7 @@ if TASKBAY_EMBEDDED:
 else:
     env.require("the cluster profile", "DATABASE_URL", "REDIS_URL", "SECRET_KEY")
     DATABASES = {"default": _postgresql(env.text("DATABASE_URL"))}
-    _redis_url = env.text("REDIS_URL")
-    if not _redis_url.startswith(("redis://", "rediss://")):
-        raise ImproperlyConfigured("REDIS_URL must be a redis:// or rediss:// URL.")
+    _redis_url = env.url("REDIS_URL", "redis", "rediss")
     _redis_timeouts = {"socket_connect_timeout": 2.0, "socket_timeout": 5.0}
     CACHES = {
         "default": {

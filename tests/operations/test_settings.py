@@ -53,6 +53,7 @@ def test_a_half_set_configuration_names_what_is_missing(tmp_path, whole, missing
         ("DATABASE_URL", "mysql://taskbay:hush@127.0.0.1/taskbay"),
         ("DATABASE_URL", "postgres://taskbay:hush/hush@127.0.0.1/taskbay"),
         ("REDIS_URL", "127.0.0.1:6379"),
+        ("TASKBAY_MAIL_URL", "smtp://taskbay:hush@smtp.example.com"),
         ("TASKBAY_SENDS_PER_MINUTE", "many"),
         ("TASKBAY_RETENTION_DAYS", "-1"),
         ("TASKBAY_LEASE_SECONDS", "nan"),
