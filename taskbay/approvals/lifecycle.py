@@ -21,8 +21,8 @@ from taskbay.tasks import outbox
 from taskbay.tasks.changes import Change
 from taskbay.tasks.models import Action, Delivery, Entry, Task
 
-_OVERTAKEN = "The agent asked something else before this was sent."
-_ENDED = "The task ended before this was sent."
+_UNSENT = (Delivery.PENDING, Delivery.FAILED)
+_ARRIVED = "An earlier delivery proved to have arrived, so this one was not sent."
 
 
 def follow(change: Change, **_: object) -> None:
@@ -34,6 +34,9 @@ def follow(change: Change, **_: object) -> None:
             # By its metadata, since an earlier, uncertain delivery may prove to have arrived.
             request_id = command.metadata["approval"]["requestId"]
             for approval in Approval.objects.filter(pk=request_id, holds=True):
+                if command.task and approval.command_id != command.pk:
+                    _withdraw_replies(change, command.task, _ARRIVED)
+                    approval.command = command
                 _release(change, approval)
     for question in change.questions:
         if question.task and not question.task.is_finished:
@@ -42,7 +45,7 @@ def follow(change: Change, **_: object) -> None:
         task = move.task
         if task.is_finished and change.conversation.hold:
             for approval in task.approvals.filter(holds=True):
-                _abandon(change, task, approval, _ENDED)
+                _abandon(change, task, approval, outbox.ENDED)
                 _release(change, approval)
 
 
@@ -79,12 +82,16 @@ def _hear(change: Change, task: Task, question: Entry) -> None:
     says_nothing = not question.content and question.name == State.INPUT_REQUIRED
     for approval in task.approvals.filter(holds=True):
         repeated = says_nothing or (request and _digest(request) == approval.request_digest)
-        if approval.is_pending and repeated:
+        answer = approval.command
+        # An agent that cannot have heard the outcome yet is still asking the same.
+        if repeated and (approval.is_pending or (answer and answer.status in _UNSENT)):
             _redraw(change, approval.question_id)
             approval.question = question
             save(change, approval)
+            if answer and answer.status == Delivery.PENDING:
+                outbox.carry_over(change, answer, question)
             return
-        _abandon(change, task, approval, _OVERTAKEN)
+        _abandon(change, task, approval, outbox.OVERTAKEN)
         # A refusal that never arrived must not give way to a typed yes.
         if request or approval.status not in (Status.REJECTED, Status.EXPIRED):
             _release(change, approval)

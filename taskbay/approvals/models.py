@@ -10,8 +10,7 @@ from taskbay.accounts.models import Team, User
 from taskbay.agents.access import covered, holders
 from taskbay.agents.models import Agent, Level
 from taskbay.db.fields import ExactJSONField, ExactTextField
-from taskbay.protocol.events import PAUSED
-from taskbay.tasks.models import Action, Command, Conversation, Entry, Place, Task
+from taskbay.tasks.models import Action, Command, Conversation, Entry, Task
 
 TITLE_LENGTH = 200
 
@@ -163,8 +162,7 @@ class Approval(models.Model):
         command = self.command
         if not (self.holds and command and command.is_undelivered):
             return False
-        asked = self.task.entries.filter(place=Place.QUESTION, name__in=PAUSED)
-        later = asked.filter(position__gt=self.question.position)
+        later = self.task.entries.asked_after(self.question.turn)
         return command.action == Action.CANCEL or not later.exists()
 
 

@@ -87,10 +87,11 @@ def _openings(entry: Entry) -> Iterator[str]:
     parts = [from_stored(part) for part in entry.parts]
     yield text_of(parts, " ")
     if entry.draws:
-        surface = Surface.objects.select_related("conversation__agent").get(
+        drawn = Surface.objects.select_related("conversation__agent").filter(
             entry__conversation=entry.conversation_id, entry__position=entry.draws
         )
-        yield from words_of(drawing_of(surface, surface.conversation.agent))
+        for surface in drawn:  # Retention may have taken it, with a later task that changed it.
+            yield from words_of(drawing_of(surface, surface.conversation.agent))
     data = (part.data for part in parts if isinstance(part, DataPart))
     titles = (each.get("title") for each in data if isinstance(each, dict))
     yield from (each for each in titles if isinstance(each, str))

@@ -40,7 +40,7 @@ def _hand_over(command: Command) -> None:
         command.refresh_from_db(fields=["status"])
         if command.status != Delivery.PENDING:
             return
-        if outbox.is_held(change, command):
-            outbox.set_status(change, command, Delivery.FAILED, outbox.HELD)
+        if obstacle := outbox.obstacle(change, command):
+            outbox.set_status(change, command, Delivery.FAILED, obstacle)
         else:
             outbox.set_status(change, command, Delivery.SUCCEEDED)

@@ -18,6 +18,11 @@ from taskbay.tasks.models import Action, Command, Delivery, Entry, Kind, Mailbox
 
 RELAY_GROUP = "relay"
 HELD = "An approval holds this conversation. Decide on it, or cancel its task."
+OVERTAKEN = "The agent asked something else before this was sent."
+ENDED = "The task ended before this was sent."
+ID_REUSED = "The agent has given this task's id to another, so nothing more can be sent to it."
+
+_REFUSALS = ("rejected", "expired")
 
 
 def mailbox_group(agent_id: object) -> str:
@@ -63,17 +68,21 @@ def enqueue(
     change.entries.append(entry)
     change.commands.append(command)
     change.happened = True
-
-    if command.agent.has_card:
-        announce(RELAY_GROUP)
-        if task and sends:
-            mark_reply(change, task, replied=True)
-    elif task:
-        announce(mailbox_group(command.agent_id))
-        # Nothing will acknowledge it, so it takes effect here at once.
-        if not sends or task.is_paused:
-            report(change, task, State.WORKING if sends else State.CANCELED)
+    _announce(command)
+    if task:
+        _take_effect(change, task, command)
     return command
+
+
+def carry_over(change: Change, command: Command, question: Entry) -> None:
+    """Make an unsent reply the answer to a later question, which only repeats its own."""
+    command.turn = question.turn
+    if command.cursor:  # Its agent may now read only what follows the repetition.
+        command.cursor = _next_cursor(command)
+    command.save(update_fields=["turn", "cursor"])
+    _announce(command)
+    if (task := question.task) and task.question_id == question.pk:
+        _take_effect(change, task, command)
 
 
 def set_status(change: Change, command: Command, status: Delivery, error: str = "") -> None:
@@ -105,6 +114,16 @@ def is_held(change: Change, command: Command) -> bool:
     return bool(change.conversation.hold) and command.action == Action.SEND and not command.outcome
 
 
+def obstacle(change: Change, command: Command) -> str:
+    """What has happened since a command was accepted that forbids handing it to any agent."""
+    if is_held(change, command):
+        return HELD
+    says_no = command.action == Action.CANCEL or command.outcome in _REFUSALS
+    return (
+        "" if command.agent.enabled or says_no else "The agent was disabled before this was sent."
+    )
+
+
 def message_of(command: Command) -> Message:
     """What the agent gets, files included."""
     task, conversation = command.task, command.conversation
@@ -126,6 +145,20 @@ def mark_reply(change: Change, task: Task, *, replied: bool) -> None:
         task.replied = replied
         task.save(update_fields=["replied"])
         change.moved(task, task.state)
+
+
+def _announce(command: Command) -> None:
+    announce(RELAY_GROUP if command.agent.has_card else mailbox_group(command.agent_id))
+
+
+def _take_effect(change: Change, task: Task, command: Command) -> None:
+    sends = command.action == Action.SEND
+    if command.agent.has_card:
+        if sends:
+            mark_reply(change, task, replied=True)
+    elif not sends or task.is_paused:
+        # Nothing will acknowledge it, so it takes effect here at once.
+        report(change, task, State.WORKING if sends else State.CANCELED)
 
 
 def _next_cursor(command: Command) -> int:

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from taskbay.accounts.models import User
 from taskbay.db.fields import ExactJSONField, ExactTextField
-from taskbay.protocol.events import Role
+from taskbay.protocol.events import PAUSED, Role
 from taskbay.protocol.extensions import A2UI_TYPES
 from taskbay.protocol.parts import DataPart, Part, from_stored, join_text
 from taskbay.tasks.models.commands import Command
@@ -45,6 +45,10 @@ class EntryQuerySet(models.QuerySet["Entry"]):
         return self.filter(
             conversation=activity.conversation_id, within=activity.position, place=Place.STEP
         )
+
+    def asked_after(self, turn: int) -> Self:
+        """Questions that a task paused on, unlike those that only its history tells of."""
+        return self.filter(place=Place.QUESTION, name__in=PAUSED, turn__gt=turn)
 
     def messages(self) -> Self:
         """Messages and steps, each said once."""

@@ -1,23 +1,25 @@
 """Taking due commands and tasks under leases, and keeping those leases."""
 
+import logging
 import uuid
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.db.models import Exists, Min, OuterRef
 from django.utils import timezone
 
 from taskbay.agents.models import Agent
 from taskbay.tasks import outbox
-from taskbay.tasks.changes import Change, changing
+from taskbay.tasks.changes import changing
 from taskbay.tasks.models import Action, Command, Delivery, Task
+
+logger = logging.getLogger(__name__)
 
 ROUND = 50
 
-_REFUSALS = ("rejected", "expired")
 _ABANDONED = "Taskbay was interrupted while sending this, so it may or may not have arrived."
 
 
@@ -41,7 +43,7 @@ def claim_due(room: int) -> Due:
     commands = [
         command
         for pk, conversation_id, due_at in upcoming
-        if due_at and due_at <= now and (command := _claim_command(pk, conversation_id))
+        if due_at and due_at <= now and (command := _try_to_claim(pk, conversation_id))
     ]
     times = [due_at for _, _, due_at in upcoming[:1] if due_at]
 
@@ -91,6 +93,18 @@ def take_over(task: Task, lease: uuid.UUID | None) -> None:
     task.save(update_fields=["lease", "due_at", "followed", "quiet_polls"])
 
 
+def _try_to_claim(pk: uuid.UUID, conversation_id: uuid.UUID) -> Command | None:
+    """A fault that concerns one command must not keep all the others waiting behind it."""
+    try:
+        return _claim_command(pk, conversation_id)
+    except OperationalError:
+        raise
+    except Exception:
+        Command.objects.filter(pk=pk, due_at__isnull=False).update(due_at=lease_end())
+        logger.exception("Command %s could not be claimed.", pk)
+        return None
+
+
 @transaction.atomic
 def _claim_command(pk: uuid.UUID, conversation_id: uuid.UUID) -> Command | None:
     if not _lock_if_free(pk):
@@ -106,14 +120,15 @@ def _claim_command(pk: uuid.UUID, conversation_id: uuid.UUID) -> Command | None:
             command.lease = None
             outbox.set_status(change, command, Delivery.UNCERTAIN, _ABANDONED)
             return None
-        if obstacle := _obstacle(change, command):
+        task = command.task
+        if obstacle := outbox.obstacle(change, command) or (task and _obstacle_in(task, command)):
             outbox.set_status(change, command, Delivery.FAILED, obstacle)
             return None
         command.lease, command.due_at = uuid.uuid4(), lease_end()
         command.attempts += 1
         outbox.set_status(change, command, Delivery.DISPATCHING, command.error)
-        if command.task:
-            take_over(command.task, command.lease)
+        if task:
+            take_over(task, command.lease)
     return command
 
 
@@ -130,19 +145,13 @@ def _lock_if_free(pk: uuid.UUID) -> bool:
     return not command.task_id or tasks.filter(pk=command.task_id).exists()
 
 
-def _obstacle(change: Change, command: Command) -> str:
-    """What has happened since a command was accepted that forbids sending it."""
-    task = command.task
-    if outbox.is_held(change, command):
-        return outbox.HELD
-    says_no = command.action == Action.CANCEL or command.outcome in _REFUSALS
-    if not (command.agent.enabled or says_no):
-        return "The agent was disabled before this was sent."
-    if task and task.is_finished:
-        return "The task ended before this was sent."
-    if task and command.action == Action.SEND and task.is_paused and task.turn != command.turn:
-        return "The agent asked something else before this was sent."
-    return ""
+def _obstacle_in(task: Task, command: Command) -> str:
+    if task.is_finished:
+        return outbox.ENDED
+    if task.id_reused:
+        return outbox.ID_REUSED
+    went_on = command.action == Action.SEND and task.turn != command.turn
+    return outbox.OVERTAKEN if went_on and task.entries.asked_after(command.turn).exists() else ""
 
 
 @transaction.atomic

@@ -101,7 +101,8 @@ def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
         if task and task.lease != leased.lease:
             task = None  # It was closed meanwhile.
         answered = lead or any(isinstance(event, Message) for event in events)
-        if lead and task and task.is_paused and command.action == Action.SEND:
+        # A decision answers its request even if the agent has reported progress since.
+        if lead and task and (task.is_paused or command.outcome) and command.action == Action.SEND:
             report(change, task, State.WORKING)
         if answered:
             command.lease = None if command.task else command.lease
@@ -122,6 +123,7 @@ def _move_to_task(change: Change, command: Command, remote_id: str) -> None:
     if running := namesakes.unfinished().filter(conversation=change.conversation).first():
         task = change.lock_task(running.pk)
     else:
+        namesakes.unfinished().update(problem=outbox.ID_REUSED)
         namesakes.update(id_reused=True, due_at=None, lease=None)
         task = Task.objects.create(
             conversation=change.conversation,

@@ -1,0 +1,29 @@
+"""The relay's steps, taken one at a time and without a network."""
+
+import json
+
+from django.utils import timezone
+
+from taskbay.protocol.reading import read_batch
+from taskbay.tasks.models import Source, Task
+from taskbay.tasks.relay import claims, dispatching, following
+
+
+def answer(*events):
+    """The next command leaves, and its agent answers so. Returns the task."""
+    (command,) = claims.claim_due(0).commands
+    following.release(task := dispatching._record_answer(command, read_batch(json.dumps(events))))
+    return Task.objects.get(pk=task.pk)
+
+
+def lose_answer():
+    """The next command leaves, and nothing comes back."""
+    (command,) = claims.claim_due(0).commands
+    dispatching._end_without_task(command, None)
+    return command
+
+
+def poll(task, *events):
+    Task.objects.filter(pk=task.pk).update(due_at=timezone.now())
+    (leased,) = claims._claim_tasks(1)
+    following.release(following.record(leased, read_batch(json.dumps(events)), Source.POLL))
