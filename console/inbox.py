@@ -126,6 +126,8 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
             since, is_open = subject.finished_at or subject.created_at, not subject.is_finished
         # A grant on a skill may cover a subject, and not the conversation around it.
         url = reverse("conversation", args=[subject.conversation_id])
+        if item and task is subject:
+            url += f"?task={pk}"  # The composer then answers this one of its tasks.
         title = (task or subject.conversation).title
         if subject.conversation_id not in readable:
             url = (task or subject.agent).get_absolute_url()

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 from uuid import UUID
 
+from django.db.models import Case, When
 from django.urls import reverse
 from django.utils import timezone
 
@@ -14,6 +15,7 @@ from taskbay.accounts.models import User
 from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
 from taskbay.tasks.models import Conversation, Entry, Task
+from taskbay.tasks.models.conversations import WAITING
 from taskbay.tasks.models.entries import EntryQuerySet
 
 MOST_OPEN_TASKS = 10
@@ -56,11 +58,12 @@ class Viewing:
 
     @cached_property
     def open_tasks(self) -> list[Task]:
-        """The newest first."""
+        """Those that wait on a person first, and then the newest."""
         if self.task:
             return [] if self.task.is_finished else [self.task]
         tasks = self.conversation.tasks.unfinished().defer("memory")
-        return list(tasks.order_by("-created_at")[:MOST_OPEN_TASKS])
+        waits = Case(When(WAITING, then=0), default=1)
+        return list(tasks.order_by(waits, "-created_at")[:MOST_OPEN_TASKS])
 
     @cached_property
     def awaiting(self) -> set[UUID]:

@@ -1,5 +1,6 @@
 // Enter sends. What was typed or attached stays until the server has it.
 import { Attachments } from "./composer-files.js";
+import { Target } from "./composer-target.js";
 
 const form = document.getElementById("composer");
 // An on-screen keyboard has no Shift+Enter, so there Enter breaks the line and the button sends.
@@ -24,11 +25,19 @@ function sends(event) {
 if (form) {
   const { text } = form.elements;
   const progress = form.querySelector("progress");
-  const attachments = new Attachments(form, { changed: newKey, explain });
+  const attachments = new Attachments(form, { changed: edited, explain });
+  const hasDraft = () => Boolean(text.value || attachments.files.length);
+  const destination = new Target(form, hasDraft);
   let sending = { text: "", files: [] };
 
   // The same key goes with the same draft, so a retry after a lost answer sends nothing twice.
-  form.addEventListener("input", newKey);
+  function edited() {
+    newKey();
+    if (hasDraft()) destination.pin();
+    else destination.release();
+  }
+
+  form.addEventListener("input", edited);
   text.addEventListener("keydown", (event) => {
     if (!sends(event)) return;
     event.preventDefault();
@@ -37,6 +46,7 @@ if (form) {
   form.addEventListener("htmx:configRequest", (event) => {
     sending = { text: text.value, files: [...attachments.files] };
     if (!sending.text.trim() && !sending.files.length) return event.preventDefault();
+    event.detail.formData.set("reply_to", destination.pin());
     for (const file of sending.files) event.detail.formData.append("files", file);
     progress.value = 0;
     progress.hidden = !sending.files.length;
@@ -51,8 +61,11 @@ if (form) {
   });
   form.addEventListener("htmx:afterRequest", ({ detail }) => {
     progress.hidden = true;
+    // The person has now been told, and may send it where the page shows.
+    if (detail.xhr.status === 409) destination.release();
     if (detail.xhr.status < 200 || detail.xhr.status > 299) return;
     if (text.value.startsWith(sending.text)) text.value = text.value.slice(sending.text.length);
+    destination.release();
     attachments.remove(sending.files);
     explain("");
     scrollTo(0, document.documentElement.scrollHeight);
@@ -61,7 +74,7 @@ if (form) {
     const suggestion = target.closest("[data-suggests]");
     if (!suggestion) return;
     text.value = suggestion.dataset.suggests;
-    newKey();
+    edited();
     text.focus();
   });
 }

@@ -1,0 +1,102 @@
+"""Which task a message from the composer goes to, while the conversation changes around it."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import sign_in
+from tests.support.scripted import status_update
+from tests.support.waiting import wait_for
+from tests.tasks.reporting import message
+
+
+@pytest.fixture
+def heard():
+    return []
+
+
+@pytest.fixture
+def agent(server, scripted_agent, heard):
+    """A new task is named by its first message and asks a question. A reply ends it."""
+
+    def script(call):
+        if not (sent := call.json["params"].get("message")):
+            return call.error(-32603, "Not now")
+        text, name = sent["parts"][0]["text"], sent.get("taskId")
+        heard.append((name, text))
+        asks = {"state": "TASK_STATE_INPUT_REQUIRED", "message": message(f"About {text}?")}
+        status = {"state": "TASK_STATE_COMPLETED"} if name else asks
+        return call.result({"task": {"id": name or text, "contextId": "c", "status": status}})
+
+    return server.api.connect(scripted_agent(script, streaming=False).url)
+
+
+def composer_of(server, page, task):
+    sign_in(page, server).goto(f"{server.url}/conversations/{task['conversationId']}")
+    return page.get_by_label("Message", exact=True)
+
+
+def destination(page):
+    return page.locator("[name=reply_to] option:checked")
+
+
+@pytest.mark.parametrize(
+    ("choice", "task"),
+    [(None, "First"), ("Reply to First", "First"), ("Start a new task instead", None)],
+)
+def test_a_new_question_does_not_take_the_draft(server, page, agent, heard, choice, task):
+    first = server.api.start(agent, "First")
+    box = composer_of(server, page, first)
+    if choice:
+        page.get_by_label("Where the next message goes").select_option(label=choice)
+    box.fill("Yes")
+    server.api.start(agent, "Second", conversationId=first["conversationId"])
+    expect(page.get_by_text("About Second?")).to_be_visible()
+    expect(destination(page)).to_have_text(choice or "Reply to First")
+    box.press("Enter")
+    assert wait_for(lambda: heard[2:]) == [(task, "Yes")]
+
+
+def test_a_draft_whose_question_was_answered_goes_nowhere_unasked(server, page, agent, heard):
+    first = server.api.start(agent, "Production")
+    second = server.api.start(agent, "Staging", conversationId=first["conversationId"])
+    box = composer_of(server, page, first)
+    box.fill("Drop it")
+    server.api.command(agent, text="No", taskId=second["id"])
+    expect(page.locator("#timeline")).to_contain_text("Completed")
+    box.press("Enter")
+    expect(page.locator("#composer [role=alert]")).to_contain_text("already been answered")
+    assert (box.input_value(), heard[3:]) == ("Drop it", [])
+
+    expect(destination(page)).to_have_text("Reply to Production")
+    box.press("Enter")
+    assert wait_for(lambda: heard[3:]) == [("Production", "Drop it")]
+
+
+def test_a_reply_whose_acknowledgement_was_lost_can_be_tried_again(server, page, agent, heard):
+    box = composer_of(server, page, server.api.start(agent, "First"))
+    url = page.locator("#composer").get_attribute("action")
+    page.route(f"**{url}", lambda route: (route.fetch(), route.abort()), times=1)
+    box.fill("Yes")
+    box.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("try again")
+    expect(page.locator("#timeline")).to_contain_text("Completed")
+    box.press("Enter")
+    expect(box).to_have_value("")
+    assert heard[1:] == [("First", "Yes")]
+
+
+def test_the_inbox_opens_the_task_that_was_clicked(server, page, agent):
+    first = server.api.start(agent, "Aardvark")
+    server.api.start(agent, "Zebra", conversationId=first["conversationId"])
+    sign_in(page, server).get_by_role("link", name="Aardvark", exact=True).click()
+    expect(destination(page)).to_have_text("Reply to Aardvark")
+
+
+def test_a_question_comes_before_any_number_of_working_tasks(server, page):
+    events = [status_update("input_required", "Which region?", "asks")]
+    events += [status_update("working", "Busy", f"works-{n}") for n in range(10)]
+    for event in events:
+        event["statusUpdate"]["contextId"] = "shared"
+    asking, *_ = server.api.webhook(server.api.connect(name="Script"), events)["tasks"]
+    composer_of(server, page, asking)
+    expect(destination(page)).to_have_text("Reply to asks")
