@@ -18,8 +18,8 @@ const wordsOf = (card) =>
 
 function show(form) {
   const view = viewOf(form);
-  // Someone else may have answered a tree, which then shows their input.
-  if ("answered" in form.dataset) view.entered.forget(form, view.entered.snapshot());
+  // Someone else may have answered, and what is closed shows their input.
+  if ("closed" in form.dataset) view.entered.forget(form, view.entered.snapshot());
   if (view.sent?.version <= Number(byId("live").dataset.version)) {
     view.entered.forget(form, view.sent.values);
     view.sent = null;

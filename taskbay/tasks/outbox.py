@@ -106,6 +106,9 @@ def redraw(change: Change, command: Command) -> None:
     Entry.objects.filter(command=command).update(
         task=command.task, version=change.version, redrawn=change.version
     )
+    if command.settled_at:  # A tree is open again while its answer has not arrived.
+        answered = Entry.objects.filter(surface__answer=command)
+        answered.update(version=change.version, redrawn=change.version)
     change.commands.append(command)
     change.happened = True
 
