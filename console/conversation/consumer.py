@@ -10,7 +10,10 @@ from taskbay.tasks.models import Conversation, Task
 
 
 class TimelineSocket(SignedInSocket):
-    """The browser sends the version that it shows, and gets what has changed from then on."""
+    """The browser sends the version that it shows, and gets what has changed from then on.
+
+    After a space it may add the position back to which it has loaded.
+    """
 
     _conversation_id: UUID | None = None
     _joined: tuple[Feed, Viewer] | None = None
@@ -23,8 +26,10 @@ class TimelineSocket(SignedInSocket):
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         with suppress(ValueError):
-            version = int((text_data or "")[:18])
-            viewer = Viewer(self.ticket, version, self.send, partial(self.close, DISMISSED))
+            version, _, oldest = (text_data or "")[:40].partition(" ")
+            dismiss = partial(self.close, DISMISSED)
+            viewer = Viewer(self.ticket, int(version[:18]), self.send, dismiss)
+            viewer.oldest = int(oldest[:18]) if oldest else None
             if self._conversation_id:
                 feed = Feed.join(viewer, self._conversation_id, self._task_id)
                 self.release()

@@ -30,6 +30,7 @@ class Viewer:
     send: Callable[[str], Awaitable[None]]
     dismiss: Callable[[], Awaitable[None]]
     joining: bool = True
+    oldest: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +108,7 @@ class Feed:
             for viewer in viewers
             if viewer.ticket in reading
         }
-        frames = self._framer.frames(viewing, set(audiences.values()))
+        oldest = min((each.oldest for each in audiences if each.oldest is not None), default=None)
+        frames = self._framer.frames(viewing, set(audiences.values()), oldest)
         told = {viewer: frames.get(audience, "") for viewer, audience in audiences.items()}
         return _Reading(conversation.version, told)

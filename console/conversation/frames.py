@@ -15,7 +15,7 @@ from console.surfaces.drawing import Sent
 from taskbay.protocol.parts import Part, TextPart, continues, from_stored, text_of
 from taskbay.tasks.models import Chunk, Entry, Kind, Place
 
-# Past this many changed entries, the timeline's latest page is sent instead.
+# Past this many changed entries, the timeline is sent anew, as far back as it is being read.
 MOST_CHANGES = 100
 _UNSEEN = (Place.HIDDEN, Place.DRAWN)
 
@@ -53,7 +53,9 @@ class Framer:
         self._statuses: Mapping[bool, str] = {}
         self._surfaces: dict[int, Sent] = {}
 
-    def frames(self, viewing: Viewing, audiences: Collection[Audience]) -> dict[Audience, str]:
+    def frames(
+        self, viewing: Viewing, audiences: Collection[Audience], oldest: int | None = None
+    ) -> dict[Audience, str]:
         """A frame for each audience that has something to be told."""
         variants = {
             each.may_operate: replace(viewing, may_operate=each.may_operate) for each in audiences
@@ -65,7 +67,7 @@ class Framer:
         versions = {audience.version for audience in audiences}
         if self._version not in versions:
             self._forget()
-        changes = {version: self._changes(viewing, version) for version in versions}
+        changes = {version: self._changes(viewing, version, oldest) for version in versions}
 
         frames: dict[Audience, str] = {}
         for audience in audiences:
@@ -84,7 +86,7 @@ class Framer:
         self._tails.clear()
         self._surfaces.clear()
 
-    def _changes(self, viewing: Viewing, version: int) -> dict[str, object]:
+    def _changes(self, viewing: Viewing, version: int, oldest: int | None) -> dict[str, object]:
         if version == viewing.conversation.version:
             return {}
         since = viewing.entries.filter(version__gt=version).order_by()
@@ -95,7 +97,7 @@ class Framer:
         if len(changed) > MOST_CHANGES or version > viewing.conversation.version:
             if is_next:
                 self._forget()
-            return {"window": window.timeline(viewing)}
+            return {"window": window.back_to(viewing, oldest)}
 
         grown = self._grow(changed, version) if is_next else []
         whole = {entry.pk for entry in changed if entry.place not in _UNSEEN}

@@ -10,6 +10,7 @@ from taskbay.tasks.models import Entry, Kind, Place
 from taskbay.tasks.models.entries import EntryQuerySet
 
 ENTRIES = 50
+MOST_ENTRIES = 250
 STEPS = 20
 
 
@@ -40,8 +41,15 @@ def drawable(entries: EntryQuerySet) -> EntryQuerySet:
     return entries.with_content().prefetch_related("approvals")
 
 
-def timeline(viewing: Viewing, before: int | None = None) -> Window:
-    entries, earlier = _last(viewing.entries.in_timeline(), ENTRIES, before)
+def back_to(viewing: Viewing, position: int | None) -> Window:
+    """The latest entries and, within a limit, all from a position on."""
+    since = viewing.entries.in_timeline().filter(position__gte=position or 0)
+    wanted = 0 if position is None else since[:MOST_ENTRIES].count()
+    return timeline(viewing, count=max(wanted, ENTRIES))
+
+
+def timeline(viewing: Viewing, before: int | None = None, count: int = ENTRIES) -> Window:
+    entries, earlier = _last(viewing.entries.in_timeline(), count, before)
     activities = [entry for entry in entries if entry.kind == Kind.ACTIVITY]
     windows = _short_runs(viewing, [each for each in activities if each.size <= STEPS])
     windows |= {each.position: steps(each) for each in activities if each.size > STEPS}

@@ -1,8 +1,9 @@
-// Keeps a timeline current. We tell the server our version, and apply the frames that it sends.
+// Keeps a timeline current. We tell the server our version and how far back we have loaded, and
+// apply the frames that it sends.
 import { morph } from "./morph.js";
-import { holdScroll, holdSelection, isAtEnd, scrollToEnd } from "./place.js";
+import { holdScroll, holdSelection, isAtEnd, scrollToEnd, stayAtEndWhileGrowing } from "./place.js";
+import { connect } from "./socket.js";
 
-const DISMISSED = 4403;
 const live = document.getElementById("live");
 const byId = (id) => document.getElementById(id);
 
@@ -73,35 +74,55 @@ function apply(frame) {
   }
 }
 
-function showConnection(state) {
-  const notice = byId("connection");
-  notice.hidden = !state;
-  for (const line of notice.querySelectorAll("[data-when]")) line.hidden = line.dataset.when !== state;
+const earlier = () => document.querySelector("#timeline > .earlier");
+
+// A link may name an entry that is older than what is loaded.
+let sought;
+function seek() {
+  if (!sought) return;
+  const isLoaded = byId(`entry-${sought}`);
+  if (!isLoaded && sought < earlier()?.dataset.before) return earlier().click();
+  sought = null;
+  if (isLoaded) location.replace(location.hash);
+}
+
+function aim() {
+  sought = !document.querySelector(":target") && Number(location.hash.match(/^#entry-(\d+)$/)?.[1]);
 }
 
 if (live) {
-  htmx.config.wsReconnectDelay = (attempt) => Math.min(250 * 2 ** attempt, 4000) * (1 + Math.random() / 2);
-  live.addEventListener("htmx:wsOpen", ({ detail }) => {
-    showConnection("");
-    detail.socketWrapper.send(live.dataset.version);
-  });
-  live.addEventListener("htmx:wsClose", ({ detail }) => {
-    showConnection(detail.event.code === DISMISSED ? "dismissed" : "lost");
-  });
-  live.addEventListener("htmx:wsBeforeMessage", (event) => {
-    event.preventDefault();
-    try {
-      apply(event.detail.message);
-    } catch (error) {
-      if (!(error instanceof OutOfStep)) throw error;
-      event.detail.socketWrapper.send("0");
-    }
+  const greet = connect(live.dataset.socket, {
+    notice: byId("connection"),
+    greeting: () => `${live.dataset.version} ${earlier()?.dataset.before ?? 0}`,
+    receive(frame) {
+      try {
+        apply(frame);
+      } catch (error) {
+        if (!(error instanceof OutOfStep)) throw error;
+        live.dataset.version = 0;
+        greet();
+      }
+    },
   });
 
   let restoreScroll;
   live.addEventListener("htmx:beforeSwap", ({ target }) => {
-    restoreScroll = target.matches("#timeline > .earlier") ? holdScroll(byId("timeline")) : null;
+    restoreScroll = target === earlier() ? holdScroll(byId("timeline")) : null;
   });
   live.addEventListener("htmx:afterSwap", () => restoreScroll?.());
-  if ("follow" in live.dataset && !location.hash) scrollToEnd();
+  live.addEventListener("htmx:afterSettle", () => {
+    if (restoreScroll) greet();
+    restoreScroll = null;
+  });
+
+  aim();
+  document.addEventListener("htmx:load", seek);
+  addEventListener("hashchange", () => {
+    aim();
+    seek();
+  });
+  if ("follow" in live.dataset) {
+    if (!location.hash) scrollToEnd();
+    stayAtEndWhileGrowing(document.querySelector(".dock"));
+  }
 }

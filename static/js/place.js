@@ -3,8 +3,18 @@
 const NEAR_END = 80;
 const page = document.documentElement;
 
-export const isAtEnd = () => page.scrollHeight - scrollY - innerHeight < NEAR_END;
+export const isAtEnd = (slack = 0) => page.scrollHeight - scrollY - innerHeight < NEAR_END + slack;
 export const scrollToEnd = () => scrollTo(0, page.scrollHeight);
+
+// A draft that grows makes the page taller, which is not the same as scrolling up.
+export function stayAtEndWhileGrowing(element) {
+  let height = element.offsetHeight;
+  new ResizeObserver(() => {
+    const growth = element.offsetHeight - height;
+    height += growth;
+    if (growth > 0 && isAtEnd(growth)) scrollToEnd();
+  }).observe(element);
+}
 
 // Returns a function to call after the change.
 export function holdScroll(container) {

@@ -1,8 +1,8 @@
 // Keeps the navigation's counts and the tab's title current, and the page's [data-watch] element:
 // when the server's stamp for it differs from its data-stamp, it is read again from data-source.
 import { morph } from "./morph.js";
+import { connect } from "./socket.js";
 
-const DISMISSED = 4403;
 const RETRY_MS = 3000;
 const unread = document.querySelector('[data-count="unread"]');
 const title = unread?.hidden ? document.title : document.title.replace(/^\S+ /, "");
@@ -49,30 +49,12 @@ function show({ stamp, ...counts }) {
   if (watched() && (reading || stamp !== watched().dataset.stamp)) reread();
 }
 
-function showConnection(state) {
-  const notice = document.getElementById("offline");
-  if (!notice) return;
-  notice.hidden = !state;
-  for (const line of notice.querySelectorAll("[data-when]")) line.hidden = line.dataset.when !== state;
-}
-
-function connect(attempt = 0) {
-  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/pulse`);
-  socket.onopen = () => {
-    attempt = 0;
-    showConnection("");
-    socket.send(watched()?.dataset.watch ?? "");
-  };
-  socket.onmessage = ({ data }) => show(JSON.parse(data));
-  socket.onclose = ({ code }) => {
-    if (code === DISMISSED) return showConnection("dismissed");
-    // Leaving the page closes the socket too, so the first loss is not worth a word.
-    if (attempt) showConnection("lost");
-    const delay = Math.min(250 * 2 ** attempt, 8000) * (1 + Math.random() / 2);
-    setTimeout(connect, delay, attempt + 1);
-  };
-}
-
 document.addEventListener("taskbay:stale", reread);
 document.addEventListener("taskbay:updated", showTitle);
-if (document.querySelector("[data-count]")) connect();
+if (document.querySelector("[data-count]")) {
+  connect("/ws/pulse", {
+    notice: document.getElementById("offline"),
+    greeting: () => watched()?.dataset.watch ?? "",
+    receive: (message) => show(JSON.parse(message)),
+  });
+}
