@@ -83,8 +83,9 @@ def _hear(change: Change, task: Task, question: Entry) -> None:
     for approval in task.approvals.filter(holds=True):
         repeated = says_nothing or (request and _digest(request) == approval.request_digest)
         answer = approval.command
+        is_unheard = answer and answer.status in _UNSENT and not answer.repeats_id
         # An agent that cannot have heard the outcome yet is still asking the same.
-        if repeated and (approval.is_pending or (answer and answer.status in _UNSENT)):
+        if repeated and (approval.is_pending or is_unheard):
             _redraw(change, approval.question_id)
             approval.question = question
             save(change, approval)

@@ -88,6 +88,16 @@ def test_a_redelivery_is_withdrawn_once_the_first_proves_to_have_arrived(admin):
     assert (leaving(), Approval.objects.get().command.status) == ([], "succeeded")
 
 
+def test_a_decision_that_may_have_arrived_does_not_cover_the_same_request_again(admin):
+    say(admin, served())
+    task = answer(ASKS)
+    rule(admin, approval := Approval.objects.get())
+    lose_answer()
+    redeliver(admin, approval)
+    poll(task, snapshot("input-required", said=message(request(), id="again")))
+    assert (leaving(), Approval.objects.pending().count()) == ([], 1)
+
+
 @pytest.mark.parametrize(("meanwhile", "leaves"), [([], True), (["Delete it?"], False)])
 def test_a_reply_outlasts_progress_but_not_another_question(admin, meanwhile, leaves):
     say(admin, agent := served())
