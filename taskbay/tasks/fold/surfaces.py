@@ -54,9 +54,8 @@ def news_in(
     ahead, key = timeline.memory.ahead, str(artifact.position)
     sent, applied = sent_in(parts), [*(each.digest for each in stored), *ahead.pop(key, [])]
     is_sent_anew = not (append or restated) and artifact.turn != timeline.turn and _opens(sent)
-    if is_sent_anew or any(
-        each.digest != digest for each, digest in zip(sent, applied, strict=False)
-    ):
+    continues = all(each.digest == digest for each, digest in zip(sent, applied, strict=False))
+    if is_sent_anew or not continues:
         return sent
     if left_out := applied[len(sent) :]:
         if not (append or restated) or len(left_out) > LONGEST_LAG:
@@ -132,11 +131,13 @@ def _make_room(timeline: Timeline, by: Entry, surface: Surface | None) -> Surfac
     It stays as it is, read-only. Returns the surface that the new message should still change.
     """
     own = [each for each in _of_task(timeline) if each.dialect]
-    oldest = own[0] if len(own) >= limits.SURFACES else None
-    earlier = oldest if not surface else surface if not surface.name else None
-    if earlier and earlier.entry.position < by.position:
-        _retire(timeline, earlier)
-    return surface if surface and surface.current else None
+    if not surface:
+        if len(own) >= limits.SURFACES and own[0].entry.position < by.position:
+            _retire(timeline, own[0])
+    elif not surface.name and surface.entry.position < by.position:
+        _retire(timeline, surface)
+        return None
+    return surface
 
 
 def _retire(timeline: Timeline, surface: Surface) -> None:
