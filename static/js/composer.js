@@ -26,15 +26,13 @@ if (form) {
   const { text } = form.elements;
   const progress = form.querySelector("progress");
   const attachments = new Attachments(form, { changed: edited, explain });
-  const hasDraft = () => Boolean(text.value || attachments.files.length);
-  const destination = new Target(form, hasDraft);
-  let sending = { text: "", files: [] };
+  const destination = new Target(form, () => text.value || attachments.files.length);
+  let sending = { text: "", files: [], to: "" };
 
   // The same key goes with the same draft, so a retry after a lost answer sends nothing twice.
   function edited() {
     newKey();
-    if (hasDraft()) destination.pin();
-    else destination.release();
+    destination.edited();
   }
 
   form.addEventListener("input", edited);
@@ -44,9 +42,9 @@ if (form) {
     form.requestSubmit();
   });
   form.addEventListener("htmx:configRequest", (event) => {
-    sending = { text: text.value, files: [...attachments.files] };
+    sending = { text: text.value, files: [...attachments.files], to: destination.value };
     if (!sending.text.trim() && !sending.files.length) return event.preventDefault();
-    event.detail.formData.set("reply_to", destination.pin());
+    event.detail.formData.set("reply_to", sending.to);
     for (const file of sending.files) event.detail.formData.append("files", file);
     progress.value = 0;
     progress.hidden = !sending.files.length;
@@ -65,7 +63,7 @@ if (form) {
     if (detail.xhr.status === 409) destination.release();
     if (detail.xhr.status < 200 || detail.xhr.status > 299) return;
     if (text.value.startsWith(sending.text)) text.value = text.value.slice(sending.text.length);
-    destination.release();
+    destination.sent(sending.to);
     attachments.remove(sending.files);
     explain("");
     scrollTo(0, document.documentElement.scrollHeight);

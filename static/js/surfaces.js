@@ -19,7 +19,8 @@ const wordsOf = (card) =>
 function show(form) {
   const view = viewOf(form);
   // Someone else may have answered, and what is closed shows their input.
-  if ("closed" in form.dataset) view.entered.forget(form, view.entered.snapshot());
+  const entered = view.entered.snapshot();
+  if ("closed" in form.dataset && entered.size) view.entered.forget(form, entered);
   if (view.sent?.version <= Number(byId("live").dataset.version)) {
     view.entered.forget(form, view.sent.values);
     view.sent = null;

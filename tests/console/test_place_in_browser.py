@@ -97,6 +97,15 @@ def test_a_finished_surface_shows_what_was_sent(new_page, post, visit):
     expect(slower.get_by_label("Replicas")).to_have_value("50")
 
 
+def test_a_finished_surfaces_options_can_still_be_filtered(page, post, visit):
+    options = [{"label": each, "value": each} for each in ("Paris", "Rome")]
+    picker = c("p", "ChoicePicker", label="City", options=options, value=at("/p"), filterable=True)
+    visit(page, post(status("completed", part([create(), column(picker)]))))
+    page.get_by_label("Filter the options").fill("Ro")
+    expect(page.get_by_label("Paris")).to_be_hidden()
+    expect(page.get_by_label("Rome")).to_be_visible()
+
+
 def test_a_tree_opens_again_when_its_answer_is_refused(server, scripted_agent, page, visit):
     tree = part(node("card", node("button", label="Deploy", action="deploy")))
     remote = scripted_agent(

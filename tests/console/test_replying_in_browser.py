@@ -85,6 +85,53 @@ def test_a_reply_whose_acknowledgement_was_lost_can_be_tried_again(server, page,
     assert heard[1:] == [("First", "Yes")]
 
 
+@pytest.fixture
+def idle(server, page, agent):
+    """The composer of a conversation with no open task, and that conversation's id."""
+    first = server.api.start(agent, "First")
+    server.api.command(agent, text="Done", taskId=first["id"])
+    box = composer_of(server, page, first)
+    expect(page.locator("#timeline")).to_contain_text("Completed")
+    return box, first["conversationId"]
+
+
+def test_a_discarded_draft_does_not_steer_the_next(server, page, agent, heard, idle):
+    box, conversation = idle
+    box.fill("Also")
+    server.api.start(agent, "Second", conversationId=conversation)
+    expect(page.get_by_text("About Second?")).to_be_visible()
+    box.fill("")
+    box.fill("Yes")
+    box.press("Enter")
+    assert wait_for(lambda: heard[3:]) == [("Second", "Yes")]
+
+
+def test_a_question_that_overtakes_the_acknowledgement_is_answered(page, heard, idle):
+    box, _ = idle
+    held = []
+    url = page.locator("#composer").get_attribute("action")
+    page.route(f"**{url}", lambda route: held.append((route, route.fetch())), times=1)
+    box.fill("Second")
+    box.press("Enter")
+    expect(page.get_by_text("About Second?")).to_be_visible()
+    ((route, response),) = wait_for(lambda: page.evaluate("0") or held)  # Lets Playwright run.
+    route.fulfill(response=response)
+    expect(box).to_have_value("")
+    box.fill("Yes")
+    box.press("Enter")
+    assert wait_for(lambda: heard[3:]) == [("Second", "Yes")]
+
+
+def test_what_follows_an_answer_is_not_aimed_at_its_question(server, page, agent, heard):
+    page.route_web_socket("**/ws/conversations/*", lambda _: None)  # The page hears nothing.
+    box = composer_of(server, page, server.api.start(agent, "First"))
+    for text in "Yes", "Thanks":
+        box.fill(text)
+        box.press("Enter")
+        expect(box).to_have_value("")
+    assert wait_for(lambda: heard[2:]) == [(None, "Thanks")]
+
+
 def test_the_inbox_opens_the_task_that_was_clicked(server, page, agent):
     first = server.api.start(agent, "Aardvark")
     server.api.start(agent, "Zebra", conversationId=first["conversationId"])
