@@ -1,5 +1,5 @@
-// Where a draft goes is settled when it is begun, or when its writer chooses. Updates do not move it:
-// if its question has gone meanwhile, the server refuses it and says so.
+// Where a draft goes is settled once the page aims it at a task, or its writer chooses. Updates then
+// do not move it: if its question has gone meanwhile, the server refuses it and says so.
 // A destination is "" for a new task, or a task's id, with the turn of its question after a colon.
 
 export class Target {
@@ -20,19 +20,14 @@ export class Target {
     }
   }
 
-  get value() {
-    return this.#pinned ?? this.#select?.value ?? "";
+  edited() {
+    if (this.hasDraft()) this.#pinned ??= this.#shown || null;
+    else if (!this.#chosen) this.#reset();
   }
 
-  edited() {
-    if (!this.hasDraft()) {
-      if (!this.#chosen) this.#reset();
-    } else if (this.value === this.#answered) {
-      // The page is behind. What follows an answer is a new task, where the agent takes those.
-      this.#pinned = this.#option("") ? "" : this.value.split(":")[0];
-    } else {
-      this.#pinned = this.value;
-    }
+  // A retry after a lost answer has to go to the same place.
+  settle() {
+    return (this.#pinned ??= this.#shown);
   }
 
   sent(value) {
@@ -46,6 +41,13 @@ export class Target {
 
   get #select() {
     return this.form.elements.reply_to;
+  }
+
+  // The page may be behind. What follows an answer is a new task, where the agent takes those.
+  get #shown() {
+    const value = this.#select?.value ?? "";
+    if (value !== this.#answered) return value;
+    return this.#option("") ? "" : value.split(":")[0];
   }
 
   #option(value) {

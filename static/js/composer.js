@@ -42,8 +42,9 @@ if (form) {
     form.requestSubmit();
   });
   form.addEventListener("htmx:configRequest", (event) => {
-    sending = { text: text.value, files: [...attachments.files], to: destination.value };
+    sending = { text: text.value, files: [...attachments.files] };
     if (!sending.text.trim() && !sending.files.length) return event.preventDefault();
+    sending.to = destination.settle();
     event.detail.formData.set("reply_to", sending.to);
     for (const file of sending.files) event.detail.formData.append("files", file);
     progress.value = 0;

@@ -34,7 +34,8 @@ def test_single_keys_go_places_but_not_while_typing_or_when_turned_off(server, p
     page.keyboard.press("Escape")
     page.keyboard.press("j")
     page.keyboard.press("Enter")
-    page.wait_for_url(waiting[1])
+    (newest,) = server.api.read("/api/tasks?limit=1")["items"]
+    page.wait_for_url(f"{waiting[1]}?task={newest['id']}")
     page.keyboard.type("rgt")
     expect(page.get_by_label("Message", exact=True)).to_have_value("gt")
     page.locator("h1").click()
