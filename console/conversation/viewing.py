@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Self
 from uuid import UUID
 
-from django.db.models import Case, When
 from django.urls import reverse
 from django.utils import timezone
 
@@ -15,7 +14,6 @@ from taskbay.accounts.models import User
 from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
 from taskbay.tasks.models import Conversation, Entry, Task
-from taskbay.tasks.models.conversations import WAITING
 from taskbay.tasks.models.entries import EntryQuerySet
 
 MOST_OPEN_TASKS = 10
@@ -61,9 +59,11 @@ class Viewing:
         """Those that wait on a person first, and then the newest."""
         if self.task:
             return [] if self.task.is_finished else [self.task]
-        tasks = self.conversation.tasks.unfinished().defer("memory")
-        waits = Case(When(WAITING, then=0), default=1)
-        return list(tasks.order_by(waits, "-created_at")[:MOST_OPEN_TASKS])
+        tasks = self.conversation.tasks.unfinished().defer("memory").order_by("-created_at")
+        newest = list(tasks[:MOST_OPEN_TASKS])
+        if len(newest) == MOST_OPEN_TASKS:  # Only then can an older one be waiting.
+            newest = list(dict.fromkeys([*tasks.waiting()[:MOST_OPEN_TASKS], *newest]))
+        return sorted(newest, key=lambda task: not task.is_waiting)[:MOST_OPEN_TASKS]
 
     @cached_property
     def awaiting(self) -> set[UUID]:

@@ -14,7 +14,6 @@ from taskbay.protocol.events import FINISHED, PAUSED, Event, State
 
 TITLE_LENGTH = 120
 
-WAITING = Q(state__in=sorted(PAUSED), replied=False)
 _OPEN = Q(finished_at__isnull=True)
 _DONE = Q(finished_at__isnull=False)
 _STARTED = Q(started_by__isnull=False)
@@ -97,7 +96,7 @@ class TaskQuerySet(models.QuerySet["Task"]):
 
     def waiting(self) -> Self:
         """Paused, with no reply on its way."""
-        return self.filter(WAITING)
+        return self.filter(state__in=sorted(PAUSED), replied=False)
 
     def known_as(self, agent: Agent, remote_id: str) -> Self:
         return self.filter(agent=agent, remote_id=remote_id, id_reused=False)
