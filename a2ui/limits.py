@@ -20,6 +20,8 @@ LAYOUT_BYTES = 2 * 1024 * 1024
 NAME_LENGTH = 200
 PATH_LENGTH = 500
 PATH_SEGMENTS = 64
+# A surface remembers this many of its latest paths for obscured values: two for each component.
+OBSCURED_PATHS = 2 * COMPONENTS
 
 # Templates and repeated children multiply a small surface, so one drawing has a budget too.
 DRAWN_NODES = 1000

@@ -35,6 +35,14 @@ def apply(state: State, message: Message) -> State:
     return State(root)
 
 
+def owner_of(root: JsonObject, path: str) -> JsonObject:
+    """The node whose property a patch has just set."""
+    node, segments = root, _segments(path)
+    while len(segments) > 2 and segments[0] == "children":
+        node, segments = _item(node["children"], segments[1]), segments[2:]
+    return node
+
+
 class _Reader:
     """Checks the shape and size of a tree, and moves what is under `properties` inline."""
 

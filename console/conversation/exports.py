@@ -11,6 +11,7 @@ from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.parts import BrokenPart, DataPart, FilePart, Part, TextPart, UrlPart
 from taskbay.protocol.text import one_line, printable
 from taskbay.protocol.writing import present, write_part
+from taskbay.tasks.masking import PartWriter
 from taskbay.tasks.models import Conversation, Entry, Kind, Place
 
 _BATCH = 200
@@ -22,13 +23,14 @@ _LINE_BREAK = re.compile(r"\r\n?|\n")
 
 def as_json(conversation: Conversation) -> str:
     tasks = conversation.tasks.order_by("created_at").values_list("pk", "remote_id", "state")
+    writer = PartWriter(conversation.pk)
     exported = {
         "id": str(conversation.pk),
         "title": conversation.title,
         "agent": conversation.agent.name,
         "contextId": conversation.context_id,
         "tasks": [{"id": str(pk), "remoteId": id_, "state": state} for pk, id_, state in tasks],
-        "entries": [_entry_json(entry) for entry in _entries(conversation)],
+        "entries": [_entry_json(entry, writer) for entry in _entries(conversation)],
     }
     return exactjson.dumps(exported)
 
@@ -58,7 +60,7 @@ def _author(entry: Entry) -> str:
     return entry.command.user.username if entry.command and entry.command.user else ""
 
 
-def _entry_json(entry: Entry) -> JsonObject:
+def _entry_json(entry: Entry, writer: PartWriter) -> JsonObject:
     return present(
         kind=entry.kind,
         place=entry.place,
@@ -69,7 +71,7 @@ def _entry_json(entry: Entry) -> JsonObject:
         name=entry.name if entry.kind == Kind.ARTIFACT else "",
         state=entry.name if entry.kind == Kind.OUTCOME else "",
         delivery=entry.command and entry.command.status,
-        parts=[write_part(part) for part in entry.content],
+        parts=writer.parts_of(entry),
     )
 
 

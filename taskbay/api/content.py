@@ -8,7 +8,7 @@ from taskbay.api.a2a import PartJson
 from taskbay.api.schema import Output, Time
 from taskbay.protocol import adk
 from taskbay.protocol.events import Role
-from taskbay.protocol.writing import write_part
+from taskbay.tasks.masking import PartWriter
 from taskbay.tasks.models import Entry, Place
 
 MessageKind = Literal["user", "answer", "question", "progress", "reasoning", "tool", "surface"]
@@ -22,12 +22,12 @@ class Message(Output):
     created_at: Time
 
     @classmethod
-    def of(cls, entry: Entry) -> Self:
+    def of(cls, entry: Entry, writer: PartWriter) -> Self:
         return cls(
             message_id=str(entry.command_id or entry.remote_id) or None,
             role=Role(entry.role),
             kind=_kind(entry),
-            parts=[write_part(part) for part in entry.content],
+            parts=writer.parts_of(entry),
             created_at=entry.created_at,
         )
 
@@ -39,12 +39,12 @@ class Artifact(Output):
     parts: list[PartJson] = Field(description="Appended text is joined.")
 
     @classmethod
-    def of(cls, entry: Entry) -> Self:
+    def of(cls, entry: Entry, writer: PartWriter) -> Self:
         return cls(
             artifact_id=entry.remote_id,
             name=entry.name,
             description=entry.description,
-            parts=[write_part(part) for part in entry.content],
+            parts=writer.parts_of(entry),
         )
 
 

@@ -13,6 +13,7 @@ from taskbay.api.tasks import TaskDetail, details_of
 from taskbay.db.reads import snapshot
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.writing import present
+from taskbay.tasks.masking import PartWriter
 from taskbay.tasks.models import Conversation, Entry, Task
 from taskbay.web.auth import ApiRequest
 
@@ -73,8 +74,9 @@ def get_conversation(request: ApiRequest, conversation_id: UUID) -> Conversation
         tasks = Task.objects.readable_by(request.auth).filter(conversation=conversation)
         entries = Entry.objects.filter(conversation=conversation)
         direct = entries.filter(task=None).messages().with_content()
+        in_order, writer = list(tasks.order_by("created_at", "id")), PartWriter(conversation.pk)
         return ConversationDetail.of(
             conversation,
-            tasks=details_of(list(tasks.order_by("created_at", "id")), entries.exclude(task=None)),
-            messages=[Message.of(entry) for entry in direct],
+            tasks=details_of(in_order, entries.exclude(task=None), writer),
+            messages=[Message.of(entry, writer) for entry in direct],
         )

@@ -20,6 +20,7 @@ from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.reading import read_state
 from taskbay.protocol.writing import present
 from taskbay.tasks import closing
+from taskbay.tasks.masking import PartWriter
 from taskbay.tasks.models import Entry, Task
 from taskbay.tasks.models.entries import EntryQuerySet
 from taskbay.web.auth import ApiRequest
@@ -77,13 +78,15 @@ def readable_task(user: User, task_id: UUID) -> Task:
     return get_object_or_404(Task.objects.readable_by(user), pk=task_id)
 
 
-def details_of(tasks: Sequence[Task], entries: EntryQuerySet) -> list[TaskDetail]:
+def details_of(
+    tasks: Sequence[Task], entries: EntryQuerySet, writer: PartWriter
+) -> list[TaskDetail]:
     """The tasks with their share of `entries`, in as many queries as one task takes."""
     messages, artifacts = defaultdict(list), defaultdict(list)
     for entry in entries.messages().with_content():
-        messages[entry.task_id].append(Message.of(entry))
+        messages[entry.task_id].append(Message.of(entry, writer))
     for entry in entries.artifacts().with_content():
-        artifacts[entry.task_id].append(Artifact.of(entry))
+        artifacts[entry.task_id].append(Artifact.of(entry, writer))
     return [
         TaskDetail.of(task, messages=messages[task.pk], artifacts=artifacts[task.pk])
         for task in tasks
@@ -106,7 +109,8 @@ def list_tasks(request: ApiRequest, filters: Query[TaskFilters]) -> JsonObject:
 def get_task(request: ApiRequest, task_id: UUID) -> TaskDetail:
     with snapshot():
         task = readable_task(request.auth, task_id)
-        return details_of([task], Entry.objects.filter(task=task))[0]
+        entries = Entry.objects.filter(task=task)
+        return details_of([task], entries, PartWriter(task.conversation_id))[0]
 
 
 @router.post(

@@ -24,6 +24,7 @@ class Surface(models.Model):
     name = ExactTextField(blank=True, help_text="Its agent's id for it.")
     current = models.BooleanField(default=True, help_text="Its name still means this one.")
     state = ExactJSONField(default=dict)
+    obscured = ExactJSONField(default=list, help_text="The paths that obscured fields have had.")
 
     media_type = models.CharField(max_length=30, help_text="As its agent last spelt it.")
     in_list = models.BooleanField(default=False, help_text="Its agent sends lists of messages.")
