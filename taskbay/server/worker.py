@@ -1,7 +1,8 @@
 """The Celery worker: its options, and how the embedded profile runs it."""
 
 import asyncio
-import threading
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from taskbay.celery import app
@@ -15,6 +16,11 @@ OPTIONS: dict[str, Any] = {
 }
 
 
+@app.task
+def nudge() -> None:
+    """Do nothing. An idle worker only looks up from its queue for a job, or after two seconds."""
+
+
 async def run() -> None:
     """Work in threads of this process until cancelled."""
     worker = await asyncio.to_thread(
@@ -24,8 +30,14 @@ async def run() -> None:
         prefetch_multiplier=0,
         **OPTIONS,
     )
-    threading.Thread(target=worker.start, name="celery", daemon=True).start()
+    working = asyncio.wrap_future(ThreadPoolExecutor(1, "celery").submit(worker.start))
     try:
-        await asyncio.Future()
-    finally:
-        await asyncio.to_thread(worker.stop)
+        await asyncio.shield(working)
+    except asyncio.CancelledError:
+        # `worker.stop()` is safe in the worker's own thread alone: from here it could take the
+        # connection or the pool away from a worker that is still starting, or taking a job.
+        worker.consumer.call_soon(sys.exit)  # type: ignore[attr-defined]
+        await asyncio.to_thread(nudge.delay)
+        await working
+        raise
+    raise RuntimeError("The worker has ended by itself. The log above says why.")
