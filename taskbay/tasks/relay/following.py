@@ -1,17 +1,18 @@
 """Reading a task from its agent until it pauses or ends: by stream if possible, else by polls."""
 
 from collections.abc import Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from datetime import timedelta
 
+from django.db import transaction
 from django.utils import timezone
 
 from taskbay.agents.registry import client_for
 from taskbay.db.threads import relay as database
 from taskbay.live import announce
-from taskbay.protocol.client import Events
-from taskbay.protocol.events import Received, Snapshot, UnknownEvent
+from taskbay.protocol.client import Client
+from taskbay.protocol.events import FINISHED, PAUSED, Received, Snapshot, StatusUpdate, UnknownEvent
 from taskbay.protocol.text import one_line
 from taskbay.protocol.transport import AgentError, Unanswered, UnknownTask
 from taskbay.protocol.writing import write_event
@@ -20,6 +21,7 @@ from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.ingest import ingest
 from taskbay.tasks.models import Delivery, Source, Task
 from taskbay.tasks.relay.batching import batches
+from taskbay.tasks.relay.subscribing import from_snapshot
 
 _FORGOTTEN = "The agent no longer knows this task. It may have been restarted."
 
@@ -40,34 +42,47 @@ async def follow(task: Task) -> None:
     try:
         client = client_for(task.agent)
         streams = task.agent.card.streaming and not client.interface.dialect.is_legacy
-        task = await _poll(task, client.get(task.remote_id))
+        task = await _poll(task, client)
         # Only 1.0 starts a subscription with a snapshot, without which text could go missing.
         if task.is_active and streams:
-            await _subscribe(task, client.subscribe(task.remote_id))
-            task = await _poll(task, client.get(task.remote_id))
+            await _poll(task, client, ending=await _subscribe(task, client))
     except AgentError as failure:
         error = failure
     await database.run(release, task, error)
 
 
-async def _poll(task: Task, answer: Events) -> Task:
-    batch = [received async for received in answer]
-    if not any(_is_snapshot_of(task, received) for received in batch):
-        raise Unanswered("The agent was asked for the task, and answered with something else.")
-    return await database.run(record, task, batch, Source.POLL)
-
-
-async def _subscribe(task: Task, events: Events) -> None:
-    started = False
+async def _poll(task: Task, client: Client, ending: Sequence[Received] = ()) -> Task:
+    """`ending` commits with the snapshot that corrects it: a task never stops with other text."""
     try:
+        batch = [received async for received in client.get(task.remote_id)]
+        if not any(_is_snapshot_of(task, received) for received in batch):
+            raise Unanswered("The agent was asked for the task, and answered with something else.")
+    except AgentError:
+        if ending:
+            await database.run(record, task, ending, Source.SUBSCRIPTION)
+        raise
+    return await database.run(_record_poll, task, ending, batch)
+
+
+async def _subscribe(task: Task, client: Client) -> list[Received]:
+    """Record a subscription, but for a batch that pauses or ends the task, which is returned."""
+    events = from_snapshot(client.subscribe(task.remote_id), task.remote_id)
+    # Servers end subscriptions in many ways. The poll that follows settles it.
+    with suppress(AgentError):
         async with aclosing(batches(events)) as stream:
             async for batch in stream:
-                if not (started := started or _is_snapshot_of(task, batch[0])):
-                    return
+                if any(map(_stops, batch)):
+                    return batch
                 if not (await database.run(record, task, batch, Source.SUBSCRIPTION)).is_active:
-                    return
-    except AgentError:
-        return  # Servers end subscriptions in many ways. The poll that follows settles it.
+                    break
+    return []
+
+
+@transaction.atomic
+def _record_poll(leased: Task, ending: Sequence[Received], batch: Sequence[Received]) -> Task:
+    if ending:
+        record(leased, ending, Source.SUBSCRIPTION)
+    return record(leased, batch, Source.POLL)
 
 
 def record(leased: Task, batch: Sequence[Received], source: Source) -> Task:
@@ -145,3 +160,8 @@ def _confirm_deliveries(change: Change, task: Task, batch: Sequence[Received]) -
 
 def _is_snapshot_of(task: Task, received: Received) -> bool:
     return isinstance(received.event, Snapshot) and received.event.task_id == task.remote_id
+
+
+def _stops(received: Received) -> bool:
+    event = received.event
+    return isinstance(event, StatusUpdate) and event.status.state in PAUSED | FINISHED
