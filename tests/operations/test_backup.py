@@ -70,7 +70,8 @@ def backup(request, empty, tmp_path_factory):
         lambda c: c.stream({"task": task()}, chunk("Hi"), status_update("completed"))
     )
     path = tmp_path_factory.mktemp("backup") / "taskbay.tar"
-    with empty(request.param) as source:
+    # A card that fell due before the restore would be read again, and change the answers.
+    with empty(request.param, TASKBAY_CARD_REFRESH_SECONDS=86_400) as source:
         source.admin_token = source.create_user("admin", "admin")
         api = started(source).api
         source.create_user("operator", "operator")
