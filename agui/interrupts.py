@@ -1,4 +1,4 @@
-"""A paused task as an interrupt, which is named for the task and its turn."""
+"""A paused task as an interrupt, which has the id of its question."""
 
 from uuid import UUID
 
@@ -9,12 +9,13 @@ from taskbay.approvals.models import Approval
 from taskbay.protocol.events import State
 from taskbay.protocol.parts import text_of
 from taskbay.protocol.text import printable, rejoin
+from taskbay.tasks import questions
 from taskbay.tasks.forms import open_form
 from taskbay.tasks.models import Task
 
 
 def id_of(task: Task) -> str:
-    return f"{task.pk}:{task.turn}"
+    return questions.id_of(task.pk, task.turn)
 
 
 def task_id_in(interrupt_id: str) -> UUID | None:

@@ -10,7 +10,7 @@ from taskbay.agents.models import Agent
 from taskbay.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from taskbay.protocol import exactjson
 from taskbay.protocol.parts import DataPart, TextPart
-from taskbay.tasks import forms
+from taskbay.tasks import forms, questions
 from taskbay.tasks.models import Action, Command, Conversation, Task
 from taskbay.tasks.submit import Submission, replay, submit
 
@@ -54,7 +54,7 @@ def _address(user: User, request: Submission, run: RunInput) -> Submission:
         raise Forbidden("A grant on one skill cannot be used in an existing thread.")
     if run.resume:
         task = _interrupted_task(agent, run.thread_id, run.resume)
-        return _answer(replace(request, task_id=task.pk, answers_turn=task.turn), task, run.resume)
+        return _answer(replace(request, question_id=run.resume.interrupt_id), task, run.resume)
     if thread:
         _check_nothing_waits(thread)
     only_skill = next(iter(skills)) if len(skills) == 1 else ""
@@ -80,8 +80,7 @@ def _interrupted_task(agent: Agent, thread_id: str, resume: Resume) -> Task:
     task = agent.tasks.filter(pk=task_id).first() if task_id else None
     if not task or thread_id not in (task.conversation.context_id, task.context_id):
         raise Conflict("This thread has no such interrupt.", code="unknown_interrupt")
-    if not task.is_waiting or interrupts.id_of(task) != resume.interrupt_id:
-        raise Conflict("That interrupt is no longer open.", code="answered")
+    questions.check_open(task, resume.interrupt_id)
     return task
 
 

@@ -16,6 +16,7 @@ from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
 from taskbay.inbox.models import Assignment, Item, Subject
+from taskbay.tasks import questions
 from taskbay.tasks.models import Command, Conversation, Task
 
 _COUNT_LIMIT = 100
@@ -126,8 +127,8 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
             since, is_open = subject.finished_at or subject.created_at, not subject.is_finished
         # A grant on a skill may cover a subject, and not the conversation around it.
         url = reverse("conversation", args=[subject.conversation_id])
-        if item and task is subject:
-            url += f"?task={pk}"  # The composer then answers this one of its tasks.
+        if task is subject and task.is_waiting:
+            url += f"?question={questions.open_id(task)}"  # The composer then answers this one.
         title = (task or subject.conversation).title
         if subject.conversation_id not in readable:
             url = (task or subject.agent).get_absolute_url()

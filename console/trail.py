@@ -10,6 +10,7 @@ LENGTH = 100
 _PHRASES = {
     "command.send": "sent a message",
     "command.cancel": "asked to cancel",
+    "command.withdrawn": "withdrew a message",
     "command.claimed": "claimed an uncertain send",
     "command.assigned": "assigned an uncertain send to {holder}",
     "command.released": "released an uncertain send from {holder}",

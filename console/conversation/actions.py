@@ -10,6 +10,7 @@ from console.conversation.composer import Composer
 from console.guards import SignedInRequest
 from console.refusals import action
 from taskbay.agents.models import Agent
+from taskbay.tasks import withdrawal
 from taskbay.tasks.closing import close_task
 from taskbay.tasks.models import Action, Command, Task
 from taskbay.tasks.submit import Submission, send_again, submit
@@ -27,6 +28,13 @@ def send(request: SignedInRequest, pk: UUID) -> HttpResponse:
 def again(request: SignedInRequest, pk: UUID) -> HttpResponse:
     command = get_object_or_404(Command.objects.readable_by(request.user), pk=pk)
     return sent(request, send_again(request.user, command), command.conversation_id)
+
+
+@action
+def withdraw(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    command = get_object_or_404(Command.objects.readable_by(request.user), pk=pk)
+    withdrawal.withdraw(request.user, command)
+    return sent(request, command, command.conversation_id)
 
 
 @action

@@ -34,8 +34,8 @@ class Composer(forms.Form):
     key = forms.CharField(max_length=100, initial=uuid.uuid4)
     skill = forms.CharField(required=False, strip=False)
     conversation = forms.UUIDField(required=False)
-    # A task, and the turn of the question that the person saw.
-    reply_to = forms.RegexField(r"^[0-9a-f-]{36}(:\d{1,9})?\Z", required=False)
+    # The id of the question that the person saw, or that of a task which was asking `:none`.
+    reply_to = forms.RegexField(r"^[0-9a-f-]{36}(:\d{1,9}|:none)?\Z", required=False)
 
     def __init__(
         self, user: User, agent: Agent, conversation: Conversation | None = None, **kwargs: Any
@@ -56,16 +56,18 @@ class Composer(forms.Form):
     def input_modes(self) -> tuple[str, ...]:
         return input_modes(self.agent, self.continues.skill_id if self.continues else "")
 
-    def clean_reply_to(self) -> tuple[uuid.UUID | None, int | None]:
-        task, _, turn = self.cleaned_data["reply_to"].partition(":")
-        return forms.UUIDField(required=False).clean(task), int(turn) if turn else None
+    def clean_reply_to(self) -> tuple[uuid.UUID | None, str | None]:
+        target = self.cleaned_data["reply_to"]
+        task, _, turn = target.partition(":")
+        question_id = {"": None, "none": ""}.get(turn, target)
+        return forms.UUIDField(required=False).clean(task), question_id
 
     def submission(self) -> Submission:
         """Raises `Invalid`."""
         if not self.is_valid():
             raise Invalid(" ".join(str(each) for errors in self.errors.values() for each in errors))
         values = self.cleaned_data
-        task_id, turn = values["reply_to"]
+        task_id, question_id = values["reply_to"]
         # Browsers send each line break as CRLF.
         text = values["text"].replace("\r\n", "\n")
         written = [_written(text, values["format"])] if text.strip() else []
@@ -76,7 +78,7 @@ class Composer(forms.Form):
             skill_id=values["skill"],
             conversation_id=values["conversation"],
             task_id=task_id,
-            answers_turn=turn,
+            question_id=question_id,
         )
 
 

@@ -7,6 +7,7 @@ urlpatterns = [
     path("agents/<uuid:pk>/new", pages.new_conversation, name="new_conversation"),
     path("agents/<uuid:pk>/send", actions.send, name="send"),
     path("commands/<uuid:pk>/again", actions.again, name="send_again"),
+    path("commands/<uuid:pk>/withdraw", actions.withdraw, name="withdraw_message"),
     path("conversations/<uuid:pk>", pages.conversation, name="conversation"),
     path("conversations/<uuid:pk>/earlier", pages.earlier, {"of": Conversation}, name="earlier"),
     path("conversations/<uuid:pk>/rename", keeping.rename, name="rename"),

@@ -35,9 +35,8 @@ class Window:
 
 def drawable(entries: EntryQuerySet) -> EntryQuerySet:
     related = ("task__closed_by", "command__user", "command__repetition")
-    answers = ("surface__answer__user", "surface__answer__repetition")
     unused = ("command__parts", "surface__answer__parts", "surface__answer__metadata")
-    entries = entries.select_related(*related, *answers).defer(*unused)
+    entries = entries.select_related(*related, "surface__answer__user").defer(*unused)
     return entries.with_content().prefetch_related("approvals")
 
 

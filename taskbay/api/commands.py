@@ -16,7 +16,7 @@ from taskbay.protocol.fields import Fields
 from taskbay.protocol.parts import BrokenPart, Part, TextPart
 from taskbay.protocol.reading import read_part
 from taskbay.protocol.text import one_line
-from taskbay.tasks import submit
+from taskbay.tasks import submit, withdrawal
 from taskbay.tasks.models import Action, Command, Delivery
 from taskbay.web.auth import ApiRequest
 from taskbay.web.bodies import idempotency_key
@@ -36,6 +36,12 @@ class NewCommand(Input):
     conversation_id: UUID | None = None
     task_id: UUID | None = None
     skill_id: str | None = None
+    question_id: str | None = Field(
+        None,
+        min_length=1,
+        description="A task's `question.id`. If that question is no longer the open one, the"
+        " answer is 409 `answered` and nothing is sent.",
+    )
 
 
 class CommandDetail(Output):
@@ -75,6 +81,7 @@ def submit_command(request: ApiRequest, agent_id: UUID, body: NewCommand) -> Com
         parts=_parts(body),
         conversation_id=body.conversation_id,
         task_id=body.task_id,
+        question_id=body.question_id,
         skill_id=body.skill_id or "",
         key=idempotency_key(request),
     )
@@ -94,6 +101,18 @@ def get_command(request: ApiRequest, command_id: UUID) -> CommandDetail:
 def send_again(request: ApiRequest, command_id: UUID) -> CommandDetail:
     """Repeat a command that is `failed`, `rejected` or `uncertain`, as a new command."""
     return CommandDetail.of(submit.send_again(request.auth, _readable(request, command_id)))
+
+
+@router.post(
+    "/commands/{uuid:command_id}/withdraw",
+    response=CommandDetail,
+    openapi_extra=refusals(403, 404, 409),
+)
+def withdraw(request: ApiRequest, command_id: UUID) -> CommandDetail:
+    """Take back a message that is still `pending`. It becomes `failed`."""
+    command = _readable(request, command_id)
+    withdrawal.withdraw(request.auth, command)
+    return CommandDetail.of(command)
 
 
 def _readable(request: ApiRequest, command_id: UUID) -> Command:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 from uuid import UUID
 
+from django.db.models import prefetch_related_objects
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import Field
@@ -19,19 +20,33 @@ from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.reading import read_state
 from taskbay.protocol.writing import present
-from taskbay.tasks import closing
+from taskbay.tasks import closing, questions
 from taskbay.tasks.masking import PartWriter
 from taskbay.tasks.models import Entry, Task
 from taskbay.tasks.models.entries import EntryQuerySet
+from taskbay.tasks.wording import wording_of
 from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["Tasks"], by_alias=True)
+
+QUESTION_LENGTH = 10_000
 
 
 class TaskFilters(Paging):
     agent_id: UUID | None = Field(None, alias="agentId")
     conversation_id: UUID | None = Field(None, alias="conversationId")
     state: str = Field("", examples=[State.INPUT_REQUIRED])
+
+
+class Question(Output):
+    id: str = Field(description="Give it as a command's `questionId`.")
+    text: str = Field(description=f"Its first {QUESTION_LENGTH:,} characters.")
+
+    @classmethod
+    def of(cls, task: Task) -> Self | None:
+        if not task.is_waiting:
+            return None
+        return cls(id=questions.open_id(task), text=wording_of(task.question)[:QUESTION_LENGTH])
 
 
 class TaskSummary(Output):
@@ -42,6 +57,7 @@ class TaskSummary(Output):
     skill_id: str | None
     title: str
     state: str = Field(examples=list(State))
+    question: Question | None = Field(description="What it waits on, unless a reply is on its way.")
     problem: str | None = Field(description="Why the task cannot be followed at the moment.")
     created_at: Time
     updated_at: Time
@@ -57,6 +73,7 @@ class TaskSummary(Output):
             skill_id=task.skill_id or None,
             title=task.title,
             state=task.state,
+            question=Question.of(task),
             problem=task.problem or None,
             created_at=task.created_at,
             updated_at=task.updated_at,
@@ -82,6 +99,7 @@ def details_of(
     tasks: Sequence[Task], entries: EntryQuerySet, writer: PartWriter
 ) -> list[TaskDetail]:
     """The tasks with their share of `entries`, in as many queries as one task takes."""
+    prefetch_related_objects(tasks, "question")
     messages, artifacts = defaultdict(list), defaultdict(list)
     for entry in entries.messages().with_content():
         messages[entry.task_id].append(Message.of(entry, writer))
@@ -102,7 +120,7 @@ def list_tasks(request: ApiRequest, filters: Query[TaskFilters]) -> JsonObject:
         state=filters.state and read_state(filters.state),
     )
     tasks = Task.objects.readable_by(request.auth).filter(**wanted).defer("memory")
-    return page_of(tasks, filters, TaskSummary.of)
+    return page_of(tasks.prefetch_related("question"), filters, TaskSummary.of)
 
 
 @router.get("/tasks/{uuid:task_id}", response=TaskDetail, openapi_extra=refusals(404))

@@ -39,6 +39,8 @@ def deliver(
         user=by,
         skill_id=approval.skill_id,
         action=Action.SEND if replies else Action.CANCEL,
+        turn=approval.question.turn,
+        answers=replies,
         metadata=metadata,
         outcome=status,
         rationale=rationale,

@@ -17,7 +17,7 @@ from taskbay.protocol.approvals import Proposal, Request, digest_of, write_actio
 from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import Json, Malformed
 from taskbay.protocol.text import one_line
-from taskbay.tasks import outbox
+from taskbay.tasks import outbox, questions
 from taskbay.tasks.changes import Change
 from taskbay.tasks.models import Action, Delivery, Entry, Task
 
@@ -43,9 +43,10 @@ def follow(change: Change, **_: object) -> None:
             _hear(change, question.task, question)
     for move in list(change.moves.values()):
         task = move.task
-        if task.is_finished and change.conversation.hold:
+        if (task.is_finished or task.forgotten) and change.conversation.hold:
+            reason = questions.ENDED if task.is_finished else task.problem
             for approval in task.approvals.filter(holds=True):
-                _abandon(change, task, approval, outbox.ENDED)
+                _abandon(change, task, approval, reason)
                 _release(change, approval)
 
 
@@ -92,7 +93,7 @@ def _hear(change: Change, task: Task, question: Entry) -> None:
             if answer and answer.status == Delivery.PENDING:
                 outbox.carry_over(change, answer, question)
             return
-        _abandon(change, task, approval, outbox.OVERTAKEN)
+        _abandon(change, task, approval, questions.OVERTAKEN)
         # A refusal that never arrived must not give way to a typed yes.
         if request or approval.status not in (Status.REJECTED, Status.EXPIRED):
             _release(change, approval)

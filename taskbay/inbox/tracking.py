@@ -6,16 +6,14 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from a2ui.words import words_of
 from taskbay.approvals.models import Approval
 from taskbay.inbox.models import SUMMARY_LENGTH, Item, Subject, naming
 from taskbay.live import announce
 from taskbay.protocol.events import PAUSED
-from taskbay.protocol.parts import DataPart, from_stored, text_of
 from taskbay.protocol.text import one_line
 from taskbay.tasks.changes import Change
-from taskbay.tasks.models import Delivery, Entry, Surface
-from taskbay.tasks.surfaces import drawing_of
+from taskbay.tasks.models import Delivery, Entry
+from taskbay.tasks.wording import wording_of
 
 INBOX_GROUP = "inbox"
 
@@ -79,19 +77,4 @@ def _item(subject: Subject, summary: str, since: datetime | None) -> Item:
 
 
 def _first_words(entry: Entry | None) -> str:
-    return one_line(next(filter(None, _openings(entry)), ""), SUMMARY_LENGTH) if entry else ""
-
-
-def _openings(entry: Entry) -> Iterator[str]:
-    """Its text or, where an interface, a form or a request comes without any, how that begins."""
-    parts = [from_stored(part) for part in entry.parts]
-    yield text_of(parts, " ")
-    if entry.draws:
-        drawn = Surface.objects.select_related("conversation__agent").filter(
-            entry__conversation=entry.conversation_id, entry__position=entry.draws
-        )
-        for surface in drawn:  # Retention may have taken it, with a later task that changed it.
-            yield from words_of(drawing_of(surface, surface.conversation.agent))
-    data = (part.data for part in parts if isinstance(part, DataPart))
-    titles = (each.get("title") for each in data if isinstance(each, dict))
-    yield from (each for each in titles if isinstance(each, str))
+    return one_line(wording_of(entry), SUMMARY_LENGTH)

@@ -10,6 +10,7 @@ from taskbay.accounts.models import User
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
+from taskbay.tasks import questions
 from taskbay.tasks.models import Command, Conversation, Task
 
 
@@ -74,7 +75,11 @@ class Notice(Due):
             return self.approval.get_absolute_url()
         if self.task_id and self.conversation.skill_id != self.skill_id:
             return reverse("task", args=[self.task_id])
-        return self.conversation.get_absolute_url()
+        url = self.conversation.get_absolute_url()
+        if self.task_id and self.topic == Topic.QUESTION:
+            return f"{url}?question={questions.id_of(self.task_id, self.turn)}"
+        is_to_answer = self.task_id and self.topic == Topic.ASSIGNMENT and not self.command_id
+        return f"{url}?task={self.task_id}" if is_to_answer else url
 
 
 class NotificationQuerySet(models.QuerySet["Notification"]):

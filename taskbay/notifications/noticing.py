@@ -64,12 +64,16 @@ def _notices_of(change: Change) -> Iterator[Notice]:
     for move in change.moves.values():
         if move.task.is_waiting:
             yield notice_about(move.task, Topic.QUESTION)
-        elif move.task.state in (State.FAILED, State.REJECTED):
+        elif _has_failed(move.task):
             yield notice_about(move.task, Topic.FAILURE)
     repeated = {command.repeats_id for command in change.commands}
     for command in set(change.commands):
-        if command.is_undelivered and command.pk not in repeated:
+        if command.is_undelivered and not command.withdrawn and command.pk not in repeated:
             yield notice_about(command, Topic.FAILURE)
+
+
+def _has_failed(task: Task) -> bool:
+    return task.state in (State.FAILED, State.REJECTED) or (task.forgotten and not task.is_finished)
 
 
 def _post(*notices: Notice) -> None:

@@ -1,7 +1,7 @@
 """Every write to a conversation: under its lock, at a new version, and then made known."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from uuid import UUID
 
@@ -14,6 +14,7 @@ from taskbay.agents.models import Agent
 from taskbay.db import rows
 from taskbay.live import announce
 from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
+from taskbay.tasks.models.commands import UNDELIVERED
 
 # Sent with `change`, inside its transaction. A receiver may add to the change that it is given.
 changed = Signal()
@@ -90,8 +91,16 @@ def changing(conversation_id: UUID) -> Iterator[Change]:
             announce(group_of(conversation_id))
 
 
+@contextmanager
+def changing_all(conversation_ids: Iterable[UUID]) -> Iterator[dict[UUID, Change]]:
+    """Lock several, always in the same order, so that two callers cannot wait for each other."""
+    with ExitStack() as stack:
+        yield {pk: stack.enter_context(changing(pk)) for pk in sorted(set(conversation_ids))}
+
+
 def _redraw_dependents(change: Change, task: Task) -> None:
-    """Questions, activities and surfaces look different in each state of their task."""
+    """Questions, activities, surfaces and unsent messages look different in each state."""
     lately = Q(turn__gte=task.turn - 1) & (Q(place=Place.QUESTION) | Q(kind=Kind.ACTIVITY))
-    dependents = task.entries.filter(lately | Q(kind=Kind.SURFACE)).exclude(place=Place.HIDDEN)
-    dependents.update(version=change.version, redrawn=change.version)
+    unsent = Q(command__in=task.commands.filter(status__in=UNDELIVERED))
+    dependents = task.entries.filter(lately | unsent | Q(kind=Kind.SURFACE))
+    dependents.exclude(place=Place.HIDDEN).update(version=change.version, redrawn=change.version)

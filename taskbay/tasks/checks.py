@@ -49,7 +49,7 @@ def check_parts(agent: Agent, skill_id: str, parts: Sequence[Part], *, offered: 
 
 def check_repeatable(command: Command) -> None:
     """The caller holds the conversation's lock."""
-    command.refresh_from_db(fields=["status"])
+    command.refresh_from_db(fields=["status", "turn", "surface"])
     if not command.is_undelivered:
         raise Conflict("That message has arrived, or is still on its way.")
     if Command.objects.filter(repeats=command).exists():

@@ -37,9 +37,10 @@ def collect(agent: Agent, after: int, remote_id: str = "") -> tuple[list[Command
 
 def _hand_over(command: Command) -> None:
     with changing(command.conversation_id) as change:
-        command.refresh_from_db(fields=["status"])
+        command.refresh_from_db(fields=["status", "turn"])
         if command.status != Delivery.PENDING:
             return
+        command.task = change.lock_task(command.task_id) if command.task_id else None
         if obstacle := outbox.obstacle(change, command):
             outbox.set_status(change, command, Delivery.FAILED, obstacle)
         else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from django.db.models import Q
 from django.utils import timezone
 
 from a2ui.surface.state import CAPABILITIES
@@ -11,15 +12,14 @@ from taskbay.protocol.events import Message, Role, State
 from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import Part, from_stored, to_stored
 from taskbay.protocol.text import one_line
-from taskbay.tasks import files
+from taskbay.tasks import files, questions
 from taskbay.tasks.changes import Change
 from taskbay.tasks.ingest import report
-from taskbay.tasks.models import Action, Command, Delivery, Entry, Kind, Mailbox, Task
+from taskbay.tasks.models import Action, Command, Delivery, Entry, Kind, Mailbox, Surface, Task
 
 RELAY_GROUP = "relay"
 HELD = "An approval holds this conversation. Decide on it, or cancel its task."
-OVERTAKEN = "The agent asked something else before this was sent."
-ENDED = "The task ended before this was sent."
+OVERTAKEN, ENDED = questions.OVERTAKEN, questions.ENDED
 ID_REUSED = "The agent has given this task's id to another, so nothing more can be sent to it."
 
 _REFUSALS = ("rejected", "expired")
@@ -34,13 +34,13 @@ def enqueue(
 ) -> Command:
     """Store a command that has passed its checks, with its entry and its audit record.
 
-    Its task comes from `change.lock_task`. `shown` stands in for `parts` in the timeline.
+    Its task comes from `change.lock_task`, and its turn from `questions.aim`. `shown` stands in for
+    `parts` in the timeline.
     """
     task = command.task
     parts = [files.archive(part) for part in parts]
     command.conversation = change.conversation
     command.position = change.next_position()
-    command.turn = task.turn if task else 0
     command.parts = [to_stored(part) for part in parts]
     if command.agent.has_card:
         command.due_at = timezone.now()
@@ -54,7 +54,7 @@ def enqueue(
         task=task,
         command=command,
         position=command.position,
-        turn=command.turn,
+        turn=task.turn if task else 0,
         kind=Kind.MESSAGE if sends else Kind.CANCEL,
         role=Role.USER,
         key=f"{Kind.MESSAGE}:{command.pk}" if sends else "",
@@ -64,6 +64,9 @@ def enqueue(
         redrawn=change.version,
     )
     files.attach(parts, change.conversation, task, command)
+    if command.repeats:
+        redraw(change, command.repeats)
+        Surface.objects.filter(answer=command.repeats).update(answer=command)
     record(command.user, f"command.{command.action}", command, agent=str(command.agent_id))
     change.entries.append(entry)
     change.commands.append(command)
@@ -97,18 +100,46 @@ def set_status(change: Change, command: Command, status: Delivery, error: str = 
     redraw(change, command)
     if status != Delivery.DISPATCHING and command.cursor is None:
         announce(RELAY_GROUP)  # It has a new time, or the next of its conversation may go.
-    if (task := command.task) and task.replied:
-        replies = task.commands.unsettled().filter(action=Action.SEND, turn=task.turn)
+    if not (task := command.task):
+        return
+    if task.replied:
+        replies = task.commands.unsettled().filter(action=Action.SEND, turn__gte=task.turn)
         mark_reply(change, task, replied=replies.exists())
+    elif status == Delivery.FAILED and _only_seems_to_work(task, command):
+        reopen_question(change, task)
+        command.turn = task.turn
+        command.save(update_fields=["turn"])
+
+
+def confirm(change: Change, command: Command) -> None:
+    """Its agent has it. If that was waiting, it has taken this for its answer."""
+    task = command.task
+    if task and task.is_paused and task.turn == command.last_seen and command.action == Action.SEND:
+        report(change, task, State.WORKING)
+    set_status(change, command, Delivery.SUCCEEDED)
+
+
+def withdraw(change: Change, command: Command, reason: str) -> None:
+    """Take back a pending command."""
+    command.withdrawn = True
+    command.save(update_fields=["withdrawn"])
+    set_status(change, command, Delivery.FAILED, reason)
+
+
+def reopen_question(change: Change, task: Task) -> None:
+    """The agent still waits on its last question, though that has had an answer, or may have."""
+    report(change, task, State(task.memory["pause"]["state"]))
 
 
 def redraw(change: Change, command: Command) -> None:
     Entry.objects.filter(command=command).update(
         task=command.task, version=change.version, redrawn=change.version
     )
-    if command.settled_at:  # A tree is open again while its answer has not arrived.
-        answered = Entry.objects.filter(surface__answer=command)
-        answered.update(version=change.version, redrawn=change.version)
+    if command.settled_at:
+        # A surface is open again if its answer has not arrived, and the line has moved on.
+        waiting = change.conversation.commands.filter(status=Delivery.PENDING, cursor=None)
+        for dependents in Q(surface__answer=command), Q(command__in=waiting):
+            Entry.objects.filter(dependents).update(version=change.version, redrawn=change.version)
     change.commands.append(command)
     change.happened = True
 
@@ -121,6 +152,8 @@ def obstacle(change: Change, command: Command) -> str:
     """What has happened since a command was accepted that forbids handing it to any agent."""
     if is_held(change, command):
         return HELD
+    if reason := questions.obstacle(command):
+        return reason
     says_no = command.action == Action.CANCEL or command.outcome in _REFUSALS
     return (
         "" if command.agent.enabled or says_no else "The agent was disabled before this was sent."
@@ -159,9 +192,20 @@ def _take_effect(change: Change, task: Task, command: Command) -> None:
     if command.agent.has_card:
         if sends:
             mark_reply(change, task, replied=True)
+        else:  # A cancellation skips the line, and nothing that it passes may arrive after it.
+            for passed in task.commands.filter(action=Action.SEND, status=Delivery.PENDING):
+                withdraw(change, passed, "A request to cancel the task came before this was sent.")
     elif not sends or task.is_paused:
         # Nothing will acknowledge it, so it takes effect here at once.
         report(change, task, State.WORKING if sends else State.CANCELED)
+
+
+def _only_seems_to_work(task: Task, answer: Command) -> bool:
+    """A task without a card works from when it is answered. Its agent may never get the answer."""
+    if not (answer.cursor and answer.answers and not answer.outcome and task.is_active):
+        return False
+    is_last = task.turn == answer.turn + 1
+    return is_last and not questions.obstacle(answer)
 
 
 def _next_cursor(command: Command) -> int:

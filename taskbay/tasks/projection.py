@@ -50,32 +50,35 @@ def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline
         read(**own, key=keys)
     if any(isinstance(event, Snapshot) for event in events):
         read(**own, listed=True)
-    if any(status.state in PAUSED | FINISHED for status in filter(None, map(status_of, events))):
+    states = {status.state for status in map(status_of, events) if status}
+    pauses = not states.isdisjoint(PAUSED)
+    if pauses or not states.isdisjoint(FINISHED):
         read(**own, streaming=True)
     # Twice, since an entry that the memory names may itself be a step of an older activity.
-    for positions in memory.positions(), set():
+    for positions in memory.positions() | ({memory.question} if pauses else set()), set():
         positions |= {entry.within for entry in known.values() if entry.within}
         read(**in_conversation, position=positions - known.keys())
     timeline = Timeline(change, task, memory, known.values())
-    _load_surfaces(timeline, events)
+    _load_surfaces(timeline, events, pauses=pauses)
     return timeline
 
 
-def _load_surfaces(timeline: Timeline, events: Sequence[Event]) -> None:
-    """The task's surfaces and those that the batch names, if it has anything to draw."""
+def _load_surfaces(timeline: Timeline, events: Sequence[Event], *, pauses: bool) -> None:
+    """The task's surfaces and those that the batch names, if it draws or asks anything."""
     conversation = timeline.change.conversation
     contents = [content for event in events for content in contents_of(event)]
     known = (timeline.find(key_of(each)) for event in events for each in _whole_artifacts(event))
     restated = [entry for entry in known if entry and entry.draws]
     draws = restated or any(surfaces.sent_in(content.parts) for content in contents)
-    if not draws or not conversation.agent.advertises(*A2UI):
+    if not (draws or pauses) or not conversation.agent.advertises(*A2UI):
         return
     timeline.draws = True
     names = {name for content in contents for name in surfaces.names_in(content.parts)}
     wanted = Q(entry__task=timeline.task) | Q(dialect=Dialect.SURFACE, name__in=names)
     current = Surface.objects.filter(conversation=conversation, current=True)
     found = current.filter(wanted) if len(names) <= _MOST_KEYS else current
-    timeline.surfaces = list(found.select_related("entry").order_by("entry__position"))
+    found = found.select_related("entry", "answer").defer("answer__parts", "answer__metadata")
+    timeline.surfaces = list(found.order_by("entry__position"))
 
     # An artifact that is stated anew is compared with itself, to find the messages that are new.
     stored = Entry.objects.filter(pk__in=[entry.pk for entry in restated]).with_content()

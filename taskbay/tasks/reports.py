@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import ExitStack
 from itertools import groupby
 from uuid import UUID
 
@@ -16,7 +15,7 @@ from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.fields import MAX_ID_LENGTH
 from taskbay.protocol.text import one_line
 from taskbay.tasks import mailbox, push, titles
-from taskbay.tasks.changes import Change, changing, lock_agent
+from taskbay.tasks.changes import Change, changing_all, lock_agent
 from taskbay.tasks.ingest import ingest
 from taskbay.tasks.models import Conversation, Receipt, Source, Task
 
@@ -74,9 +73,7 @@ def _store(agent: Agent, batch: Sequence[Received]) -> JsonObject:
             homes[event.task_id] = home
 
     tasks = {}
-    with ExitStack() as stack:
-        # Always in the same order, so that two batches cannot wait for each other.
-        changes = {pk: stack.enter_context(changing(pk)) for pk in sorted(by_conversation)}
+    with changing_all(by_conversation) as changes:
         # Read before anything reacts to the batch, and after any earlier reply to its tasks.
         cursor = 0 if agent.has_card else mailbox.cursor_of(agent)
         for pk, change in changes.items():

@@ -16,9 +16,9 @@ from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.fields import MAX_ID_LENGTH
 from taskbay.protocol.parts import Part, RawPart, from_stored, to_stored
-from taskbay.tasks import checks, outbox, titles
+from taskbay.tasks import checks, outbox, questions, titles
 from taskbay.tasks.changes import Change, changing, lock_agent
-from taskbay.tasks.models import Action, Command, Conversation, Task
+from taskbay.tasks.models import Action, Command, Conversation, Surface, Task
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,10 +35,13 @@ class Submission:
     conversation_id: UUID | None = None
     context_id: str = ""
 
-    # The task's turn that the person saw. If its question is no longer open, nothing is sent.
-    answers_turn: int | None = None
+    # The question that the person saw, or "" if the task was asking none. If that is no longer so,
+    # nothing is sent. Without it, the message goes to the task as that is now.
+    question_id: str | None = None
+    answers_turn: int | None = None  # The same, given as a turn of `task_id`.
     # Built by the server from a form or a surface: the agent asked for it, and only this task did.
     structured: bool = False
+    surface: Surface | None = None
     # What the timeline shows instead of `parts`, if these hold a secret.
     shown: tuple[Part, ...] | None = None
     # What identifies the request for its key, if not the fields above.
@@ -46,9 +49,16 @@ class Submission:
     repeats: Command | None = None
 
     @property
+    def seen(self) -> str | None:
+        if self.task_id and self.answers_turn is not None:
+            return questions.id_of(self.task_id, self.answers_turn)
+        return self.question_id
+
+    @property
     def asked(self) -> Json:
         target = map(str, (self.agent.pk, self.task_id, self.conversation_id, self.context_id))
         content = [self.action, self.skill_id, *target, *map(_identify, self.parts)]
+        content += [self.question_id] if self.question_id else []
         return content if self.identity is None else self.identity
 
     @property
@@ -96,6 +106,8 @@ def send_again(user: User, command: Command) -> Command:
         skill_id=command.skill_id,
         task_id=command.task_id,
         conversation_id=command.conversation_id,
+        structured=command.structured,
+        surface=command.surface,
         repeats=command,
     )
     return submit(user, submission)
@@ -137,10 +149,13 @@ def _find_target(user: User, submission: Submission) -> tuple[Task | None, Conve
     agent = submission.agent
     if not Agent.objects.readable_by(user).filter(pk=agent.pk).exists():
         raise NotFound("There is no such agent.")
-    if submission.task_id:
-        task = agent.tasks.readable_by(user).filter(pk=submission.task_id).first()
-        if not task:
+    if submission.task_id or submission.question_id:
+        task_id = submission.task_id or questions.read_id(submission.question_id or "")[0]
+        task = agent.tasks.readable_by(user).filter(pk=task_id).first()
+        if not task and submission.task_id:
             raise NotFound(f"{agent} has no such task.")
+        if not task:
+            raise questions.refusal(questions.UNKNOWN)
         if submission.conversation_id not in (None, task.conversation_id):
             raise Invalid("That task belongs to another conversation.")
         return task, task.conversation
@@ -157,18 +172,20 @@ def _find_target(user: User, submission: Submission) -> tuple[Task | None, Conve
 
 def _task_to_reach(change: Change, submission: Submission, task: Task | None) -> Task | None:
     """The task as it is under the lock, or None if the message starts a new one."""
+    task = task and change.lock_task(task.pk)
+    if original := submission.repeats:
+        checks.check_repeatable(original)
+        original.task = task or original.task
+        if reason := questions.obstacle_to_repeating(original):
+            raise questions.refusal(reason)
     if not task:
         return None
-    task = change.lock_task(task.pk)
-    turn = submission.answers_turn
-    if turn is not None and not (task.is_waiting and task.turn == turn):
-        raise Conflict("This question has already been answered, or withdrawn.", code="answered")
-    if not task.is_finished:
+    if submission.seen or not task.is_finished:
         if submission.skill_id != task.skill_id:
             raise Invalid("A task stays with the skill that it was started for.")
         return task
     if submission.action == Action.CANCEL or submission.structured:
-        raise Conflict("The task has already ended.", code="finished")
+        raise Conflict(questions.ENDED, code="finished")
     return None
 
 
@@ -182,8 +199,14 @@ def _enqueue(change: Change, user: User, submission: Submission, task: Task | No
         metadata=submission.metadata,
         key=submission.key,
         request_digest=submission.digest,
+        structured=submission.structured,
+        surface=submission.surface,
         repeats=submission.repeats,
     )
+    if task and command.repeats:
+        command.turn, command.answers = command.repeats.turn, command.repeats.answers
+    elif task:
+        questions.aim(command, task, submission.seen)
     if outbox.is_held(change, command):
         raise Conflict(outbox.HELD, code="held")
     if not task and not submission.agent.has_card:
@@ -192,9 +215,6 @@ def _enqueue(change: Change, user: User, submission: Submission, task: Task | No
             " and nothing else.",
             code="webhook_only",
         )
-    if submission.repeats:
-        checks.check_repeatable(submission.repeats)
-        outbox.redraw(change, submission.repeats)
     if change.conversation.skill_id != submission.skill_id:
         change.conversation.skill_id = ""
     return outbox.enqueue(change, command, submission.parts, submission.shown)

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from a2ui.limits import Json
 from a2ui.messages import Dialect
-from a2ui.nodes import Drawing
+from a2ui.nodes import MASK, Drawing
 from a2ui.pressing import Answer, Changed, Press
 from a2ui.surface import answers as surface_answers
 from a2ui.surface import layout as surface_layout
@@ -22,11 +22,13 @@ from taskbay.agents.models import Agent
 from taskbay.errors import Conflict, Forbidden
 from taskbay.protocol.parts import DataPart
 from taskbay.protocol.text import one_line
+from taskbay.tasks import questions
 from taskbay.tasks.changes import changing
 from taskbay.tasks.models import Command, Conversation, Entry, Surface
 from taskbay.tasks.submit import Submission, replay, submit
 
 CHANGED = "The agent changed this after you saw it, so nothing was sent. Look at it again."
+_WENT_ON = "The task went on after you saw this."
 
 
 def drawing_of(surface: Surface, agent: Agent) -> Drawing:
@@ -74,13 +76,14 @@ def press_button(user: User, surface_id: int, press: Press, *, occasion: str, ke
         identity=identity,
         conversation_id=conversation.pk,
         task_id=task.pk if task else None,
-        answers_turn=task.turn if task and task.is_paused else None,
+        question_id=task and questions.open_id(task),
         structured=True,
+        surface=surface,
     )
     command = submit(user, submission)
     with changing(conversation.pk) as change:
-        is_tree = surface.dialect == Dialect.TREE
-        surfaces.update(state=asdict(answer.state), answer=command if is_tree else None)
+        closes = command.answers or surface.dialect == Dialect.TREE
+        surfaces.update(state=asdict(answer.state), answer=command if closes else None)
         redrawn = {"version": change.version, "redrawn": change.version}
         Entry.objects.filter(pk=surface.entry_id).update(**redrawn)
         Entry.objects.filter(command=command).update(name=one_line(answer.label, 120), **redrawn)
@@ -91,15 +94,16 @@ def press_button(user: User, surface_id: int, press: Press, *, occasion: str, ke
 def _check_open(surface: Surface, occasion: str) -> None:
     task = surface.entry.task
     if task and task.is_finished:
-        raise Conflict("The task has already ended.", code="finished")
-    if not surface.takes_input:
-        raise Conflict("This has already been answered, or withdrawn.", code="answered")
-    # A task that has paused since is still in the turn that the person saw.
-    if occasion_of(surface) not in (occasion, f"{occasion}paused"):
-        raise Conflict(
-            "The task went on after you saw this, so nothing was sent. Look at it again.",
-            code="answered",
-        )
+        raise Conflict(questions.ENDED, code="finished")
+    if surface.answer and surface.is_answered:
+        raise questions.refusal(questions.answered_by(surface.answer))
+    if task and occasion.startswith(f"{task.pk}:") and occasion.endswith(":paused"):
+        questions.check_open(task, occasion.removesuffix(":paused"))
+    if not surface.current:
+        raise questions.refusal(questions.REPLACED)
+    # A task that has paused on this surface since is still in the turn that the person saw.
+    if not surface.takes_input or occasion_of(surface) not in (occasion, f"{occasion}paused"):
+        raise questions.refusal(task.problem if task and task.forgotten else _WENT_ON)
 
 
 def _answer(surface: Surface, conversation: Conversation, press: Press) -> Answer[Any]:
@@ -117,9 +121,12 @@ def _answer(surface: Surface, conversation: Conversation, press: Press) -> Answe
 
 
 def _tree_of(surface: Surface) -> tree_state.State:
-    """An answer that did not arrive is forgotten, while the tree can be answered anew."""
+    """Of an answer that did not arrive, the input stays for as long as it can be sent anew."""
     tree = tree_state.State(**surface.state)
-    return tree_state.State(tree.root) if surface.takes_input else tree
+    if surface.is_answered:
+        return tree
+    kept = {key: value for key, value in tree.entered.items() if value != MASK}
+    return tree_state.State(tree.root, kept if surface.takes_input else {})
 
 
 def _part(surface: Surface, data: Json) -> DataPart:

@@ -18,7 +18,7 @@ from taskbay.tasks.models import Command, Task
 from taskbay.tasks.relay import claims
 from tests.a2ui.writing import components, create, part, text
 from tests.approvals.asking import ask, asking, program, request, rule, say, served
-from tests.tasks.relaying import answer, lose_answer, poll
+from tests.tasks.relaying import answer, lose_answer, poll, receive
 from tests.tasks.reporting import message, report, snapshot, status
 
 ASKS = snapshot("input-required", said=message(request(), id="asks"))
@@ -34,11 +34,24 @@ def test_nothing_goes_to_the_task_that_took_over_an_id(admin, outcome):
     say(admin, agent := served())
     old = answer(ASKS)
     say(admin, agent)
-    assert answer(snapshot("working")) != old
+    (taking_over,) = leaving()
     rule(admin, approval := Approval.objects.get(), outcome)
+    assert receive(taking_over, snapshot("working")) != old
     assert leaving() == []
     old.refresh_from_db()
     assert old.problem == Command.objects.get(approval=approval).error == outbox.ID_REUSED
+    assert not old.conversation.hold
+
+
+def test_a_request_ends_when_its_task_loses_its_id(admin):
+    say(admin, agent := served())
+    seen = answer(ASKS).conversation.version
+    say(admin, agent)
+    answer(snapshot("working"))
+    approval = Approval.objects.get()
+    assert (approval.status, approval.conversation.hold) == ("superseded", "")
+    assert not Item.objects.exists()
+    assert approval.conversation.version > seen
 
 
 @pytest.mark.parametrize("again", [status("input-required"), asking("Reminder", request())])

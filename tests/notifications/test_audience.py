@@ -83,7 +83,7 @@ def test_notifications_are_counted_listed_and_read(client, staffed, operator):
     assert page.title.text == "(2) Notifications · Taskbay"
     assert page.select_one("#unread-count").text == "2 unread"
     oldest = page.select(".row-link")[1]["href"]
-    assert client.get(oldest).url == task.conversation.get_absolute_url()
+    assert client.get(oldest).url == f"{task.conversation.get_absolute_url()}?question={task.pk}:0"
     assert len(main_of(client.get("/notifications")).select(".unread")) == 1
     client.post("/notifications/read")
     assert unread.count(operator) == 0

@@ -12,14 +12,22 @@ from taskbay.tasks.relay import claims, dispatching, following
 def answer(*events):
     """The next command leaves, and its agent answers so. Returns the task."""
     (command,) = claims.claim_due(0).commands
-    following.release(task := dispatching._record_answer(command, read_batch(json.dumps(events))))
-    return Task.objects.get(pk=task.pk)
+    return receive(command, *events)
 
 
-def lose_answer():
-    """The next command leaves, and nothing comes back."""
+def receive(command, *events):
+    """The answer to a command that has left."""
+    if task := dispatching._record_answer(command, read_batch(json.dumps(events))):
+        following.release(task)
+    else:
+        dispatching._end_without_task(command, None)
+    return Task.objects.filter(commands=command).first()
+
+
+def lose_answer(error=None):
+    """The next command leaves, and nothing comes back but an error."""
     (command,) = claims.claim_due(0).commands
-    dispatching._end_without_task(command, None)
+    dispatching._end_without_task(command, error)
     return command
 
 

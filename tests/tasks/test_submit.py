@@ -118,11 +118,11 @@ def test_a_hold_stops_messages_at_submission_and_at_dispatch_but_not_cancelling(
     Conversation.objects.update(hold="an approval")
     with pytest.raises(Conflict, match="approval"):
         say(admin, served, conversation_id=task.conversation_id)
-    cancel = submit(admin, Submission(agent=served, action=Action.CANCEL, task_id=task.pk))
 
     assert claims.claim_due(10).commands == []
     assert Command.objects.get(pk=early.pk).status == Delivery.FAILED
     assert Task.objects.waiting().get() == task
+    cancel = submit(admin, Submission(agent=served, action=Action.CANCEL, task_id=task.pk))
     assert claims.claim_due(10).commands == [cancel]
 
 

@@ -56,6 +56,7 @@ def add_message(
         place = Place.HIDDEN
     elif message.role is Role.USER:
         place, said = Place.MAIN, list(map(surfaces.masked_echo, said))
+        timeline.memory.may_be_answered = True
     elif place is not Place.QUESTION and draws and _only_draws(said):
         place = Place.DRAWN
     entry = timeline.add(

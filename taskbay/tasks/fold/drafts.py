@@ -63,6 +63,15 @@ def end(timeline: Timeline) -> None:
     memory.utterance, memory.drafts, memory.held = "", {}, {}
 
 
+def end_streams(timeline: Timeline) -> None:
+    """The task has stopped, and with it all that was being written."""
+    end(timeline)
+    for _, entry in sorted(timeline.entries.items()):
+        if entry.streaming:
+            timeline.set(entry, streaming=False)
+            content.say_once(timeline, entry)
+
+
 def _extend(timeline: Timeline, channel: str, parts: Sequence[Part]) -> bool:
     """Append a token to a draft, unless it restates the whole draft. Returns whether that grew."""
     if not parts:

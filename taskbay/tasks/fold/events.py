@@ -16,8 +16,8 @@ from taskbay.protocol.events import (
     StatusUpdate,
 )
 from taskbay.protocol.parts import TextPart
-from taskbay.tasks.fold import content, drafts, surfaces
-from taskbay.tasks.fold.timeline import Memory, Timeline, fingerprint
+from taskbay.tasks.fold import content, drafts, pauses, surfaces
+from taskbay.tasks.fold.timeline import Timeline
 from taskbay.tasks.models import Entry, Kind, Place, Task
 
 _NO_MESSAGE = Message(parts=())
@@ -31,8 +31,10 @@ def apply(timeline: Timeline, event: Event, *, own: bool = False) -> None:
             _message(timeline, event)
         case ArtifactUpdate() if task:
             _artifact(timeline, task, event)
+        case StatusUpdate() if task and own and event.status.state in PAUSED:
+            pauses.reopen(timeline, task, event.status.state)
         case StatusUpdate() if task:
-            _resume(timeline, task, event.status)
+            pauses.resume(timeline, task, event.status)
             _status(timeline, task, event.status, utterance=adk.utterance_id(event))
             timeline.memory.pause_answered = own and task.followed
         case Snapshot() if task:
@@ -57,7 +59,7 @@ def _artifact(timeline: Timeline, task: Task, update: ArtifactUpdate) -> None:
 def _snapshot(timeline: Timeline, task: Task, snapshot: Snapshot) -> None:
     if task.is_finished and snapshot.status.state not in FINISHED:
         return
-    _resume(timeline, task, snapshot.status)
+    pauses.resume(timeline, task, snapshot.status)
     # A snapshot does not say which came first, but a patch comes after what it patches.
     unseen = (each for each in snapshot.history if not timeline.find(content.key_of(each)))
     parts = (part for each in unseen if each.role is Role.AGENT for part in each.parts)
@@ -67,7 +69,7 @@ def _snapshot(timeline: Timeline, task: Task, snapshot: Snapshot) -> None:
     else:
         _history(timeline, snapshot.history, snapshot.status.message)
         _artifacts(timeline, snapshot)
-    if not _repeats_answered_pause(timeline.memory, snapshot.status):
+    if not pauses.repeats_answered(timeline.memory, snapshot.status):
         _status(timeline, task, snapshot.status, restated=True)
         timeline.memory.pause_answered = False
 
@@ -110,13 +112,6 @@ def _history(timeline: Timeline, history: Sequence[Message], current: Message | 
             content.add_message(timeline, message, Place.QUESTION if asks else Place.STEP)
 
 
-def _resume(timeline: Timeline, task: Task, status: Status) -> None:
-    if task.is_paused and status.state not in PAUSED:
-        timeline.memory = Memory(pause=timeline.memory.pause, ahead=timeline.memory.ahead)
-        task.turn += 1
-        task.question, task.replied = None, False
-
-
 def _status(
     timeline: Timeline, task: Task, status: Status, *, utterance: str = "", restated: bool = False
 ) -> None:
@@ -129,7 +124,7 @@ def _status(
             content.add_message(timeline, message, Place.MAIN, status.state)
         return
     if status.state in PAUSED:
-        _pause(timeline, task, status, message or _NO_MESSAGE)
+        pauses.pause(timeline, task, status, message or _NO_MESSAGE)
     elif status.state in FINISHED:
         _finish(timeline, status.state, message)
     elif message:
@@ -146,26 +141,8 @@ def _says_the_same(known: Entry, message: Message) -> bool:
     return known.place == Place.HIDDEN or content.is_same(known, message, Place(known.place))
 
 
-def _pause(timeline: Timeline, task: Task, status: Status, message: Message) -> None:
-    timeline.memory.pause = _signature(status)
-    known = timeline.find(content.key_of(message))
-    is_open = known and known.place == Place.QUESTION and known.turn == task.turn
-    unchanged = not message.parts or (
-        known and is_open and content.is_same(known, message, Place.QUESTION)
-    )
-    if task.state == status.state and unchanged:
-        return
-    if task.is_paused:
-        task.turn += 1
-    _end_streams(timeline)
-    task.question = content.add_message(timeline, message, Place.QUESTION, status.state)
-    task.replied = False
-    timeline.change.questions.append(task.question)
-    timeline.change.moved(task, task.state)
-
-
 def _finish(timeline: Timeline, state: str, message: Message | None) -> None:
-    _end_streams(timeline)
+    drafts.end_streams(timeline)
     if message:
         known = timeline.find(content.key_of(message))
         is_shown = known and known.place in (Place.MAIN, Place.QUESTION, Place.DRAWN)
@@ -177,24 +154,3 @@ def _finish(timeline: Timeline, state: str, message: Message | None) -> None:
         if last := next(progress, None):
             timeline.move(last, Place.MAIN)
     timeline.add(Kind.OUTCOME, Place.MAIN, name=state)
-
-
-def _end_streams(timeline: Timeline) -> None:
-    drafts.end(timeline)
-    for _, entry in sorted(timeline.entries.items()):
-        if entry.streaming:
-            timeline.set(entry, streaming=False)
-            content.say_once(timeline, entry)
-
-
-def _signature(status: Status) -> dict[str, str]:
-    signature = {"state": status.state, "timestamp": status.timestamp}
-    if message := status.message:
-        signature["message"] = "{} {} {}".format(message.message_id, *fingerprint(message.parts))
-    return signature
-
-
-def _repeats_answered_pause(memory: Memory, status: Status) -> bool:
-    """After a reply, a server may first send the task as it was. That is no new question."""
-    stated = {name: value for name, value in _signature(status).items() if value}
-    return memory.pause_answered and stated.items() <= memory.pause.items()

@@ -1,6 +1,6 @@
 """A2UI parts change the surfaces that they name. Each of their messages is applied once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from taskbay.tasks.models.entries import is_a2ui
 REASONS_KEPT = 20
 # A snapshot that is more messages behind than this replaces what was drawn.
 LONGEST_LAG = 100
+_MOST_UNASKED = 100
 _SUBMIT_KEYS = {"action", "params", "values", "threadId"}
 
 
@@ -40,7 +41,21 @@ def sent_in(parts: Sequence[Part]) -> list[Sent]:
 
 
 def names_in(parts: Sequence[Part]) -> set[str]:
-    return {message.name for each in sent_in(parts) if (message := _readable(each))}
+    return {message.name for message in _messages_in(parts)}
+
+
+def opens_any(parts: Sequence[Part]) -> bool:
+    return any(message.opens for message in _messages_in(parts))
+
+
+def named_in(timeline: Timeline, parts: Sequence[Part]) -> list[Surface]:
+    named = {(message.dialect.value, message.name) for message in _messages_in(parts)}
+    return [each for each in of_task(timeline) if (each.dialect, each.name) in named]
+
+
+def of_task(timeline: Timeline) -> list[Surface]:
+    task_id = timeline.task.pk if timeline.task else None
+    return [each for each in timeline.surfaces if each.current and each.entry.task_id == task_id]
 
 
 def news_in(
@@ -66,7 +81,7 @@ def news_in(
 
 def lacks_surface(timeline: Timeline, parts: Sequence[Part]) -> bool:
     """Whether these parts begin by changing a surface that nothing has opened yet."""
-    first = next(filter(None, map(_readable, sent_in(parts))), None)
+    first = next(_messages_in(parts), None)
     return bool(first and not first.opens and not _find(timeline, first.dialect, first.name))
 
 
@@ -82,7 +97,7 @@ def draw(timeline: Timeline, by: Entry, sent: Sequence[Sent], *, may_repeat: boo
     is_repeated = digest == memory.drawn and way != memory.drawn_by
     memory.drawn_by = way
     if may_repeat and timeline.task and is_repeated:
-        drawn = (each for each in _of_task(timeline) if each.entry.position == memory.drawn_at)
+        drawn = (each for each in of_task(timeline) if each.entry.position == memory.drawn_at)
         if any(not each.answer_id for each in drawn):
             return memory.drawn_at
     first, *_ = [_apply(timeline, by, each) for each in sent]
@@ -118,7 +133,7 @@ def _apply(timeline: Timeline, by: Entry, sent: Sent) -> Surface:
         surface.media_type = sent.part.declared_type
         surface.in_list = isinstance(sent.part.data, list)
     except Rejected as reason:
-        surface = surface or next(reversed(_of_task(timeline)), None) or _add(timeline, "", "")
+        surface = surface or next(reversed(of_task(timeline)), None) or _add(timeline, "", "")
         surface.skipped += 1
         surface.reasons = [*surface.reasons, str(reason)][-REASONS_KEPT:]
     timeline.redraw(surface)
@@ -130,7 +145,7 @@ def _make_room(timeline: Timeline, by: Entry, surface: Surface | None) -> Surfac
 
     It stays as it is, read-only. Returns the surface that the new message should still change.
     """
-    own = [each for each in _of_task(timeline) if each.dialect]
+    own = [each for each in of_task(timeline) if each.dialect]
     if not surface:
         if len(own) >= limits.SURFACES and own[0].entry.position < by.position:
             _retire(timeline, own[0])
@@ -153,7 +168,7 @@ def _change(timeline: Timeline, surface: Surface | None, message: messages.Messa
         surface.current = False
         timeline.move(surface.entry, Place.HIDDEN)
         return surface
-    own = [each for each in _of_task(timeline) if each.dialect]
+    own = [each for each in of_task(timeline) if each.dialect]
     if len(own) >= limits.SURFACES and not any(each is surface for each in own):
         raise Rejected(f"A task may have at most {limits.SURFACES} surfaces.")
 
@@ -166,15 +181,26 @@ def _change(timeline: Timeline, surface: Surface | None, message: messages.Messa
     )
     state = _applied({} if message.opens and (is_new_turn or not task_id) else held, message)
 
-    if surface and surface.answer_id:
+    if surface and surface.answer_id and surface.dialect == Dialect.TREE:
         _retire(timeline, surface)  # It stays as the person saw it, and a copy goes on.
     if not surface or not surface.current:
         surface = _add(timeline, message.dialect, message.name)
     surface.state = state
     obscured = dict.fromkeys([*masking.obscured_paths(message, state), *surface.obscured])
     surface.obscured = list(obscured)[: limits.OBSCURED_PATHS]
+    _open_anew(timeline, surface)
     timeline.set(surface.entry, task_id=task_id, turn=timeline.turn)
     return surface
+
+
+def _open_anew(timeline: Timeline, surface: Surface) -> None:
+    """A surface that changes takes input again: for the open question, if there is one."""
+    task, memory = timeline.task, timeline.memory
+    asked_in = task.turn if task and task.is_paused else None
+    if asked_in is None or asked_in != surface.asked_in:
+        surface.asked_in, surface.answer = asked_in, None
+    others = [each for each in memory.unasked if each != surface.entry.position]
+    memory.unasked = [*others, surface.entry.position][-_MOST_UNASKED:]
 
 
 def _applied(held: JsonObject, message: messages.Message) -> JsonObject:
@@ -192,17 +218,16 @@ def _add(timeline: Timeline, dialect: str, name: str) -> Surface:
 
 def _find(timeline: Timeline, dialect: Dialect, name: str) -> Surface | None:
     """A tree is its task's. A surface is its conversation's."""
-    among = _of_task(timeline) if dialect is Dialect.TREE else timeline.surfaces
+    among = of_task(timeline) if dialect is Dialect.TREE else timeline.surfaces
     return next((s for s in among if s.current and (s.dialect, s.name) == (dialect, name)), None)
-
-
-def _of_task(timeline: Timeline) -> list[Surface]:
-    task_id = timeline.task.pk if timeline.task else None
-    return [each for each in timeline.surfaces if each.current and each.entry.task_id == task_id]
 
 
 def _opens(sent: Sequence[Sent]) -> bool:
     return bool(sent and (first := _readable(sent[0])) and first.opens)
+
+
+def _messages_in(parts: Sequence[Part]) -> Iterator[messages.Message]:
+    return filter(None, map(_readable, sent_in(parts)))
 
 
 def _readable(sent: Sent) -> messages.Message | None:

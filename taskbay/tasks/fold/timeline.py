@@ -51,6 +51,11 @@ class Memory:
     held: dict[str, str] = field(default_factory=dict)
     pause: dict[str, str] = field(default_factory=dict)
     pause_answered: bool = False
+    # The latest question, even of an earlier turn, and whether the agent may have had an answer.
+    question: int = 0
+    may_be_answered: bool = False
+    # The surfaces that were drawn since that question.
+    unasked: list[int] = field(default_factory=list)
     # The digest of the last A2UI messages, the way that they came and the surface that got them.
     drawn: str = ""
     drawn_by: str = ""
@@ -78,7 +83,7 @@ class Timeline:
         self.written: dict[int, Sequence[Part]] = {}
         self.appended: dict[int, list[Part]] = {}
 
-        # Loaded only for a batch with A2UI parts, from an agent that advertises the extension.
+        # Loaded only for a batch that draws or pauses, from an agent that advertises A2UI.
         self.draws = False
         self.surfaces: list[Surface] = []
         self.stored: Mapping[int, Sequence[Part]] = {}
@@ -87,6 +92,11 @@ class Timeline:
     @property
     def turn(self) -> int:
         return self.task.turn if self.task else 0
+
+    @property
+    def question(self) -> Entry | None:
+        """The task's latest. It is loaded only for a batch that pauses the task."""
+        return self.entries.get(self.memory.question)
 
     def find(self, key: str) -> Entry | None:
         return self._by_key.get(key)

@@ -40,6 +40,12 @@ class CommandQuerySet(models.QuerySet["Command"]):
     def unsettled(self) -> Self:
         return self.filter(status__in=UNSETTLED)
 
+    def ahead_of(self, conversation: object, position: object) -> Self:
+        """What a message at that position waits for. One whose task has ended holds up nobody."""
+        return self.unsettled().filter(
+            conversation=conversation, position__lt=position, task__finished_at__isnull=True
+        )
+
 
 class Command(Leased):
     """A message or a cancellation for an agent. Its id is the message's `messageId`."""
@@ -51,12 +57,15 @@ class Command(Leased):
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+", db_index=False)
     skill_id = models.TextField(blank=True)
     position = models.PositiveBigIntegerField(help_text="Its place in its conversation's order.")
-    turn = models.PositiveIntegerField(default=0, help_text="Its task's, when it was given.")
+    turn = models.PositiveIntegerField(default=0, help_text="The turn of its task that it is for.")
+    answers = models.BooleanField(default=False, help_text="It answers the question of `turn`.")
     created_at = models.DateTimeField(default=timezone.now)
 
     action = models.CharField(max_length=10, choices=Action, default=Action.SEND)
     parts = ExactJSONField(default=list)
     metadata = ExactJSONField(default=dict)
+    structured = models.BooleanField(default=False, help_text="It came from a form or a surface.")
+    surface = models.ForeignKey("Surface", models.SET_NULL, null=True, related_name="+")
     outcome = models.CharField(
         max_length=10, blank=True, help_text="Of the approval that it delivers. It passes a hold."
     )
@@ -70,6 +79,7 @@ class Command(Leased):
 
     status = models.CharField(max_length=12, choices=Delivery, default=Delivery.PENDING)
     error = models.TextField(blank=True)
+    withdrawn = models.BooleanField(default=False, help_text="It failed by a person's choice.")
     attempts = models.PositiveIntegerField(default=0)
     settled_at = models.DateTimeField(null=True)
     effective_version = models.PositiveBigIntegerField(
@@ -97,6 +107,21 @@ class Command(Leased):
     @property
     def is_undelivered(self) -> bool:
         return self.status in UNDELIVERED
+
+    @property
+    def is_withdrawable(self) -> bool:
+        return self.status == Delivery.PENDING and self.action == Action.SEND and not self.outcome
+
+    @property
+    def last_seen(self) -> int:
+        """The turn of the latest question that its sender can have known of."""
+        return self.turn if self.answers else self.turn - 1
+
+    @property
+    def waits_behind(self) -> "Command | None":
+        ahead = Command.objects.ahead_of(self.conversation_id, self.position)
+        in_line = self.status == Delivery.PENDING and self.action == Action.SEND and not self.cursor
+        return ahead.defer("parts").order_by("position").first() if in_line else None
 
 
 class Mailbox(models.Model):

@@ -96,7 +96,7 @@ class TaskQuerySet(models.QuerySet["Task"]):
 
     def waiting(self) -> Self:
         """Paused, with no reply on its way."""
-        return self.filter(state__in=sorted(PAUSED), replied=False)
+        return self.filter(state__in=sorted(PAUSED), replied=False, forgotten=False)
 
     def known_as(self, agent: Agent, remote_id: str) -> Self:
         return self.filter(agent=agent, remote_id=remote_id, id_reused=False)
@@ -109,6 +109,9 @@ class Task(Leased):
     remote_id = ExactTextField()
     id_reused = models.BooleanField(
         default=False, help_text="The agent has since given its id to another task."
+    )
+    forgotten = models.BooleanField(
+        default=False, help_text="Its agent no longer knows it, so nothing can be sent to it."
     )
     context_id = ExactTextField(blank=True)
     skill_id = models.TextField(blank=True)
@@ -187,7 +190,7 @@ class Task(Leased):
 
     @property
     def is_waiting(self) -> bool:
-        return self.is_paused and not self.replied
+        return self.is_paused and not (self.replied or self.forgotten)
 
     @property
     def is_active(self) -> bool:

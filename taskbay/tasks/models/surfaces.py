@@ -30,8 +30,11 @@ class Surface(models.Model):
     in_list = models.BooleanField(default=False, help_text="Its agent sends lists of messages.")
     skipped = models.PositiveBigIntegerField(default=0)
     reasons = ExactJSONField(default=list, help_text="Why the latest messages were skipped.")
+    asked_in = models.PositiveIntegerField(
+        null=True, help_text="The turn of the question that it is part of, if any."
+    )
     answer = models.ForeignKey(
-        Command, models.SET_NULL, null=True, related_name="+", help_text="Of a tree."
+        Command, models.SET_NULL, null=True, related_name="+", help_text="The press that closed it."
     )
 
     class Meta:
@@ -48,12 +51,16 @@ class Surface(models.Model):
 
     @property
     def is_answered(self) -> bool:
-        """An answer that did not arrive leaves a tree open, unless it was sent again."""
-        answer = self.answer
-        return bool(answer and (not answer.is_undelivered or hasattr(answer, "repetition")))
+        """An answer that did not arrive leaves it open."""
+        return bool(self.answer and not self.answer.is_undelivered)
 
     @property
     def takes_input(self) -> bool:
-        task = self.entry.task
-        closed = task and (task.is_finished or task.replied)
-        return self.current and not closed and not self.is_answered
+        """A paused task takes any message for its answer, so only its question may send one."""
+        if not self.current or self.is_answered:
+            return False
+        if not (task := self.entry.task):
+            return True
+        if self.asked_in is None:
+            return task.is_active and not task.forgotten
+        return task.is_waiting and task.turn == self.asked_in

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import OperationalError, connection, transaction
-from django.db.models import Exists, Min, OuterRef
+from django.db.models import Exists, Min, OuterRef, Q
 from django.utils import timezone
 
 from taskbay.agents.models import Agent
@@ -33,10 +33,10 @@ class Due:
 def claim_due(room: int) -> Due:
     """Lease a round of due work. Commands need no room, so that streams cannot shut them out."""
     now = timezone.now()
-    earlier = Command.objects.unsettled().filter(
-        conversation=OuterRef("conversation"), position__lt=OuterRef("position")
-    )
-    first_in_line = Command.objects.filter(~Exists(earlier), due_at__isnull=False)
+    ahead = Command.objects.ahead_of(OuterRef("conversation"), OuterRef("position"))
+    twins = ahead.filter(action=Action.CANCEL, task=OuterRef("task"))
+    skips_line = Q(~Exists(twins), action=Action.CANCEL)
+    first_in_line = Command.objects.filter(skips_line | ~Exists(ahead), due_at__isnull=False)
     upcoming = list(
         first_in_line.order_by("due_at").values_list("pk", "conversation", "due_at")[:ROUND]
     )
@@ -120,15 +120,14 @@ def _claim_command(pk: uuid.UUID, conversation_id: uuid.UUID) -> Command | None:
             command.lease = None
             outbox.set_status(change, command, Delivery.UNCERTAIN, _ABANDONED)
             return None
-        task = command.task
-        if obstacle := outbox.obstacle(change, command) or (task and _obstacle_in(task, command)):
+        if obstacle := outbox.obstacle(change, command):
             outbox.set_status(change, command, Delivery.FAILED, obstacle)
             return None
         command.lease, command.due_at = uuid.uuid4(), lease_end()
         command.attempts += 1
         outbox.set_status(change, command, Delivery.DISPATCHING, command.error)
-        if task:
-            take_over(task, command.lease)
+        if command.task:
+            take_over(command.task, command.lease)
     return command
 
 
@@ -143,15 +142,6 @@ def _lock_if_free(pk: uuid.UUID) -> bool:
         return False
     tasks = Task.objects.select_for_update(no_key=True, skip_locked=True)
     return not command.task_id or tasks.filter(pk=command.task_id).exists()
-
-
-def _obstacle_in(task: Task, command: Command) -> str:
-    if task.is_finished:
-        return outbox.ENDED
-    if task.id_reused:
-        return outbox.ID_REUSED
-    went_on = command.action == Action.SEND and task.turn != command.turn
-    return outbox.OVERTAKEN if went_on and task.entries.asked_after(command.turn).exists() else ""
 
 
 @transaction.atomic

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import aclosing
 from datetime import timedelta
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
@@ -14,9 +15,9 @@ from taskbay.protocol.calls import Outgoing
 from taskbay.protocol.client import Events
 from taskbay.protocol.events import ArtifactUpdate, Message, Received, Snapshot, State, StatusUpdate
 from taskbay.protocol.extensions import SKILL_ROUTING
-from taskbay.protocol.transport import AgentError, Refused, Unanswered, Unreachable
+from taskbay.protocol.transport import AgentError, Refused, Unanswered, UnknownTask, Unreachable
 from taskbay.tasks import outbox, titles
-from taskbay.tasks.changes import Change, changing, lock_agent
+from taskbay.tasks.changes import Change, changing, changing_all, lock_agent
 from taskbay.tasks.ingest import ingest, report
 from taskbay.tasks.models import Action, Command, Delivery, Source, Task
 from taskbay.tasks.push import push_for
@@ -91,50 +92,79 @@ def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
         (e for e in events if isinstance(e, Snapshot | StatusUpdate | ArtifactUpdate)), None
     )
     opens = lead and not (leased.task and leased.task.remote_id == lead.task_id)
-    if opens:
+    namesake = None
+    if lead and opens:
         lock_agent(leased.agent_id)
-    with changing(leased.conversation_id) as change:
+        namesake = Task.objects.known_as(leased.agent, lead.task_id).defer("memory").first()
+    with changing_all(each.conversation_id for each in (leased, namesake) if each) as changes:
+        change = changes[leased.conversation_id]
         command = _lock(change, leased)
-        if lead and opens and command.action == Action.SEND:
-            _move_to_task(change, command, lead.task_id)
-        task = command.task
-        if task and task.lease != leased.lease:
-            task = None  # It was closed meanwhile.
+        sends = command.action == Action.SEND
+        if lead and opens and sends:
+            _leave_task(change, command)
+            running = namesake and _resume_or_retire(changes, command, namesake)
+            _move_to_task(command, running or _open_task(change, command, lead.task_id))
+        addressed = command.task
+        was_paused = addressed and addressed.is_paused
+        # Its lease is gone if it was closed, or asked to cancel, meanwhile.
+        task = addressed if addressed and addressed.lease == leased.lease else None
         answered = lead or any(isinstance(event, Message) for event in events)
         # A decision answers its request even if the agent has reported progress since.
-        if lead and task and (task.is_paused or command.outcome) and command.action == Action.SEND:
+        if lead and task and (task.is_paused or command.outcome) and sends:
             report(change, task, State.WORKING)
         if answered:
-            command.lease = None if command.task else command.lease
-            outbox.set_status(change, command, Delivery.SUCCEEDED)
-        if task or not command.task:
+            command.lease = None if addressed else command.lease
+            outbox.confirm(change, command)
+        if task or not addressed:
             ingest(
                 change, task, following.own_events(task, batch) if task else batch, Source.ANSWER
             )
+        if addressed and was_paused and addressed.is_active and not lead:
+            outbox.reopen_question(change, addressed)  # A mere message does not end a pause.
     return task if answered else None
 
 
-def _move_to_task(change: Change, command: Command, remote_id: str) -> None:
-    """Tie a command to the task that its answer names, which is usually a new one."""
-    if command.task and command.task.lease == command.lease:
-        following.schedule(change, command.task)
-        outbox.mark_reply(change, command.task, replied=False)
-    namesakes = Task.objects.known_as(command.agent, remote_id)
-    if running := namesakes.unfinished().filter(conversation=change.conversation).first():
-        task = change.lock_task(running.pk)
-    else:
-        namesakes.unfinished().update(problem=outbox.ID_REUSED)
-        namesakes.update(id_reused=True, due_at=None, lease=None)
-        task = Task.objects.create(
-            conversation=change.conversation,
-            agent=command.agent,
-            remote_id=remote_id,
-            skill_id=command.skill_id,
-            title=titles.of_parts(command.entry.content),
-            started_by_id=command.user_id,
-        )
-        change.moved(task)
+def _leave_task(change: Change, command: Command) -> None:
+    """The agent has taken the command for other work. If it was asking, it still is."""
+    if not (task := command.task):
+        return
+    if task.is_paused and task.turn == command.last_seen:
+        report(change, task, State.WORKING)
+        outbox.reopen_question(change, task)
+    if task.lease == command.lease:
+        following.schedule(change, task)
+
+
+def _resume_or_retire(changes: dict[UUID, Change], command: Command, namesake: Task) -> Task | None:
+    """An open task of the same conversation goes on. Any other has lost its id to a new one."""
+    change = changes[namesake.conversation_id]
+    task = change.lock_task(namesake.pk)
+    if not (task.is_finished or task.forgotten):
+        if task.conversation_id == command.conversation_id:
+            return task
+        following.forget(change, task, outbox.ID_REUSED)
+    Task.objects.filter(pk=task.pk).update(id_reused=True, due_at=None, lease=None)
+    return None
+
+
+def _open_task(change: Change, command: Command, remote_id: str) -> Task:
+    task = Task.objects.create(
+        conversation=change.conversation,
+        agent=command.agent,
+        remote_id=remote_id,
+        skill_id=command.skill_id,
+        title=titles.of_parts(command.entry.content),
+        started_by_id=command.user_id,
+    )
+    change.moved(task)
+    return task
+
+
+def _move_to_task(command: Command, task: Task) -> None:
     claims.take_over(task, command.lease)
+    if command.answers or command.turn != task.turn:
+        command.turn, command.answers = task.turn, False
+        command.save(update_fields=["turn", "answers"])
     command.task = task
     command.attachments.update(task=task)
 
@@ -152,7 +182,8 @@ def _end_without_task(leased: Command, error: AgentError | None) -> None:
         command = _lock(change, leased)
         command.lease = None
         if command.task and command.task.lease == leased.lease:
-            following.schedule(change, command.task)
+            unknown = error if isinstance(error, UnknownTask) else None
+            following.schedule(change, command.task, unknown)
         if command.status == Delivery.SUCCEEDED:
             command.save(update_fields=["lease"])
             return

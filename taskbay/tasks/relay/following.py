@@ -19,7 +19,7 @@ from taskbay.protocol.writing import write_event
 from taskbay.tasks import outbox
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.ingest import ingest
-from taskbay.tasks.models import Delivery, Source, Task
+from taskbay.tasks.models import Action, Delivery, Source, Task
 from taskbay.tasks.relay.batching import batches
 from taskbay.tasks.relay.subscribing import from_snapshot
 
@@ -89,11 +89,12 @@ def record(leased: Task, batch: Sequence[Received], source: Source) -> Task:
     """Ingest under the task's lease, and return the task as it now is."""
     with changing(leased.conversation_id) as change:
         task = _lock(change, leased)
-        if ingest(change, task, own_events(task, batch), source):
-            _confirm_deliveries(change, task, batch)
-            if task.quiet_polls > _POLLS_AFTER_NEWS:
-                task.quiet_polls = _POLLS_AFTER_NEWS
-                task.save(update_fields=["quiet_polls"])
+        _confirm_deliveries(change, task, batch)
+        _note_doubt(change, task)
+        is_news = ingest(change, task, own_events(task, batch), source)
+        if is_news and task.quiet_polls > _POLLS_AFTER_NEWS:
+            task.quiet_polls = _POLLS_AFTER_NEWS
+            task.save(update_fields=["quiet_polls"])
         _set_problem(change, task, "")
     return task
 
@@ -105,8 +106,10 @@ def release(leased: Task, error: AgentError | None = None) -> None:
 
 def schedule(change: Change, task: Task, error: AgentError | None = None) -> None:
     """End a locked task's lease, and set when it is read next."""
-    forgotten = isinstance(error, UnknownTask)
-    if task.is_finished or forgotten:
+    if isinstance(error, UnknownTask) and not task.is_finished:
+        forget(change, task, _FORGOTTEN)
+        return
+    if task.is_finished:
         task.due_at = None
     else:
         task.due_at = timezone.now() + timedelta(seconds=0 if task.prompted else _wait(task))
@@ -115,7 +118,15 @@ def schedule(change: Change, task: Task, error: AgentError | None = None) -> Non
     task.quiet_polls += 1
     task.save(update_fields=["lease", "due_at", "prompted", "quiet_polls"])
     if error and not task.is_finished:
-        _set_problem(change, task, _FORGOTTEN if forgotten else one_line(str(error), 1000))
+        _set_problem(change, task, one_line(str(error), 1000))
+
+
+def forget(change: Change, task: Task, problem: str) -> None:
+    """Its agent no longer knows a locked task. That stays open until a person closes it."""
+    task.forgotten, task.problem, task.replied = True, problem, False
+    task.lease = task.due_at = None
+    task.save(update_fields=["forgotten", "problem", "replied", "lease", "due_at"])
+    change.moved(task, task.state)
 
 
 def own_events(task: Task, batch: Sequence[Received]) -> list[Received]:
@@ -155,7 +166,16 @@ def _confirm_deliveries(change: Change, task: Task, batch: Sequence[Received]) -
     if seen := {message.message_id for snapshot in snapshots for message in snapshot.history}:
         for command in task.commands.filter(status=Delivery.UNCERTAIN):
             if str(command.pk) in seen:
-                outbox.set_status(change, command, Delivery.SUCCEEDED)
+                outbox.confirm(change, command)
+
+
+def _note_doubt(change: Change, task: Task) -> None:
+    """Once an answer may have arrived, the same words from the agent may be a new question."""
+    if task.is_paused and not task.memory.get("may_be_answered"):
+        doubtful = (Delivery.DISPATCHING, Delivery.UNCERTAIN)
+        sends = task.commands.filter(action=Action.SEND, turn__gte=task.turn)
+        if sends.filter(status__in=doubtful).exists():
+            outbox.reopen_question(change, task)
 
 
 def _is_snapshot_of(task: Task, received: Received) -> bool:

@@ -1,0 +1,109 @@
+"""When a task asks a new question, and which surfaces are part of it. A turn has at most one."""
+
+from collections.abc import Sequence
+
+from a2ui.messages import Dialect
+from taskbay.protocol import adk
+from taskbay.protocol.events import PAUSED, Message, Status
+from taskbay.protocol.extensions import APPROVAL_TYPE, FORM_TYPE
+from taskbay.protocol.parts import Part
+from taskbay.tasks.fold import content, drafts, surfaces
+from taskbay.tasks.fold.timeline import Memory, Timeline, fingerprint, fingerprint_of
+from taskbay.tasks.models import Entry, Place, Surface, Task
+
+
+def pause(timeline: Timeline, task: Task, status: Status, message: Message) -> None:
+    memory, previous = timeline.memory, timeline.question
+    memory.pause = _signature(status)
+    if task.state == status.state and _is_open(timeline, message):
+        if message.parts and not timeline.find(content.key_of(message)):
+            content.note_message(timeline, message)
+        return
+    if task.is_paused:
+        task.turn += 1
+    drafts.end_streams(timeline)
+    question = content.add_message(timeline, message, Place.QUESTION, status.state)
+    _ask_with(timeline, _surfaces_of(timeline, question, message.parts, previous))
+    task.question, task.replied = question, False
+    memory.question, memory.may_be_answered = question.position, False
+    timeline.change.questions.append(question)
+    timeline.change.moved(task, task.state)
+
+
+def resume(timeline: Timeline, task: Task, status: Status) -> None:
+    if task.is_paused and status.state not in PAUSED:
+        old = timeline.memory
+        timeline.memory = Memory(pause=old.pause, question=old.question, ahead=old.ahead)
+        task.turn += 1
+        task.question, task.replied = None, False
+
+
+def reopen(timeline: Timeline, task: Task, state: str) -> None:
+    """Taskbay knows that the last question still stands. If it was closed, it gets a new id."""
+    timeline.memory.pause_answered, timeline.memory.may_be_answered = False, True
+    if task.is_active and (question := timeline.question):
+        _ask_with(timeline, [*_unasked(timeline), *_asked_in(timeline, question)])
+        timeline.set(question, turn=task.turn)
+        timeline.change.moved(task, task.state)
+        task.question, task.state = question, state
+
+
+def repeats_answered(memory: Memory, status: Status) -> bool:
+    """After a reply, a server may first send the task as it was. That is no new question."""
+    stated = {name: value for name, value in _signature(status).items() if value}
+    return memory.pause_answered and stated.items() <= memory.pause.items()
+
+
+def _is_open(timeline: Timeline, message: Message) -> bool:
+    """Whether a paused task's status only says again what that is asking."""
+    if not message.parts:
+        return True
+    question = timeline.question
+    if not (question and content.is_same(question, message, Place.QUESTION)):
+        return False
+    known = timeline.find(content.key_of(message))
+    is_noted = known and known.place == Place.HIDDEN and known.position > question.position
+    return bool(known is question or is_noted or not timeline.memory.may_be_answered)
+
+
+def _surfaces_of(
+    timeline: Timeline, question: Entry, parts: Sequence[Part], previous: Entry | None
+) -> list[Surface]:
+    """A2UI does not say which surface a task waits on, so this goes by when each was drawn."""
+    named = surfaces.named_in(timeline, parts)
+    if surfaces.opens_any(parts) or any(map(_is_control, parts)):
+        return named
+    if (drawn := [*named, *_unasked(timeline)]) or not previous:
+        return drawn
+    # A question that follows a press, such as "That date is taken", asks for another.
+    repeats = not question.size or fingerprint_of(question) == fingerprint_of(previous)
+    return [each for each in _asked_in(timeline, previous) if repeats or each.is_answered]
+
+
+def _is_control(part: Part) -> bool:
+    return part.declared_type in (FORM_TYPE, APPROVAL_TYPE) or adk.is_tool_call(part)
+
+
+def _unasked(timeline: Timeline) -> list[Surface]:
+    positions = timeline.memory.unasked
+    return [each for each in surfaces.of_task(timeline) if each.entry.position in positions]
+
+
+def _asked_in(timeline: Timeline, question: Entry) -> list[Surface]:
+    return [each for each in surfaces.of_task(timeline) if each.asked_in == question.turn]
+
+
+def _ask_with(timeline: Timeline, asking: Sequence[Surface]) -> None:
+    for surface in asking:
+        surface.asked_in = timeline.turn
+        if surface.dialect != Dialect.TREE:  # A tree is answered once.
+            surface.answer = None
+        timeline.redraw(surface)
+    timeline.memory.unasked = []
+
+
+def _signature(status: Status) -> dict[str, str]:
+    signature = {"state": status.state, "timestamp": status.timestamp}
+    if message := status.message:
+        signature["message"] = "{} {} {}".format(message.message_id, *fingerprint(message.parts))
+    return signature

@@ -1,0 +1,110 @@
+"""Which question a message answers, and whether it still may.
+
+A question is named by its task and the turn in which that paused. A command stores what its sender
+saw, and `obstacle` compares that with the task: when it is submitted, and again when it leaves.
+"""
+
+from contextlib import suppress
+from uuid import UUID
+
+from taskbay.errors import Conflict
+from taskbay.tasks.models import Action, Command, Delivery, Task
+
+UNKNOWN = "There is no such question."
+ENDED = "The task has already ended."
+OVERTAKEN = "The task went on and asked something else."
+WITHDRAWN = "The task went on without waiting for an answer."
+REPLACED = "This interface has since been answered or replaced."
+
+
+def id_of(task_id: UUID, turn: int) -> str:
+    return f"{task_id}:{turn}"
+
+
+def open_id(task: Task) -> str:
+    """The id of the question that a task waits on, or nothing."""
+    return id_of(task.pk, task.turn) if task.is_waiting else ""
+
+
+def read_id(question_id: str) -> tuple[UUID, int]:
+    """Its task and its turn. Raises `Conflict`, since an unreadable id names no open question."""
+    task_id, _, turn = question_id.partition(":")
+    with suppress(ValueError):
+        if turn.isdigit() and len(turn) < 10:
+            return UUID(task_id), int(turn)
+    raise refusal(UNKNOWN)
+
+
+def check_open(task: Task, question_id: str) -> int:
+    """The turn of a question that the task is waiting on. Else a `Conflict` says why not."""
+    task_id, turn = read_id(question_id)
+    if task_id != task.pk or turn > task.turn:
+        raise refusal(UNKNOWN)
+    answer = Command(task=task, turn=turn, answers=True)
+    if reason := obstacle(answer) or _withdrawal(answer, task):
+        raise refusal(reason)
+    return turn
+
+
+def aim(command: Command, task: Task, seen: str | None) -> None:
+    """Tie a new command to the question that its sender saw. Raises `Conflict`.
+
+    `seen` is empty if they saw none. If it is None they did not say, and take the task as it is.
+    """
+    sends = command.action == Action.SEND
+    if seen:
+        command.turn, command.answers = check_open(task, seen), sends
+    elif seen is None:
+        # A second reply is meant for the work that follows the first.
+        command.turn, command.answers = task.turn + task.replied, sends and task.is_waiting
+    else:
+        command.turn = task.turn
+        if reason := obstacle(command):
+            raise refusal(reason)
+
+
+def obstacle(command: Command) -> str:
+    """Why a command may no longer go to its task. An answer outlasts progress, and nothing else."""
+    if not (task := command.task):
+        return ""
+    if command.answers and (rival := _other_answer(task, command)):
+        return answered_by(rival)
+    if task.is_finished and not command.cursor:  # A mailbox can be read after its task's end.
+        return ENDED
+    if task.forgotten:
+        return task.problem
+    sends = command.action == Action.SEND
+    return OVERTAKEN if sends and task.entries.asked_after(command.last_seen).exists() else ""
+
+
+def obstacle_to_repeating(command: Command) -> str:
+    """Why a command that did not arrive cannot be sent again."""
+    task, surface = command.task, command.surface
+    if task and task.is_finished:
+        is_plain = command.action == Action.SEND and not (command.answers or command.structured)
+        # Like any message to a finished task, a plain one starts a new task.
+        return "" if is_plain and not command.cursor else ENDED
+    if reason := obstacle(command):
+        return reason
+    if surface and not (surface.current and surface.answer_id in (None, command.pk)):
+        return REPLACED
+    # An agent without a card has not gone on by itself: the answer made its task work.
+    return _withdrawal(command, task) if task and not command.cursor else ""
+
+
+def answered_by(answer: Command) -> str:
+    return f"This question has already been answered by {answer.user or 'Taskbay'}."
+
+
+def refusal(reason: str) -> Conflict:
+    return Conflict(f"{reason} Nothing was sent.", code="answered")
+
+
+def _other_answer(task: Task, command: Command) -> Command | None:
+    live = (Delivery.PENDING, Delivery.DISPATCHING, Delivery.SUCCEEDED)
+    answers = task.commands.filter(answers=True, turn=command.turn, status__in=live)
+    return answers.exclude(pk=command.pk).select_related("user").defer("parts").first()
+
+
+def _withdrawal(command: Command, task: Task) -> str:
+    return WITHDRAWN if command.answers and open_id(task) != id_of(task.pk, command.turn) else ""
