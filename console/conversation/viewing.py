@@ -13,11 +13,22 @@ from console.approvals.looks import awaiting_approval
 from taskbay.accounts.models import User
 from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
+from taskbay.inbox.models import Item
+from taskbay.tasks import questions
 from taskbay.tasks.models import Conversation, Entry, Task
 from taskbay.tasks.models.entries import EntryQuerySet
 
 MOST_OPEN_TASKS = 10
 SILENCE = timedelta(minutes=1)
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyTarget:
+    """Somewhere that the composer can send. Its question is quoted if there are others too."""
+
+    task: Task
+    value: str
+    quote: str
 
 
 @dataclass(frozen=True)
@@ -69,10 +80,16 @@ class Viewing:
     def awaiting(self) -> set[UUID]:
         return awaiting_approval(self.open_tasks) if self.conversation.hold else set()
 
-    @property
-    def reply_targets(self) -> list[Task]:
+    @cached_property
+    def reply_targets(self) -> list[ReplyTarget]:
         """An agent without a card cannot be given new tasks, so any open one takes a message."""
-        return [task for task in self.open_tasks if task.is_waiting or not self.agent.has_card]
+        tasks = [task for task in self.open_tasks if task.is_waiting or not self.agent.has_card]
+        asked = Item.objects.filter(pk__in=[task.pk for task in tasks] if len(tasks) > 1 else [])
+        quotes = dict(asked.values_list("pk", "summary"))
+        return [
+            ReplyTarget(task, questions.open_id(task) or f"{task.pk}:none", quotes.get(task.pk, ""))
+            for task in tasks
+        ]
 
     @property
     def silent_tasks(self) -> list[Task]:

@@ -7,12 +7,14 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
+from console.structured.prefill import Prefill, prefill_for
 from taskbay.agents.models import Agent
 from taskbay.protocol import exactjson, extensions
 from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import Malformed
 from taskbay.protocol.forms import Form, read_form
 from taskbay.protocol.parts import DataPart
+from taskbay.tasks import questions
 from taskbay.tasks.forms import Answers, Posted
 from taskbay.tasks.models import Entry, Place
 
@@ -25,12 +27,17 @@ class Sheet:
     url: str
     answers: Answers
     hidden: dict[str, object] = field(default_factory=dict)
+    question_id: str = ""
+    prefill: Prefill | None = None
 
     @classmethod
     def asked_in(cls, question: Entry, route: str, form: Form, posted: Posted = None) -> Self:
-        element_id = f"{route}-{question.pk}"
-        answers = Answers(form, form.defaults, posted, auto_id=f"{element_id}-%s")
-        return cls(element_id, reverse(route, args=[question.pk]), answers)
+        element_id, url = f"{route}-{question.pk}", reverse(route, args=[question.pk])
+        assert question.task
+        prefill = prefill_for(question.task, question, form)
+        answers = Answers(form, prefill.values, posted, auto_id=f"{element_id}-%s")
+        question_id = questions.id_of(question.task.pk, question.turn)
+        return cls(element_id, url, answers, question_id=question_id, prefill=prefill)
 
     @classmethod
     def starting(cls, agent: Agent, form: Form, key: object, posted: Posted = None) -> Self:

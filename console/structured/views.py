@@ -15,11 +15,10 @@ from taskbay.agents.models import Agent
 from taskbay.errors import Conflict, Forbidden
 from taskbay.protocol.exactjson import Malformed
 from taskbay.protocol.parts import Part
+from taskbay.tasks import questions
 from taskbay.tasks.forms import open_form, part_of, start_form
 from taskbay.tasks.models import Entry, Task
 from taskbay.tasks.submit import Submission, submit
-
-_CLOSED = "This question has already been answered, or withdrawn."
 
 
 @action
@@ -78,13 +77,17 @@ def _open_question(request: SignedInRequest, pk: int) -> tuple[Entry, Task]:
     task = question.task
     if task and not may_operate(request.user, task.agent, task.skill_id):
         raise Forbidden(f"You may read {task.agent}, but not operate it.")
-    if not (task and question.is_open_question):
-        raise Conflict(_CLOSED, code="answered")
+    if not task:
+        raise questions.refusal(questions.UNKNOWN)
+    seen = request.POST.get("question") or questions.id_of(task.pk, question.turn)
+    questions.check_open(task, seen)
+    if task.question_id != question.pk:
+        raise questions.refusal(questions.OVERTAKEN)
     return question, task
 
 
 def _reply(request: SignedInRequest, task: Task, parts: tuple[Part, ...]) -> HttpResponse:
     submission = Submission(
-        agent=task.agent, parts=parts, task_id=task.pk, answers_turn=task.turn, structured=True
+        agent=task.agent, parts=parts, question_id=questions.open_id(task), structured=True
     )
     return sent(request, submit(request.user, submission), task.conversation_id)

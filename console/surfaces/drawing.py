@@ -38,7 +38,7 @@ class Drawn:
 
 def draw(entry: Entry, agent: Agent, *, may_operate: bool, sent: Sent | None = None) -> Drawn:
     """With `sent`, a node that the viewers already have is only named."""
-    surface, task = entry.surface, entry.task
+    surface = entry.surface
     drawing = drawing_of(surface, agent)
     sent = sent or Sent()
     pen = _Pen(f"s{entry.position}-", agent, may_operate and surface.takes_input)
@@ -48,8 +48,7 @@ def draw(entry: Entry, agent: Agent, *, may_operate: bool, sent: Sent | None = N
         html = pen.draw(drawing.root, sent.before.get(may_operate, set()))
     sent.now[may_operate] = set(pen.digests.values())
     sends = any(map(_sends, drawing.nodes()))
-    is_awaited = task is not None and task.is_waiting and task.turn == entry.turn
-    asks = sends and is_awaited and surface.takes_input
+    asks = sends and surface.asked_in is not None and surface.takes_input
     return Drawn(surface, html, drawing.notices, occasion_of(surface), sends, asks)
 
 

@@ -8,11 +8,24 @@ from console.conversation import shapes
 from console.rendering.parts import draw
 from console.rendering.setting import Setting
 from console.structured.asking import asking_in
-from taskbay.tasks.models import Entry, Place
+from taskbay.tasks import questions
+from taskbay.tasks.models import Command, Entry, Place
 
 register = template.Library()
 register.filter(shapes.template_of)
 register.filter(shapes.step_of)
+
+
+@register.filter
+def question_id(question: Entry) -> str:
+    return questions.id_of(question.task_id, question.turn) if question.task_id else ""
+
+
+@register.filter
+def obstacle_to_repeating(command: Command) -> str:
+    """A decision is delivered again from its approval, which says whether it can be."""
+    is_settled = command.outcome or hasattr(command, "repetition")
+    return "" if is_settled else questions.obstacle_to_repeating(command)
 
 
 @register.simple_tag(takes_context=True)

@@ -1,6 +1,8 @@
 // Enter sends. What was typed or attached stays until the server has it.
 import { Attachments } from "./composer-files.js";
+import { becomeConversation } from "./composer-first.js";
 import { Target } from "./composer-target.js";
+import { dropDraft, loadDraft, saveDraft } from "./drafts.js";
 
 const form = document.getElementById("composer");
 // An on-screen keyboard has no Shift+Enter, so there Enter breaks the line and the button sends.
@@ -16,6 +18,8 @@ function explain(message) {
   line.hidden = !message;
 }
 
+const startedBy = (xhr) => xhr.getResponseHeader("HX-Redirect")?.match(/^\/conversations\/[\w-]+$/)?.[0];
+
 function sends(event) {
   // Safari ends a composition before its keydown, which only the key code then gives away.
   if (event.key !== "Enter" || event.isComposing || event.keyCode === 229) return false;
@@ -23,17 +27,39 @@ function sends(event) {
 }
 
 if (form) {
-  const { text } = form.elements;
+  const { text, format, key, conversation } = form.elements;
   const progress = form.querySelector("progress");
   const attachments = new Attachments(form, { changed: edited, explain });
-  const destination = new Target(form, () => text.value || attachments.files.length);
+  const destination = new Target(form, { hasDraft: () => Boolean(text.value || attachments.files.length), changed: edited });
+  const draftName = () => `composer:${form.dataset.draft}`;
   let sending = { text: "", files: [], to: "" };
 
   // The same key goes with the same draft, so a retry after a lost answer sends nothing twice.
   function edited() {
     newKey();
     destination.edited();
+    if (text.value) saveDraft(draftName(), { text: text.value, format: format.value, to: destination.pinned, key: key.value });
+    else dropDraft(draftName());
   }
+
+  // The message has started a conversation, and what is typed next belongs there.
+  function moveTo(url) {
+    const isFirst = !conversation.value;
+    dropDraft(draftName());
+    conversation.value = form.dataset.draft = url.split("/").at(-1);
+    edited();
+    if (isFirst) return becomeConversation(form, url);
+    if (!text.value) saveDraft(draftName(), { text: "", format: format.value, to: null, key: key.value });
+    location.assign(url);
+  }
+
+  const draft = text.value ? null : loadDraft(draftName());
+  if (draft) {
+    [text.value, format.value, key.value] = [draft.text, draft.format, draft.key];
+    text.focus();
+    if (!draft.text) dropDraft(draftName());
+  }
+  destination.start(draft?.to ?? null);
 
   form.addEventListener("input", edited);
   text.addEventListener("keydown", (event) => {
@@ -44,7 +70,9 @@ if (form) {
   form.addEventListener("htmx:configRequest", (event) => {
     sending = { text: text.value, files: [...attachments.files] };
     if (!sending.text.trim() && !sending.files.length) return event.preventDefault();
-    sending.to = destination.settle();
+    destination.edited();
+    sending.to = destination.pinned;
+    if (form.contains(document.activeElement) && !touchOnly.matches) text.focus();
     event.detail.formData.set("reply_to", sending.to);
     for (const file of sending.files) event.detail.formData.append("files", file);
     progress.value = 0;
@@ -58,15 +86,17 @@ if (form) {
     event.stopPropagation();
     explain(event.detail.xhr.responseText);
   });
+  form.addEventListener("htmx:beforeOnLoad", (event) => startedBy(event.detail.xhr) && event.preventDefault());
   form.addEventListener("htmx:afterRequest", ({ detail }) => {
     progress.hidden = true;
-    // The person has now been told, and may send it where the page shows.
-    if (detail.xhr.status === 409) destination.release();
-    if (detail.xhr.status < 200 || detail.xhr.status > 299) return;
+    const started = startedBy(detail.xhr);
+    if (detail.xhr.status !== 204 && !started) return;
     if (text.value.startsWith(sending.text)) text.value = text.value.slice(sending.text.length);
-    destination.sent(sending.to);
     attachments.remove(sending.files);
+    destination.sent(sending.to);
+    edited();
     explain("");
+    if (started) moveTo(started);
     scrollTo(0, document.documentElement.scrollHeight);
   });
   document.addEventListener("click", ({ target }) => {

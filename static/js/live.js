@@ -4,8 +4,8 @@ import { morph } from "./morph.js";
 import { holdScroll, holdSelection, isAtEnd, scrollToEnd, stayAtEndWhileGrowing } from "./place.js";
 import { connect } from "./socket.js";
 
-const live = document.getElementById("live");
 const byId = (id) => document.getElementById(id);
+let live;
 
 class OutOfStep extends Error {}
 
@@ -90,7 +90,8 @@ function aim() {
   sought = !document.querySelector(":target") && Number(location.hash.match(/^#entry-(\d+)$/)?.[1]);
 }
 
-if (live) {
+export function watch() {
+  live = byId("live");
   const greet = connect(live.dataset.socket, {
     notice: byId("connection"),
     greeting: () => `${live.dataset.version} ${earlier()?.dataset.before ?? 0}`,
@@ -126,3 +127,5 @@ if (live) {
     stayAtEndWhileGrowing(document.querySelector(".dock"));
   }
 }
+
+if (byId("live")) watch();

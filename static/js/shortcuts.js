@@ -3,7 +3,8 @@ import { openPalette } from "./palette.js";
 
 const list = document.getElementById("shortcuts");
 const SEQUENCE_MS = 1500;
-let goingSince = -Infinity;
+const SENTENCE_MS = 700;
+let [goingSince, writingSince] = [-Infinity, -Infinity];
 
 function step(by) {
   const rows = [...document.querySelectorAll("main .row-link")];
@@ -35,11 +36,16 @@ document.addEventListener("keydown", (event) => {
   const typing = event.target.closest("input, textarea, select, dialog[open], audio, video");
   if (modified || event.altKey || typing || "off" in list.dataset) return;
 
+  // Someone who types a sentence with no field in focus means none of its letters as a shortcut.
+  const writing = event.timeStamp - writingSince < SENTENCE_MS;
   const going = event.timeStamp - goingSince < SEQUENCE_MS;
   goingSince = -Infinity;
   const place = going && [...list.querySelectorAll("[data-go]")].find((each) => each.dataset.go === event.key);
   if (place) location.assign(place.dataset.url);
-  else if (KEYS[event.key]) KEYS[event.key](event);
-  else return;
+  else if (KEYS[event.key] && !writing) KEYS[event.key](event);
+  else {
+    if (event.key.length === 1 && (writing || event.key !== " ")) writingSince = event.timeStamp;
+    return;
+  }
   event.preventDefault();
 });

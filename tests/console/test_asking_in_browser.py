@@ -96,6 +96,27 @@ def test_whoever_answers_second_is_told(server, page, has_pressed):
     expect(page.locator("#toast")).to_contain_text("already been answered")
 
 
+@pytest.mark.parametrize("words", ["Which invoice?", "Still waiting."])
+def test_typing_outlives_a_repeated_form_and_a_reload(server, page, words):
+    agent = server.api.connect(name="Clerk", extensions=[FORM])
+    form = {"data": REFUND_FORM, "mediaType": FORM_TYPE}
+    (task,) = server.api.webhook(agent, asking("Which invoice?", form, id="first"))["tasks"]
+    sign_in(page, server).goto(f"{server.url}/conversations/{task['conversationId']}")
+    page.get_by_label("Invoice").fill("7")
+    page.get_by_label("Urgent").check()
+    version = page.locator("#live").get_attribute("data-version")
+    server.api.webhook(agent, asking(words, form, id="second"))
+    expect(page.locator("#live")).not_to_have_attribute("data-version", version)
+    expect(page.get_by_label("Invoice")).to_have_value("7")
+    expect(page.locator("#toast")).to_be_hidden()
+
+    page.reload()
+    page.get_by_label("Amount").fill("5")
+    page.get_by_role("button", name="Submit").click()
+    answer = server.api.wait_for_state(task, "working")["messages"][-1]
+    assert data_of(answer) == {"invoice": 7, "amount": 5, "urgent": True}
+
+
 def test_two_people_take_a_request_from_the_inbox_through_an_edit(server, connect, new_page):
     remote, agent = connect(refund_desk.SAMPLE)
     names = [f"{role}-{uuid.uuid4().hex[:8]}" for role in ("operator", "second-operator")]

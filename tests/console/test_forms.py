@@ -1,13 +1,17 @@
+import copy
+
 import pytest
 from bs4 import BeautifulSoup
 
 from taskbay.agents.access import give_grant
 from taskbay.protocol.extensions import APPROVAL, FORM, FORM_TYPE
+from taskbay.protocol.transport import Refused
 from taskbay.tasks.forms import open_form
 from taskbay.tasks.models import Command
-from tests.approvals.asking import REFUND_FORM, ask, program, request, served
+from tests.approvals.asking import REFUND_FORM, ask, program, request, say, served
 from tests.console.pages import main_of
-from tests.tasks.reporting import report, status
+from tests.tasks.relaying import answer, lose_answer
+from tests.tasks.reporting import message, report, snapshot, status
 
 PART = {"data": REFUND_FORM, "mediaType": FORM_TYPE}
 HTMX = {"HX-Request": "true"}
@@ -145,3 +149,36 @@ def test_long_running_tools_get_their_results_together(agent, admin_client):
         {"id": "a", "name": "ask_manager", "response": {"ticket": 7}},
         {"id": "b", "name": "ask_manager", "response": {"result": "fine"}},
     ]
+
+
+def entered(page):
+    return [each.get("value") for each in page.select("[data-view=form] input")]
+
+
+@pytest.mark.parametrize("fate", ["refused", "asked again"])
+def test_a_form_comes_back_filled_in_after_an_error(admin, admin_client, fate):
+    say(admin, served({"uri": FORM}))
+    task = answer(snapshot("input-required", said=message("Which?", PART, id="1")))
+    form = conversation(admin_client, task).select_one("[data-view=form]")
+    send(admin_client, form, "12345678901234567890", "2.5", "kept")
+    if fate == "refused":
+        lose_answer(Refused("No such invoice"))
+    else:
+        answer(snapshot("input-required", said=message("No such invoice", PART, id="2")))
+    page = conversation(admin_client, task)
+    assert entered(page) == ["12345678901234567890", "2.5", "kept", None]
+    assert "Filled in from the last answer" in page.text
+
+
+def test_another_form_starts_empty_and_a_changed_default_wins(agent, admin_client):
+    def asked(**amount):
+        form = copy.deepcopy(REFUND_FORM)
+        form["schema"]["properties"]["amount"] |= amount
+        task = report(agent, status("input-required", PART | {"data": form}))
+        return conversation(admin_client, task)
+
+    send(admin_client, asked().select_one("[data-view=form]"), "7", "400")
+    page = asked(default=40)
+    assert entered(page) == ["7", "40", None, None]
+    send(admin_client, page.select_one("[data-view=form]"), "7", "40")
+    assert entered(asked(type="integer")) == [None] * 4

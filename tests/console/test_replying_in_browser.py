@@ -67,8 +67,14 @@ def test_a_draft_whose_question_was_answered_goes_nowhere_unasked(server, page, 
     expect(page.locator("#composer [role=alert]")).to_contain_text("already been answered")
     assert (box.input_value(), heard[3:]) == ("Drop it", [])
 
+    expect(destination(page)).to_have_text("Choose where this goes…")
+    with page.expect_response("**/send") as second_try:
+        box.press("Enter")
+    assert second_try.value.status == 409
+
+    page.get_by_role("button", name="Reply to this").click()
     expect(destination(page)).to_have_text("Reply to Production")
-    box.press("Enter")
+    page.keyboard.press("Enter")
     assert wait_for(lambda: heard[3:]) == [("Production", "Drop it")]
 
 
@@ -147,3 +153,88 @@ def test_a_question_comes_before_any_number_of_working_tasks(server, page):
     asking, *_ = server.api.webhook(server.api.connect(name="Script"), events)["tasks"]
     composer_of(server, page, asking)
     expect(destination(page)).to_have_text("Reply to asks")
+
+
+def test_a_draft_begun_before_a_question_is_not_its_answer(server, page, agent, heard, idle):
+    box, conversation = idle
+    box.fill("Also this")
+    server.api.start(agent, "Second", conversationId=conversation)
+    expect(page.get_by_text("About Second?")).to_be_visible()
+    box.press("Enter")
+    assert wait_for(lambda: heard[3:]) == [(None, "Also this")]
+
+
+def test_a_draft_for_a_working_program_is_not_the_answer_to_its_question(server, page):
+    agent = server.api.connect(name="Script")
+    (task,) = server.api.webhook(agent, status_update("working", "Busy"))["tasks"]
+    box = composer_of(server, page, task)
+    box.fill("Yes, carry on")
+    server.api.webhook(agent, status_update("input_required", "Delete it all?"))
+    expect(page.get_by_text("Delete it all?")).to_be_visible()
+    box.press("Enter")
+    expect(page.locator("#composer [role=alert]")).to_contain_text("asked something else")
+    server.api.wait_for_state(task, "input_required")
+
+
+def notification_link(server, task):
+    """As an email or a channel has it."""
+    return wait_for(
+        lambda: server.python(
+            "from taskbay.notifications.models import Notice\n"
+            f"for each in Notice.objects.filter(task={task['id']!r}, topic='question')[:1]:\n"
+            "    print(each.get_absolute_url())"
+        ).strip()
+    )
+
+
+@pytest.mark.parametrize("is_stale", [False, True])
+def test_a_notification_opens_its_own_question(server, page, agent, heard, is_stale):
+    first = server.api.start(agent, "Staging")
+    server.api.start(agent, "Production", conversationId=first["conversationId"])
+    link = notification_link(server, first)
+    if is_stale:
+        server.api.settled(server.api.command(agent, text="No", taskId=first["id"]))
+    sign_in(page, server).goto(server.url + link)
+    box = page.get_by_label("Message", exact=True)
+    box.fill("yes")
+    if not is_stale:
+        expect(box).to_have_accessible_description("In answer to: About Staging?")
+    box.press("Enter")
+    if is_stale:
+        expect(page.locator("#composer [role=alert]")).to_contain_text("answered by admin")
+    assert wait_for(lambda: heard[2:]) == [("Staging", "No" if is_stale else "yes")]
+
+
+def test_typing_goes_on_unbroken_after_the_first_message(server, page, agent, heard):
+    sign_in(page, server).goto(f"{server.url}/agents/{agent['id']}/new")
+    box = page.get_by_label("Message", exact=True)
+    box.fill("First")
+    box.press("Enter")
+    page.keyboard.type("do not approve this", delay=60)
+    expect(page.get_by_text("About First?")).to_be_visible()
+    assert "/conversations/" in page.url
+    page.keyboard.press("Enter")
+    assert wait_for(lambda: heard[1:]) == [(None, "do not approve this")]
+    expect(page.locator("#timeline .sent")).to_have_count(2)
+
+
+def test_a_sentence_typed_outside_the_composer_is_not_cut_short(server, page, agent):
+    box = composer_of(server, page, server.api.start(agent, "First"))
+    page.locator("h1").click()
+    page.keyboard.type("do not approve this")
+    expect(box).to_have_value("")
+
+
+def test_a_draft_survives_a_reload_with_its_target(server, page, agent, heard):
+    first = server.api.start(agent, "First")
+    box = composer_of(server, page, first)
+    box.fill("Half a thought")
+    server.api.start(agent, "Second", conversationId=first["conversationId"])
+    page.reload()
+    expect(box).to_have_value("Half a thought")
+    box.press("Enter")
+    assert wait_for(lambda: heard[2:]) == [("First", "Half a thought")]
+    expect(box).to_have_value("")
+    page.reload()
+    expect(destination(page)).to_have_text("Reply to Second")
+    expect(box).to_have_value("")
