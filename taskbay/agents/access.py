@@ -20,9 +20,11 @@ def covered(user: User, level: Level = Level.READ) -> Q:
     return Q(Exists(grants.filter(Q(skill_id="") | Q(skill_id=OuterRef("skill_id")))))
 
 
-def holders(agent_id: UUID, skill_id: str, level: Level = Level.READ) -> QuerySet[User]:
+def holders(
+    agent_id: UUID | OuterRef, skill_id: str | OuterRef, level: Level = Level.READ
+) -> QuerySet[User]:
     """Everyone whose grants cover work of that agent and skill: `covered`, the other way round."""
-    grants = Grant.objects.filter(agent=agent_id, skill_id__in={"", skill_id})
+    grants = Grant.objects.filter(agent=agent_id, skill_id__in=["", skill_id])
     users = User.objects.filter(is_active=True)
     if level is Level.OPERATE:
         grants, users = grants.filter(level=level), users.exclude(role=Role.VIEWER)

@@ -91,12 +91,14 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         return self.filter(covered(user, Level.OPERATE), ~Exists(for_others), ~own)
 
     def decidable_by(self, user: User) -> Self:
-        """Those that wait for this user, which leaves out a revision that they have approved."""
+        """Those that wait for this user: for their approval, or to finish one that has enough."""
         signed = Decision.objects.filter(
             approval=OuterRef("pk"), revision=OuterRef("revision"), user=user
         )
+        needs_two = Policy.objects.filter(agent=OuterRef("agent"), two_people=True)
+        others = _signers_of_outer().exclude(pk=user.pk)
         live = self.pending().filter(expires_at__gt=timezone.now())
-        return live.entrusted_to(user).filter(~Exists(signed))
+        return live.entrusted_to(user).filter(~Exists(signed) | ~Exists(needs_two) | Exists(others))
 
 
 class Approval(models.Model):
@@ -211,25 +213,46 @@ class Decision(models.Model):
 
 def entrusted(approval: Approval) -> QuerySet[User]:
     """Everyone with a say on an approval: `entrusted_to`, the other way round."""
-    policy = Policy.of(approval.agent_id)
-    users = holders(approval.agent_id, approval.skill_id, Level.OPERATE)
-    if policy.team_id:
-        users = users.filter(teams=policy.team_id)
-    if policy.bar_starter and approval.task.started_by_id:
-        users = users.exclude(pk=approval.task.started_by_id)
-    return users
+    return _entrusted(approval.agent_id, approval.skill_id, approval.task_id)
 
 
 def signers(approval: Approval) -> QuerySet[User]:
     """Those who approved its latest revision. A person who has since lost their say is left out."""
-    return entrusted(approval).filter(_has_signed(approval))
+    return entrusted(approval).filter(_has_signed(approval.pk, approval.revision))
+
+
+def has_enough_signers(approval: Approval) -> bool:
+    """A change of grants or policy can bring this about. A person must then still finish it."""
+    return signers(approval).count() >= Policy.of(approval.agent_id).people_needed
 
 
 def deciders(approval: Approval) -> QuerySet[User]:
     """Everyone whom an approval waits for: `decidable_by`, the other way round."""
-    return entrusted(approval).filter(~_has_signed(approval))
+    if has_enough_signers(approval):
+        return entrusted(approval)
+    return entrusted(approval).filter(~_has_signed(approval.pk, approval.revision))
 
 
-def _has_signed(approval: Approval) -> Exists:
-    on_latest = approval.decisions.filter(revision=approval.revision, user=OuterRef("pk"))
-    return Exists(on_latest.exclude(outcome=Outcome.REJECT))
+def _signers_of_outer() -> QuerySet[User]:
+    """`signers`, as a subquery of a query for approvals."""
+    names = "pk", "revision", "agent", "skill_id", "task"
+    pk, revision, agent, skill_id, task = (OuterRef(OuterRef(name)) for name in names)
+    return _entrusted(agent, skill_id, task).filter(_has_signed(pk, revision))
+
+
+def _entrusted(
+    agent: uuid.UUID | OuterRef, skill_id: str | OuterRef, task: uuid.UUID | OuterRef
+) -> QuerySet[User]:
+    policy = Policy.objects.filter(agent=agent)
+    for_team = policy.filter(team__isnull=False)
+    for_own_team = policy.filter(team__members=OuterRef("pk"))
+    started = Task.objects.filter(pk=task, started_by=OuterRef("pk"))
+    return holders(agent, skill_id, Level.OPERATE).filter(
+        ~Exists(for_team) | Exists(for_own_team),
+        ~Exists(policy.filter(bar_starter=True)) | ~Exists(started),
+    )
+
+
+def _has_signed(approval: uuid.UUID | OuterRef, revision: int | OuterRef) -> Exists:
+    made = Decision.objects.filter(approval=approval, revision=revision, user=OuterRef("pk"))
+    return Exists(made.exclude(outcome=Outcome.REJECT))

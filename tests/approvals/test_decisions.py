@@ -190,6 +190,37 @@ def test_a_person_who_lost_their_say_no_longer_counts(agent, admin, second):
     assert approval.status == "pending"
 
 
+@pytest.mark.parametrize("say", ["grant", "team", "role", "account", "starter"])
+def test_approvals_that_count_again_wait_for_anyone_to_finish(agent, admin, second, say):
+    team = Team.objects.create(name="Finance")
+    team.members.add(admin, second)
+    Policy.objects.create(agent=agent, two_people=True, team=team, bar_starter=True)
+    rule(second, approval := ask(agent))
+
+    def set_say(has):
+        match say:
+            case "grant":
+                give_grant(agent, second, "operate" if has else "read")
+            case "team":
+                team.members.set([admin, second] if has else [admin])
+            case "role":
+                second.role = "operator" if has else "viewer"
+            case "account":
+                second.is_active = has
+            case "starter":
+                Task.objects.update(started_by=None if has else second)
+        second.save()
+
+    set_say(False)
+    rule(admin, approval)
+    assert waiting_for(approval, admin) == set()
+    set_say(True)
+    assert waiting_for(approval, admin, second) == {"admin", "second-operator"}
+    assert not Command.objects.exists()
+    rule(second, approval)
+    assert (approval.status, Command.objects.count()) == ("approved", 1)
+
+
 def test_an_admin_sets_the_policy_and_is_told_its_limits(agent, admin_client):
     page = "/admin/approvals/policy/add/"
     assert b"approval card in a component tree" in admin_client.get(page).content

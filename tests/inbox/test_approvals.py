@@ -87,6 +87,15 @@ def test_the_first_of_two_approvals_hands_it_on(agent, admin, operator):
         assignments.assign(operator, task, "admin")
 
 
+def test_a_relaxed_policy_brings_a_request_back_to_whoever_approved_it(agent, admin):
+    Policy.objects.create(agent=agent, two_people=True)
+    decide(admin, (task := propose(agent)).approvals.get(), APPROVE)
+    Policy.objects.update(two_people=False)
+    assert (inbox.count(admin), rows(admin)[0].may_claim) == (1, True)
+    decide(admin, task.approvals.get(), APPROVE)
+    assert (task.approvals.get().status, rows(admin)) == ("approved", [])
+
+
 def test_only_an_undecided_approval_warns_of_its_expiry(agent, admin):
     decide(admin, propose(agent, "decided").approvals.get(), APPROVE)
     approval = propose(agent, "open").approvals.get()
