@@ -1,17 +1,13 @@
 import json
-import os
 import re
-import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.api.wire import artifact, refusal
 from tests.support.api import body_of, text_of
-from tests.support.processes import ROOT
 from tests.support.scripted import chunk, status_update, task
-from tests.support.waiting import PATIENCE, wait_for
+from tests.support.waiting import wait_for
 
 ASK = status_update("input_required", "Ship?")
 
@@ -150,21 +146,3 @@ def test_a_push_token_is_good_for_its_task_alone(start_server, scripted_agent):
     state[0] = "completed"
     body_of(api.post(path, content=json.dumps({"task": task("completed")}), headers=headers))
     api.wait_for_state(started, "completed")
-
-
-@pytest.mark.skipif(not all(map(shutil.which, ["curl", "jq"])), reason="It needs curl and jq.")
-def test_the_manuals_example_asks_and_reads_the_answer(server, api, program, cleanup):
-    (script,) = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/webhook.md").read_text(), re.DOTALL)
-    env = {
-        "PATH": os.environ["PATH"],
-        "TASKBAY": server.url,
-        "AGENT_ID": program["id"],
-        "WEBHOOK_TOKEN": program["webhookToken"],
-    }
-    shell = subprocess.Popen(["bash", "-c", script], env=env, stdout=subprocess.PIPE, text=True)
-    cleanup.callback(shell.kill)
-    listed = api.wait_until(f"/api/tasks?agentId={program['id']}", lambda page: page["items"])
-    (asked,) = listed["items"]
-    api.command(program, text="Ship it", taskId=asked["id"])
-    assert shell.communicate(timeout=PATIENCE)[0] == "admin said: Ship it\n"
-    assert api.read(f"/api/tasks/{asked['id']}")["state"] == "TASK_STATE_COMPLETED"

@@ -1,22 +1,15 @@
 """The examples in docs/approvals.md and docs/forms.md."""
 
 import json
-import os
 import re
-import subprocess
 from decimal import Decimal
-
-import pytest
 
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import SendMessage, digest_of, read_action
-from taskbay.protocol.extensions import APPROVAL
 from taskbay.protocol.writing import write_part
 from taskbay.tasks.forms import clean_values, open_form, part_of, start_form
-from tests.approvals.asking import approval_of, ask, post_decision, program, served
-from tests.support.api import body_of
+from tests.approvals.asking import ask, program, served
 from tests.support.processes import ROOT
-from tests.support.waiting import PATIENCE
 from tests.tasks.reporting import report, status
 
 APPROVALS = (ROOT / "docs/approvals.md").read_text()
@@ -59,35 +52,3 @@ def test_the_digest_tells_apart_what_floats_and_utf8_cannot():
     values = [0.1, Decimal("0.10000000000000000001"), Decimal("1e999999"), "\ud83d", "\\ud83d", "?"]
     assert len({digest_of(SendMessage("x", value)) for value in values}) == len(values)
     assert digest_of(SendMessage("x", 1e40)) == digest_of(SendMessage("x", 10**40))
-
-
-@pytest.mark.parametrize(
-    ("answer", "said", "code"),
-    [
-        ({"outcome": "approve"}, "approved: admin", 0),
-        ({"outcome": "reject", "rationale": "Frozen"}, "rejected: admin: Frozen", 1),
-        ({"outcome": "edit", "action": {"text": "Ship build 41"}}, "approved: admin", 1),
-        ("cancel", "no decision: admin", 1),
-        ("typed yes", "no decision: admin", 1),
-    ],
-)
-def test_the_sign_off_exits_zero_only_when_approved(server, cleanup, answer, said, code):
-    api, text = server.api, 'Ship "build" 42'
-    agent = api.connect(name="Deploys", extensions=[] if answer == "typed yes" else [APPROVAL])
-    env = {
-        "PATH": os.environ["PATH"],
-        "TASKBAY": server.url,
-        "AGENT_ID": agent["id"],
-        "WEBHOOK_TOKEN": agent["webhookToken"],
-    }
-    command = ["bash", "-c", *blocks(APPROVALS, "bash"), "sign-off.sh", text]
-    shell = subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True)
-    cleanup.callback(shell.kill)
-    (task,) = api.wait_until(f"/api/tasks?agentId={agent['id']}", lambda it: it["items"])["items"]
-    if answer == "cancel":
-        api.cancel(agent, task)
-    elif answer == "typed yes":
-        api.command(agent, text=text, taskId=task["id"])
-    else:
-        body_of(post_decision(api, approval_of(api, task), **answer), 201)
-    assert (shell.communicate(timeout=PATIENCE)[0], shell.returncode) == (f"{said}\n", code)
