@@ -163,6 +163,7 @@ ROUTES = [
     Route("POST", "inbox/<uuid:pk>/dismiss", N.OPERATE, "uncertain"),
     Route("GET", "approvals/<uuid:pk>", N.READ, "approval"),
     Route("POST", "approvals/<uuid:pk>/decide", N.OPERATE, "approval"),
+    Route("POST", "approvals/<uuid:pk>/merge", N.OPERATE, "approval"),
     Route("POST", "approvals/<uuid:pk>/redeliver", N.OPERATE, "approval"),
     Route("POST", "agents/<uuid:pk>/start", N.OPERATE, "agent"),
     Route("POST", "entries/<int:pk>/form", N.OPERATE, "entry"),

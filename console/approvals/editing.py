@@ -1,5 +1,7 @@
 """Each kind of action as a form, and what a person entered there as an edit."""
 
+from django.core.exceptions import ValidationError
+
 from console.approvals.reading import as_json
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import (
@@ -9,7 +11,7 @@ from taskbay.protocol.approvals import (
     SendMessage,
     write_action,
 )
-from taskbay.protocol.exactjson import JsonObject, Malformed
+from taskbay.protocol.exactjson import Json, JsonObject, Malformed
 from taskbay.protocol.forms import Control, Form, Property
 from taskbay.protocol.text import one_line
 from taskbay.tasks.forms import Answers, Posted
@@ -20,13 +22,15 @@ _MESSAGE = Form(
         Property(name="data", control=Control.LINES, title="Data", description="JSON, or empty."),
     )
 )
+DATA_FIELD = "field-1"
 
 
 def editor(action: Proposal, posted: Posted = None) -> Answers:
     match action:
         case SendMessage(text, data):
-            values = {"text": text, "data": None if data is None else as_json(data)}
-            return Answers(_MESSAGE, values, posted)
+            answers = Answers(_MESSAGE, {"text": text, "data": write_data(data)}, posted)
+            answers.fields[DATA_FIELD].validators.append(_validate_data)
+            return answers
         case SendData():
             return Answers(action.pinned, action.values, posted)
         case ConfirmTools(calls):
@@ -53,12 +57,7 @@ def edit_of(action: Proposal, answers: Answers) -> JsonObject | None:
     values = answers.values
     match action:
         case SendMessage():
-            try:
-                data = exactjson.loads(values.get("data", "").strip() or "null")
-            except Malformed as error:
-                answers.add_error(list(answers.fields)[1], str(error))
-                return None
-            return write_action(SendMessage(values["text"], data))
+            return write_action(SendMessage(values["text"], read_data(values.get("data"))))
         case SendData(_, proposed):
             # What the agent left unset and the person left alone is no change.
             empty = {name: value for name, value in proposed.items() if value in (None, "")}
@@ -68,3 +67,19 @@ def edit_of(action: Proposal, answers: Answers) -> JsonObject | None:
             return {"values": empty | stated}
         case ConfirmTools(calls):
             return write_action(ConfirmTools([call for call in calls if values[call.id]]))
+
+
+def write_data(data: Json) -> str:
+    return "" if data is None else as_json(data)
+
+
+def read_data(text: str | None) -> Json:
+    """Raises `Malformed`."""
+    return exactjson.loads((text or "").strip() or "null")
+
+
+def _validate_data(text: str) -> None:
+    try:
+        read_data(text)
+    except Malformed as error:
+        raise ValidationError(str(error)) from None

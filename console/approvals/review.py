@@ -6,9 +6,10 @@ from functools import cached_property
 from console.approvals import reading
 from taskbay.accounts.models import User
 from taskbay.approvals.decisions import bar_to
-from taskbay.approvals.models import Approval, Decision, Outcome, Policy, deciders, signers
+from taskbay.approvals.models import Approval, Decision, Outcome, Policy, entrusted, signers
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import Proposal, read_action
+from taskbay.protocol.exactjson import Json
 from taskbay.tasks.models import Command, Conversation
 
 
@@ -53,16 +54,24 @@ class Review:
 
     @cached_property
     def signers(self) -> list[User]:
-        return list(signers(self.approval))
+        return list(signers(self.approval).order_by("username"))
+
+    @property
+    def may_decide(self) -> bool:
+        return self.approval.is_pending and not self.bar
+
+    @property
+    def has_enough_signers(self) -> bool:
+        return len(self.signers) >= self.policy.people_needed
 
     @property
     def awaits_another(self) -> bool:
-        return self.policy.two_people and self.user in self.signers
+        return self.user in self.signers and not self.has_enough_signers
 
-    @property
+    @cached_property
     def is_undecidable(self) -> bool:
         """Whether the policy asks for more people than it leaves."""
-        return deciders(self.approval).count() + len(self.signers) < self.policy.people_needed
+        return entrusted(self.approval).count() < self.policy.people_needed
 
     @property
     def steps(self) -> list[Step]:
@@ -92,7 +101,11 @@ class Review:
         """It differs whenever the page would."""
         approval, command = self.approval, self.approval.command
         delivery = command and [str(command.pk), command.status, command.error]
-        state = [approval.status, approval.holds, approval.is_redeliverable, self.bar]
+        state: list[Json] = [approval.status, approval.holds, approval.is_redeliverable, self.bar]
+        if approval.is_pending:
+            policy = self.policy
+            state += [policy.people_needed, str(policy.team), policy.bar_starter]
+            state += [self.is_undecidable, *map(str, self.signers)]
         return exactjson.digest([*state, approval.decisions.count(), delivery])[:16]
 
     def _changed_by(self, decision: Decision) -> list[reading.Difference]:

@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from console.approvals import editing
+from console.approvals.merge import Draft, blank, merged
 from console.approvals.review import Review
 from console.guards import SignedInRequest, signed_in
 from console.refusals import action
@@ -14,7 +15,6 @@ from taskbay.approvals import decisions
 from taskbay.approvals.models import Approval, Outcome
 from taskbay.db.reads import snapshot
 from taskbay.errors import Forbidden, Invalid, Refusal
-from taskbay.tasks.forms import Answers
 
 
 class Choice(forms.Form):
@@ -31,20 +31,28 @@ def approval(request: SignedInRequest, pk: UUID) -> HttpResponse:
     review = _review(request, pk)
     if request.GET.get("seen") == review.stamp:
         return HttpResponse(status=204)
-    return _page(request, review, editing.editor(review.action))
+    return _page(request, review)
 
 
 @action
 def decide(request: SignedInRequest, pk: UUID) -> HttpResponse:
     review = _review(request, pk)
-    edits = request.POST.get("outcome") == Outcome.EDIT
-    answers = editing.editor(review.action, request.POST if edits else None)
     try:
-        decisions.decide(request.user, review.approval, _verdict(request, review, answers))
+        decisions.decide(request.user, review.approval, _verdict(request, review))
     except Refusal as refusal:
         with snapshot():
-            return _page(request, _review(request, pk), answers, refusal)
+            return _page(request, _review(request, pk), refusal)
     return redirect(review.approval)
+
+
+@action
+@snapshot()
+def merge(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    """The page with what was entered carried over to the latest revision. It decides nothing."""
+    review = _review(request, pk)
+    if review.bar:
+        raise Forbidden(review.bar)
+    return _page(request, review)
 
 
 @action
@@ -60,33 +68,63 @@ def _review(request: SignedInRequest, pk: UUID) -> Review:
     return Review(get_object_or_404(related, pk=pk), request.user)
 
 
-def _verdict(request: SignedInRequest, review: Review, answers: Answers) -> decisions.Verdict:
+def _verdict(request: SignedInRequest, review: Review) -> decisions.Verdict:
     if review.bar:
         raise Forbidden(review.bar)
     choice = Choice(request.POST)
     if not choice.is_valid():
         raise Invalid("Choose whether to approve, edit or reject.")
-    outcome = choice.cleaned_data["outcome"]
+    outcome, revision = choice.cleaned_data["outcome"], choice.cleaned_data["revision"]
     rationale = request.POST.get("rationale", "").replace("\r\n", "\n").strip()
     if outcome == Outcome.REJECT and not rationale:
         raise Invalid("Give a reason for rejecting this.")
-    edit = editing.edit_of(review.action, answers) if outcome == Outcome.EDIT else None
-    if outcome == Outcome.EDIT and edit is None:
-        raise Invalid("Nothing was decided. Correct the fields that are marked below.")
-    return decisions.Verdict(**choice.cleaned_data, rationale=rationale, action=edit)
+    edit = None
+    if outcome == Outcome.EDIT:
+        edit = editing.edit_of(review.action, _draft(request, review).answers)
+        if edit is None:
+            raise Invalid("Nothing was decided. Correct the fields that are marked below.")
+        # An editor that has not caught up has not shown what this edit would replace.
+        revision = min(revision, _base(request, review) or revision)
+    key = choice.cleaned_data["key"]
+    return decisions.Verdict(
+        outcome=outcome, revision=revision, rationale=rationale, action=edit, key=key
+    )
 
 
-def _page(
-    request: SignedInRequest, review: Review, answers: Answers, refusal: Refusal | None = None
-) -> HttpResponse:
-    # A person moves on to a newer revision only by loading it, or by being told that it is there.
+def _base(request: SignedInRequest, review: Review) -> int | None:
+    """The revision that the posted editor was drawn over, which may be later than the one read."""
+    edits = request.POST.get("outcome") == Outcome.EDIT
+    named = request.POST.get("base", request.POST.get("revision") if edits else None)
+    return next((number for number in review.actions if str(number) == named), None)
+
+
+def _draft(request: SignedInRequest, review: Review) -> Draft:
+    if base := _base(request, review):
+        return merged(review.actions[base], review.action, request.POST)
+    return blank(review.action)
+
+
+def _read(request: SignedInRequest, review: Review, refusal: Refusal | None) -> str:
+    """The revision that a decision will name, or nothing on a page that has no form.
+
+    A person moves on to a newer one only by asking for it, or by being told that it is there.
+    """
+    if polled := request.GET.get("read"):
+        return polled
+    if not review.may_decide:
+        return ""
     told = refusal and refusal.code == "stale"
-    read = None if told else request.POST.get("revision") or request.GET.get("read")
+    return ("" if told else request.POST.get("revision")) or str(review.approval.revision)
+
+
+def _page(request: SignedInRequest, review: Review, refusal: Refusal | None = None) -> HttpResponse:
+    draft, outcome = _draft(request, review), request.POST.get("outcome")
     context = {
         "review": review,
         "approval": review.approval,
-        "read": read or str(review.approval.revision),
-        "answers": answers,
+        "read": _read(request, review, refusal),
+        "draft": draft,
+        "is_editing": outcome == Outcome.EDIT or (outcome == Outcome.REJECT and draft.is_changed),
         "key": uuid.uuid4(),
         "refusal": refusal,
         "rationale": request.POST.get("rationale", ""),

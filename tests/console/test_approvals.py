@@ -123,6 +123,20 @@ def test_a_person_reaches_a_newer_revision_only_by_being_told(agent, admin_clien
     assert approval.status == "pending"
 
 
+def test_two_approvals_that_count_again_can_be_finished(agent, admin, admin_client, operator):
+    grant = give_grant(agent, operator, "operate")
+    Policy.objects.create(agent=agent, two_people=True)
+    rule(operator, approval := ask(agent))
+    grant.delete()
+    rule(admin, approval)
+    before = main_of(admin_client.get(approval.get_absolute_url()))
+    give_grant(agent, operator, "operate")
+    after = main_of(admin_client.get(before.select_one("#approval")["hx-get"]))
+    assert [len(page.select("[value=approve]")) for page in (before, after)] == [0, 1]
+    assert "needs a second person" not in words(after)
+    assert (post(admin_client, approval, "approve")[0], approval.status) == (302, "approved")
+
+
 def test_the_page_polls_until_the_decision_has_arrived(agent, admin, admin_client):
     rule(admin, approval := ask(agent))
     page = main_of(admin_client.get(approval.get_absolute_url()))

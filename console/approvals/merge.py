@@ -1,0 +1,84 @@
+"""What a person entered over one revision, carried over to the latest."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from django.forms import BoundField
+from django.http import QueryDict
+
+from console.approvals import editing, reading
+from taskbay.protocol import exactjson
+from taskbay.protocol.approvals import Proposal, SendMessage
+from taskbay.protocol.exactjson import Json, Malformed
+from taskbay.tasks.forms import Answers
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """An editor over the latest revision."""
+
+    answers: Answers
+    # For each field that both the person and someone else changed, what the latest revision has.
+    contested: dict[str, reading.Row]
+
+    def __iter__(self) -> Iterator[tuple[BoundField, reading.Row | None]]:
+        return ((field, self.contested.get(field.name)) for field in self.answers)
+
+    @property
+    def is_changed(self) -> bool:
+        return self.answers.is_bound and any(_differs(each.value(), each) for each in self.answers)
+
+
+def blank(latest: Proposal) -> Draft:
+    return Draft(editing.editor(latest), {})
+
+
+def merged(base: Proposal, latest: Proposal, posted: QueryDict) -> Draft:
+    """`posted` was entered over `base`. A field stays contested until it agrees with `latest`."""
+    entered: dict[str, Any] = {}
+    contested = {}
+    fields = editing.editor(base, posted), editing.editor(latest)
+    rows = reading.rows_of(base), reading.rows_of(latest)
+    for mine, theirs, was, now in zip(*fields, *rows, strict=True):
+        value = mine.value() if _differs(mine.value(), mine) else theirs.initial
+        if was != now and _differs(value, theirs):
+            value = _combined(base, latest, mine.name, value)
+        entered[mine.name] = value
+        if _differs(value, theirs) and (was != now or mine.name in posted.getlist("contested")):
+            contested[mine.name] = now
+    return Draft(editing.editor(latest, entered), contested)
+
+
+def _differs(value: Any, field: BoundField) -> bool:
+    """Whether a posted value is other than the one that the field was drawn with."""
+    if isinstance(value, str):
+        value = re.sub(r"\r\n?", "\n", value)
+    return bool((value or "") != (field.initial or ""))
+
+
+def _combined(base: Proposal, latest: Proposal, name: str, mine: Any) -> Any:
+    """The value of a field that both changed. Only a message's data has parts to combine."""
+    match base, latest, name:
+        case SendMessage(data=was), SendMessage(data=theirs), editing.DATA_FIELD:
+            with suppress(Malformed):
+                return editing.write_data(_merged_json(was, editing.read_data(mine), theirs))
+    return mine
+
+
+def _merged_json(base: Json, mine: Json, theirs: Json) -> Json:
+    """Objects are merged key by key. Anywhere else, a change of mine prevails."""
+    if isinstance(mine, dict) and isinstance(theirs, dict):
+        base = base if isinstance(base, dict) else {}
+        pairs = (
+            (key, _merged_json(*(each.get(key, _ABSENT) for each in (base, mine, theirs))))
+            for key in mine | theirs
+        )
+        return {key: value for key, value in pairs if value is not _ABSENT}
+    if base is _ABSENT or mine is _ABSENT:
+        return theirs if mine is base else mine
+    return theirs if exactjson.canonical(mine) == exactjson.canonical(base) else mine

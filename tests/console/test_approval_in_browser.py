@@ -1,0 +1,96 @@
+"""An approval's page that stays open while other people and the policy change things."""
+
+import uuid
+
+import pytest
+from playwright.sync_api import expect
+
+from taskbay.protocol.extensions import APPROVAL
+from tests.approvals.asking import REFUND, approval_of, asking, post_decision, request
+from tests.support.api import body_of
+from tests.support.browser import sign_in
+
+VALUES = {"invoice": 7, "amount": 400, "note": "Asked"}
+
+
+@pytest.fixture(scope="module")
+def colleague(server):
+    return server.add_user(f"colleague-{uuid.uuid4().hex[:8]}", "admin")
+
+
+@pytest.fixture
+def approval(server):
+    agent = server.api.connect(name="Refunds", extensions=[APPROVAL])
+    (task,) = server.api.webhook(agent, asking(request(REFUND | {"values": VALUES})))["tasks"]
+    return approval_of(server.api, task)
+
+
+def set_policy(server, approval, team="", two_people=False):
+    server.python(
+        "from taskbay.accounts.models import Team\n"
+        "from taskbay.approvals.models import Policy\n"
+        f"team = Team.objects.create(name={team!r}) if {team!r} else None\n"
+        f"Policy.objects.update_or_create(agent_id={approval['agentId']!r},"
+        f" defaults={{'team': team, 'two_people': {two_people}}})"
+    )
+
+
+def test_an_open_editor_follows_an_edit_and_keeps_every_key(server, approval, colleague, page):
+    set_policy(server, approval, two_people=True)
+    sign_in(page, server).goto(f"{server.url}/approvals/{approval['id']}")
+    page.get_by_text("Edit first").click()
+    page.get_by_label("Invoice").fill("8")
+    page.get_by_label("Note").fill("Check")
+    delayed = []
+    page.route("**/merge", lambda route: delayed.append(route), times=1)
+    with page.expect_request("**/merge"):
+        theirs = VALUES | {"invoice": 9, "amount": 10}
+        body_of(post_decision(colleague, approval, "edit", action={"values": theirs}), 201)
+    page.keyboard.type("ed")
+    delayed[0].continue_()
+
+    expect(page.get_by_label("Amount")).to_have_value("10")
+    page.keyboard.type(" twice")
+    marked = page.get_by_role("group", name="Someone else changed this too")
+    expect(marked.get_by_label("Invoice")).to_have_value("8")
+    expect(marked.locator(".as-written")).to_have_text("9")
+    page.get_by_role("button", name="Continue with revision 2").click()
+    expect(page.get_by_text("edited after you opened it")).to_be_hidden()
+    page.get_by_role("button", name="Approve with these edits").click()
+    expect(page.get_by_text("You have approved this revision")).to_be_visible()
+    action = server.api.read(f"/api/approvals/{approval['id']}")["action"]
+    assert action["values"] == {"invoice": 8, "amount": 10, "note": "Checked twice"}
+
+
+def test_an_open_page_says_whether_you_approved_what_it_shows(server, approval, colleague, page):
+    set_policy(server, approval, two_people=True)
+    sign_in(page, server).goto(f"{server.url}/approvals/{approval['id']}")
+    approve = page.get_by_role("button", name="Approve", exact=True)
+    approved = page.get_by_text("You have approved this revision")
+    approve.click()
+    expect(approved).to_be_visible()
+    expect(approve).to_be_hidden()
+
+    edit = {"values": VALUES | {"amount": 10}}
+    body_of(post_decision(colleague, approval, "edit", action=edit), 201)
+    page.get_by_role("button", name="Continue with revision 2").click()
+    expect(page.get_by_text("edited after you opened it")).to_be_hidden()
+    expect(approved).to_be_hidden()
+    approve.click()
+    expect(page.locator("[data-approval]")).to_have_text("Approved")
+
+
+def test_an_open_page_offers_a_way_to_finish_once_the_policy_allows(server, approval, page):
+    set_policy(server, approval, team=uuid.uuid4().hex)
+    sign_in(page, server).goto(f"{server.url}/approvals/{approval['id']}")
+    expect(page.get_by_text("Only members of the team")).to_be_visible()
+    set_policy(server, approval, two_people=True)
+    approve = page.get_by_role("button", name="Approve", exact=True)
+    approve.click()
+    expect(page.get_by_text("It now needs a second person")).to_be_visible()
+
+    set_policy(server, approval)
+    expect(page.get_by_text("has enough approvals")).to_be_visible()
+    expect(page.get_by_text("It now needs a second person")).to_be_hidden()
+    approve.click()
+    expect(page.locator("[data-approval]")).to_have_text("Approved")
