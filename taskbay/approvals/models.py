@@ -2,7 +2,7 @@ import uuid
 from typing import Self
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -92,13 +92,17 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
 
     def decidable_by(self, user: User) -> Self:
         """Those that wait for this user: for their approval, or to finish one that has enough."""
-        signed = Decision.objects.filter(
-            approval=OuterRef("pk"), revision=OuterRef("revision"), user=user
+        live = self.pending().filter(expires_at__gt=timezone.now()).entrusted_to(user)
+        signed = Approval.objects.pending().filter(
+            agent__approval_policy__two_people=True,
+            decisions__user=user,
+            decisions__revision=F("revision"),
         )
-        needs_two = Policy.objects.filter(agent=OuterRef("agent"), two_people=True)
-        others = _signers_of_outer().exclude(pk=user.pk)
-        live = self.pending().filter(expires_at__gt=timezone.now())
-        return live.entrusted_to(user).filter(~Exists(signed) | ~Exists(needs_two) | Exists(others))
+        # Every page asks this, and the rest is slow to build and seldom needed.
+        if not signed.exists():
+            return live
+        alone = signed.filter(~Exists(_signers_of_outer().exclude(pk=user.pk)))
+        return live.exclude(pk__in=alone)
 
 
 class Approval(models.Model):
