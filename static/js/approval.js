@@ -1,16 +1,29 @@
-// An approval's editor is drawn again when someone else edits the request. If the person typed
-// while that was on its way, the answer lacks those keys, so we ask again.
+// When someone else edits a request, the server merges that with what is in our editor. We morph
+// the result in, since a new input would lose its caret or a half-typed number.
+import { morph } from "./morph.js";
 
-const controls = () => [...document.querySelectorAll("#editor [name]")];
-const entered = () => JSON.stringify(controls().map(({ value, checked }) => [value, checked]));
+const entriesOf = (editor) =>
+  [...editor.querySelectorAll("[id][name]")].map(({ id, value, checked }) => ({ id, value, checked }));
 const sent = new WeakMap();
 
+function update(editor, fresh) {
+  const entries = entriesOf(fresh);
+  morph(editor, fresh);
+  for (const { id, value, checked } of entries) {
+    const control = document.getElementById(id);
+    if (control.type === "checkbox") control.checked = checked;
+    else if (control.value !== value) control.value = value;
+  }
+}
+
 document.addEventListener("htmx:beforeSend", ({ detail: { target, xhr } }) => {
-  if (target.id === "editor") sent.set(xhr, entered());
+  if (target.id === "editor") sent.set(xhr, JSON.stringify(entriesOf(target)));
 });
 
-document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (!detail.shouldSwap || !sent.has(detail.xhr) || sent.get(detail.xhr) === entered()) return;
-  detail.shouldSwap = false;
-  document.getElementById("edited")?.dispatchEvent(new Event("taskbay:outdated"));
+document.addEventListener("htmx:beforeSwap", ({ detail: { target, xhr } }) => {
+  if (!sent.has(xhr) || xhr.status !== 200) return;
+  const fresh = new DOMParser().parseFromString(xhr.responseText, "text/html").getElementById("editor");
+  const hasTypedSince = sent.get(xhr) !== JSON.stringify(entriesOf(target));
+  if (hasTypedSince) document.getElementById("edited")?.dispatchEvent(new Event("taskbay:outdated"));
+  else if (fresh) update(target, fresh);
 });

@@ -39,27 +39,28 @@ def test_an_open_editor_follows_an_edit_and_keeps_every_key(server, approval, co
     set_policy(server, approval, two_people=True)
     sign_in(page, server).goto(f"{server.url}/approvals/{approval['id']}")
     page.get_by_text("Edit first").click()
-    page.get_by_label("Invoice").fill("8")
-    page.get_by_label("Note").fill("Check")
+    page.get_by_label("Amount").fill("400")  # Typed in, and yet no change.
+    page.get_by_label("Note").fill("Checked")
+    page.get_by_label("Invoice").fill("1")
     delayed = []
     page.route("**/merge", lambda route: delayed.append(route), times=1)
     with page.expect_request("**/merge"):
-        theirs = VALUES | {"invoice": 9, "amount": 10}
+        theirs = VALUES | {"invoice": 9, "amount": 10, "urgent": True}
         body_of(post_decision(colleague, approval, "edit", action={"values": theirs}), 201)
-    page.keyboard.type("ed")
+    page.keyboard.type("2")
     delayed[0].continue_()
 
     expect(page.get_by_label("Amount")).to_have_value("10")
-    page.keyboard.type(" twice")
+    page.keyboard.type("3")
     marked = page.get_by_role("group", name="Someone else changed this too")
-    expect(marked.get_by_label("Invoice")).to_have_value("8")
+    expect(marked.get_by_label("Invoice")).to_have_value("123")
     expect(marked.locator(".as-written")).to_have_text("9")
     page.get_by_role("button", name="Continue with revision 2").click()
     expect(page.get_by_text("edited after you opened it")).to_be_hidden()
     page.get_by_role("button", name="Approve with these edits").click()
     expect(page.get_by_text("You have approved this revision")).to_be_visible()
     action = server.api.read(f"/api/approvals/{approval['id']}")["action"]
-    assert action["values"] == {"invoice": 8, "amount": 10, "note": "Checked twice"}
+    assert action["values"] == {"invoice": 123, "amount": 10, "note": "Checked", "urgent": True}
 
 
 def test_an_open_page_says_whether_you_approved_what_it_shows(server, approval, colleague, page):
