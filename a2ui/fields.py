@@ -11,6 +11,9 @@ from a2ui.nodes import Choice, Field, Input, Option, Select, Toggle
 
 _PLAIN_TOKEN = re.compile(r"[\w.:/@+-]{1,100}", re.ASCII)
 _NUMBER = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
+# What a browser's number input can be given. It shows anything else as blank.
+_HTML_NUMBER = re.compile(r"-?(\d+|\d*\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_ADDRESS = re.compile(r"[^\s@,;<>]{1,64}@[\w-]{1,63}(\.[\w-]{1,63}){1,10}")
 _MOMENTS: dict[str, type[date | time]] = {"date": date, "time": time, "datetime-local": datetime}
 
 
@@ -22,11 +25,31 @@ class Unacceptable(Exception):
         self.errors = errors
 
 
-def option(value: Json, label: str, *, chosen: bool) -> Option:
-    """A browser would alter some values on their way back, so those go by a digest."""
-    text = as_text(value)
-    token = text if _PLAIN_TOKEN.fullmatch(text) else f"#{short_digest(value)}"
-    return Option(token, label or text, value, chosen)
+def options(given: Iterable[tuple[Json, str]], chosen: Sequence[Json]) -> tuple[Option, ...]:
+    """From values and their labels.
+
+    A value goes by a digest if a browser would alter it on its way back, or if it reads like
+    another, as 1 and "1" do.
+    """
+    made: list[Option] = []
+    for value, label in given:
+        text = as_text(value)
+        is_taken = any(each.token == text and not _same(each.value, value) for each in made)
+        token = text if _PLAIN_TOKEN.fullmatch(text) and not is_taken else f"#{short_digest(value)}"
+        made.append(Option(token, label or text, value, any(_same(value, each) for each in chosen)))
+    return tuple(made)
+
+
+def _same(one: Json, other: Json) -> bool:
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def type_showing(input_type: str, text: str) -> str:
+    """That type of input, or else a plainer one, which does not drop any of the text."""
+    is_number = _HTML_NUMBER.fullmatch(text) and _NUMBER.fullmatch(text)
+    if input_type == "number" and text and not is_number:
+        input_type = "text"
+    return "textarea" if input_type == "text" and {"\r", "\n"} & set(text) else input_type
 
 
 def number_of(value: Json) -> Decimal | None:
@@ -36,24 +59,37 @@ def number_of(value: Json) -> Decimal | None:
 
 def moment_in(input_type: str, value: str) -> tuple[str, str]:
     """An ISO 8601 value as an input of that type holds it, and its offset if it has one."""
-    try:
-        is_time = input_type == "time" and ":" in value[:3]
-        moment = datetime.fromisoformat(f"2000-01-01T{value}" if is_time else value)
-    except ValueError:
+    if not (moment := _moment(input_type, value)):
         return "", ""
     written = moment.isoformat(timespec="seconds")
     shown = {"date": written[:10], "time": written[11:16]}.get(input_type, written[:16])
     return shown, "" if input_type == "date" else written[19:].replace("+00:00", "Z")
 
 
-def read(fields: Iterable[Field], posted: Mapping[str, Sequence[str]]) -> dict[str, Json]:
+def hides_part_of(input_type: str, value: str) -> bool:
+    """Whether an ISO 8601 value has seconds, a date or a time that such an input leaves out."""
+    shown, zone = moment_in(input_type, value)
+    return _moment(input_type, shown + zone) != _moment(input_type, value)
+
+
+def _moment(input_type: str, value: str) -> datetime | None:
+    is_time = input_type == "time" and ":" in value[:3]
+    try:
+        return datetime.fromisoformat(f"2000-01-01T{value}" if is_time else value)
+    except ValueError:
+        return None
+
+
+def read(
+    fields: Iterable[Field], posted: Mapping[str, Sequence[str]], *, requiring: bool = True
+) -> dict[str, Json]:
     """The value of each posted field, by its id. Raises `Unacceptable`."""
     values, errors = {}, {}
     for field in fields:
         try:
             if field.id in posted:
                 values[field.id] = _value(field, posted[field.id])
-            if field.required and is_blank(values.get(field.id)):
+            if requiring and field.required and is_blank(values.get(field.id)):
                 raise ValueError("This field is required.")
         except ValueError as error:
             errors[field.id] = str(error)
@@ -87,7 +123,10 @@ def _typed(field: Input, text: str) -> Json:
     if len(text) > limits.TEXT_LENGTH:
         raise ValueError(f"Enter at most {limits.TEXT_LENGTH:,} characters.")
     if field.type in ("number", "range"):
-        return _number(field, text) if text.strip() else None
+        number = _number(field, text) if text.strip() else None
+        return text if field.as_typed else number
+    if field.type == "email" and text and not _ADDRESS.fullmatch(text):
+        raise ValueError("Enter an email address, such as name@example.com.")
     if text and (kind := _MOMENTS.get(field.type)):
         try:
             moment = kind.fromisoformat(text)

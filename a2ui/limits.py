@@ -30,6 +30,7 @@ DRAWN_CELLS = 5000
 
 FORBIDDEN_NAMES = frozenset({"__proto__", "constructor", "prototype"})
 
+_DIGEST = re.compile("[0-9a-f]{16}")
 _UNPRINTABLE = re.compile("[\x00\ud800-\udfff]")
 _encoder = simplejson.JSONEncoder(separators=(",", ":"), ensure_ascii=False, sort_keys=True)
 
@@ -61,6 +62,10 @@ def size_of(value: Json) -> int:
 def short_digest(*values: object) -> str:
     """A name for an element or a version of one, which holds nothing that an agent wrote."""
     return hashlib.blake2s(ascii(values).encode(), digest_size=8).hexdigest()
+
+
+def is_digest(text: str) -> bool:
+    return bool(_DIGEST.fullmatch(text))
 
 
 def digest_of(value: Json) -> str:

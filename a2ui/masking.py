@@ -11,7 +11,7 @@ from a2ui import messages
 from a2ui.limits import Json, JsonObject, Rejected
 from a2ui.messages import Dialect, Message, Verb
 from a2ui.nodes import MASK
-from a2ui.surface.values import pointer_of
+from a2ui.surface.values import escaped, pointer_of
 from a2ui.tree import state as tree_state
 
 # Begins a path that starts at any item of a list, as a relative binding in a template does.
@@ -78,7 +78,7 @@ class _Model:
         if _ends(branches):
             return value and MASK
         if isinstance(value, dict):
-            return {k: self._masked(v, self._into(branches, _escaped(k))) for k, v in value.items()}
+            return {k: self._masked(v, self._into(branches, escaped(k))) for k, v in value.items()}
         if isinstance(value, list):
             return [self._masked(v, self._into(branches, str(i))) for i, v in enumerate(value)]
         return value
@@ -122,7 +122,3 @@ def _bound_to(value: Json) -> list[str]:
 
 def _ends(branches: list[_Branch]) -> bool:
     return any(None in branch for branch in branches)
-
-
-def _escaped(key: str) -> str:
-    return key.replace("~", "~0").replace("/", "~1")

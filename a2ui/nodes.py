@@ -193,6 +193,9 @@ class Input(Field):
     max: str = ""
     step: str = ""
     zone: str = ""  # The offset in which a date and time is shown, and is sent back.
+    exact: str = ""  # What it stands for until it is changed, if that is more than it can show.
+    is_faithful: bool = True  # Whether it shows the value that it was given.
+    as_typed: bool = False  # A number is sent as text.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -238,6 +241,7 @@ class Send:
     params: JsonObject
     seal: str  # Changes whenever pressing the button would come to mean something else.
     question: str = ""  # Asked in a dialog first.
+    validates: bool | None = None  # Whether it needs a tree's required fields, if the agent says.
     source: str = ""
     scope: str = "/"
     checks: tuple[Check, ...] = ()

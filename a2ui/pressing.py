@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from a2ui.limits import Json, JsonObject
+from a2ui.limits import Json, JsonObject, is_digest
 from a2ui.nodes import Button, Drawing, Send
 
 StateT = TypeVar("StateT")
 
 
 class Changed(Exception):
-    """The button is gone, or is no longer the one that the person saw."""
+    """The button is no longer the one that the person saw, or one of their fields is gone."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +34,11 @@ class Answer(Generic[StateT]):
 
 def find(drawing: Drawing, press: Press) -> tuple[Button, Send]:
     """Raises `Changed`."""
-    for node in drawing.nodes():
-        if node.id == press.button and isinstance(node, Button) and not node.disabled:
-            action = node.action
-            if isinstance(action, Send) and action.seal == press.seal:
-                return node, action
+    drawn = {node.id: node for node in drawing.nodes()}
+    # A page posts other things beside its fields, but only an id has the form of a digest.
+    if any(is_digest(name) and name not in drawn for name in press.posted):
+        raise Changed
+    match button := drawn.get(press.button):
+        case Button(disabled=False, action=Send() as action) if action.seal == press.seal:
+            return button, action
     raise Changed

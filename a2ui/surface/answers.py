@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 from a2ui import fields, pressing
 from a2ui.fields import Unacceptable
-from a2ui.limits import Json, JsonObject, Rejected, as_text
-from a2ui.nodes import Button, Check, Field, Input, Send
+from a2ui.limits import JsonObject, Rejected
+from a2ui.nodes import Button, Check, Field, Send
 from a2ui.pressing import Answer, Press
+from a2ui.surface.inputs import entered_in
 from a2ui.surface.layout import draw, masked
 from a2ui.surface.state import State, written
 from a2ui.surface.values import Exhausted, NotRun, Resolver
@@ -23,15 +24,17 @@ def answer(name: str, state: State, press: Press, *, functions: bool) -> Answer[
     button, action = pressing.find(drawing, press)
     bound = [node for node in drawing.nodes() if isinstance(node, Field) and node.target]
     try:
-        entered = _entered(state.data, bound, press)
-        data = written(state.data, ((field.target, value) for field, value in entered))
+        entered = entered_in(bound, state.data, press.posted)
+        data = written(state.data, entered.values.items())
         values = Resolver(data, functions=functions)
         context = _context(action, values)
-        everything = state.sends_data and button.variant == "primary"
-        read = {"/"} if everything else set(values.pointers)
-        _check(button, action, [each for each in bound if _within(each.target, read)], values)
+        in_context = [each for each in bound if _overlaps(each.target, values.pointers)]
+        sent = bound if state.sends_data else in_context
+        if errors := {f.id: entered.errors[f.id] for f in sent if f.id in entered.errors}:
+            raise Unacceptable(errors)
+        _check(button, action, sent if button.variant == "primary" else in_context, values)
         shown = _context(action, Resolver(masked(data, drawing), functions=functions))
-        kept = written(state.data, ((f.target, v) for f, v in entered if not _is_secret(f)))
+        kept = written(state.data, entered.without_secrets())
     except Rejected as error:
         raise Unacceptable({button.id: f"Nothing was sent. {error}"}) from None
     except Exhausted:
@@ -54,30 +57,6 @@ def answer(name: str, state: State, press: Press, *, functions: bool) -> Answer[
     )
 
 
-def _entered(data: Json, bound: list[Field], press: Press) -> list[tuple[Field, Json]]:
-    """What to write into the data model. A field that shows a value leaves it exactly as it is."""
-    model = Resolver(data, functions=False)
-    touched = [each for each in bound if not _is_untouched(each, model.get(each.target), press)]
-    values = fields.read(touched, press.posted)
-    entered = []
-    for field in (each for each in touched if each.id in values):
-        value = values[field.id]
-        is_number = isinstance(field, Input) and field.type == "number"
-        # A number goes back as text where the agent keeps it as text.
-        as_string = is_number and isinstance(model.get(field.target), str)
-        entered.append((field, as_text(value) if as_string else value))
-    return entered
-
-
-def _is_untouched(field: Field, held: Json, press: Press) -> bool:
-    posted = [each.replace("\r\n", "\n") for each in press.posted.get(field.id, ())]
-    return isinstance(field, Input) and held is not None and posted == [field.value]
-
-
-def _is_secret(field: Field) -> bool:
-    return isinstance(field, Input) and field.type == "password"
-
-
 def _context(action: Send, values: Resolver) -> JsonObject:
     context: JsonObject = {}
     for key, value in action.params.items():
@@ -88,8 +67,11 @@ def _context(action: Send, values: Resolver) -> JsonObject:
     return context
 
 
-def _within(pointer: str, roots: Iterable[str]) -> bool:
-    return any(f"{pointer}/".startswith(f"{root.rstrip('/')}/") for root in roots)
+def _overlaps(pointer: str, others: Iterable[str]) -> bool:
+    """Whether it leads into one of the others, or one of them into it."""
+    own = f"{pointer.rstrip('/')}/"
+    ended = (f"{each.rstrip('/')}/" for each in others)
+    return any(own.startswith(each) or each.startswith(own) for each in ended)
 
 
 def _check(button: Button, action: Send, sent: list[Field], values: Resolver) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from a2ui import fields
 from a2ui.limits import Json, JsonObject, as_text
-from a2ui.nodes import Choice, Field, Input, Toggle
+from a2ui.nodes import MASK, Choice, Field, Input, Toggle
 
 _TYPES = {"longText": "textarea", "number": "number", "obscured": "password"}
 
@@ -23,8 +23,17 @@ class Control:
 
 def _text_field(control: Control) -> Field:
     kind = _TYPES.get(control.spec.get("variant") or "", "text")
-    value = "" if kind == "password" else as_text(control.value)
-    return Input(**control.common, type=kind, value=value, step="any" if kind == "number" else "")
+    if kind == "password":
+        return Input(**control.common, type=kind, hint=MASK if control.value else "")
+    value = as_text(control.value)
+    kind = fields.type_showing(kind, value)
+    return Input(
+        **control.common,
+        type=kind,
+        value=value,
+        step="any" if kind == "number" else "",
+        as_typed=isinstance(control.value, str),
+    )
 
 
 def _check_box(control: Control) -> Field:
@@ -34,13 +43,10 @@ def _check_box(control: Control) -> Field:
 def _choice_picker(control: Control) -> Field:
     spec = control.spec
     chosen = control.value if isinstance(control.value, list) else [control.value]
-    options = (
-        fields.option(each["value"], control.text(each["label"]), chosen=each["value"] in chosen)
-        for each in spec["options"]
-    )
+    given = ((each["value"], control.text(each["label"])) for each in spec["options"])
     return Choice(
         **control.common,
-        options=tuple(options),
+        options=fields.options(given, chosen),
         multiple=spec.get("variant") == "multipleSelection",
         chips=spec.get("displayStyle") == "chips",
         filterable=spec.get("filterable") is True,
@@ -50,7 +56,8 @@ def _choice_picker(control: Control) -> Field:
 def _slider(control: Control) -> Field:
     least = fields.number_of(control.spec.get("min")) or 0
     most = max(fields.number_of(control.spec["max"]) or 0, least)
-    value = min(max(fields.number_of(control.value) or 0, least), most)
+    given = fields.number_of(control.value)
+    value = min(max(given or 0, least), most)
     whole = most - least > 1 and all(each == int(each) for each in (least, most, value))
     return Input(
         **control.common,
@@ -59,6 +66,7 @@ def _slider(control: Control) -> Field:
         min=str(least),
         max=str(most),
         step="1" if whole else "any",
+        is_faithful=value == given,
     )
 
 
@@ -66,9 +74,19 @@ def _date_time_input(control: Control) -> Field:
     spec = control.spec
     enabled = spec.get("enableDate") is True, spec.get("enableTime") is True
     kind = {(True, False): "date", (False, True): "time"}.get(enabled, "datetime-local")
-    value, zone = fields.moment_in(kind, as_text(control.value))
+    given = as_text(control.value)
+    value, zone = fields.moment_in(kind, given)
     least, most = (fields.moment_in(kind, control.text(spec.get(key)))[0] for key in ("min", "max"))
-    return Input(**control.common, type=kind, value=value, zone=zone, min=least, max=most)
+    return Input(
+        **control.common,
+        type=kind,
+        value=value,
+        zone=zone,
+        min=least,
+        max=most,
+        exact=given if fields.hides_part_of(kind, given) else "",
+        is_faithful=bool(value),
+    )
 
 
 CONTROLS: dict[str, Callable[[Control], Field]] = {

@@ -11,6 +11,7 @@ from a2ui.fields import number_of
 from a2ui.icons import icon_named, in_words
 from a2ui.limits import Json, JsonObject, Rejected, as_text, printable, quoted, short_digest
 from a2ui.nodes import MASK, Drawing, Node, Placeholder
+from a2ui.surface import rows
 from a2ui.surface.controls import CONTROLS, Control
 from a2ui.surface.state import BASIC_CATALOG, State, written
 from a2ui.surface.values import Exhausted, NotRun, Resolver, pointer_of
@@ -31,6 +32,7 @@ class _Spot:
     """Where a component is drawn: the list item that it shows, and the components around it."""
 
     scope: str = "/"
+    row: str = ""  # Names that item wherever it moves in its list.
     ancestors: tuple[tuple[str, str], ...] = ()
 
 
@@ -61,18 +63,19 @@ class _Layout:
         self._components = components
         self._values = Resolver(data, functions=functions)
         self._drawn = Counter[tuple[str, str]]()
+        self._row_keys: dict[tuple[str, str], list[str]] = {}
         self._left = limits.DRAWN_NODES
         self._notices: dict[str, None] = {}
 
     def drawing(self) -> Drawing:
-        root = self._children([("root", "/")], _Spot()) if "root" in self._components else ()
+        root = self._children([("root", _Spot())]) if "root" in self._components else ()
         return Drawing(next(iter(root), None), tuple(self._notices))
 
-    def _children(self, wanted: Iterable[tuple[str, str]], spot: _Spot) -> tuple[Node, ...]:
+    def _children(self, wanted: Iterable[tuple[str, _Spot]]) -> tuple[Node, ...]:
         children = []
         try:
-            for name, scope in wanted:
-                children.append(self._node(name, replace(spot, scope=scope)))
+            for name, spot in wanted:
+                children.append(self._node(name, spot))
         except Exhausted:
             self._notices[TOO_LARGE] = None
         return tuple(children)
@@ -80,8 +83,8 @@ class _Layout:
     def _node(self, name: str, spot: _Spot) -> Node:
         self._charge(1)
         this = name, spot.scope
-        self._drawn[this] += 1
-        node_id = short_digest(*this, self._drawn[this])
+        self._drawn[name, spot.row] += 1
+        node_id = short_digest(name, spot.row, self._drawn[name, spot.row])
         if not (spec := self._components.get(name)):
             return Placeholder(id=node_id, label=f"Component {quoted(name)} not sent")
         if this in spot.ancestors:
@@ -101,7 +104,7 @@ class _Layout:
         kind, scope = spec["component"], spot.scope
 
         def inner(*names: str) -> tuple[Node, ...]:
-            return self._children(((name, scope) for name in names), spot)
+            return self._children((name, spot) for name in names)
 
         match kind:
             case "Text":
@@ -115,7 +118,7 @@ class _Layout:
             case "Row" | "Column" | "List":
                 return nodes.Stack(
                     id=node_id,
-                    children=self._children(self._listed(spec["children"], scope), spot),
+                    children=self._children(self._listed(spec["children"], spot)),
                     horizontal=kind == "Row" or (kind, spec.get("direction")) == _SIDEWAYS,
                     justify=(kind != "List" and spec.get("justify")) or "start",
                     align=spec.get("align") or "stretch",
@@ -150,14 +153,23 @@ class _Layout:
                 return Placeholder(id=node_id, label=label, icon=icon, shape=shape)
         return Placeholder(id=node_id, label=f"Component type {quoted(kind)} not supported")
 
-    def _listed(self, children: Json, scope: str) -> Iterator[tuple[str, str]]:
+    def _listed(self, children: Json, spot: _Spot) -> Iterator[tuple[str, _Spot]]:
         if isinstance(children, list):
-            yield from ((name, scope) for name in children)
+            yield from ((name, spot) for name in children)
             return
-        pointer = pointer_of({"path": children["path"]}, scope)
-        items = self._values.get(pointer)
-        for index in range(len(items) if isinstance(items, list) else 0):
-            yield children["componentId"], f"{pointer.rstrip('/')}/{index}"
+        template, path = children["componentId"], children["path"]
+        pointer = pointer_of({"path": path}, spot.scope)
+        for index, key in enumerate(self._keys(pointer, template)):
+            scope = f"{pointer.rstrip('/')}/{index}"
+            yield template, replace(spot, scope=scope, row=short_digest(spot.row, path, key))
+
+    def _keys(self, pointer: str, template: str) -> list[str]:
+        if not isinstance(items := self._values.get(pointer), list):
+            return []
+        if (pointer, template) not in self._row_keys:
+            self._values.spend(limits.size_of(items))
+            self._row_keys[pointer, template] = rows.keys_of(items, template, self._components)
+        return self._row_keys[pointer, template]
 
     def _modal(self, node_id: str, trigger: tuple[Node, ...], content: tuple[Node, ...]) -> Node:
         """A button that opens a modal does only that, so looking inside never answers the agent."""
@@ -204,7 +216,8 @@ class _Layout:
         pointer = pointer_of(spec.get("value"), scope)
         is_secret = spec.get("variant") == "obscured"
         common = {
-            "id": node_id,
+            # A component that comes to be bound to other data is another field.
+            "id": short_digest(node_id, pointer and spec["value"]["path"]),
             "label": self._label(spec.get("label"), scope) or self._accessible(spec, scope),
             "target": pointer,
             "binding": "" if is_secret or not pointer else short_digest(pointer),

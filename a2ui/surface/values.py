@@ -60,6 +60,11 @@ def pointer_of(value: Json, scope: str) -> str:
     return "/" + "/".join(segment for segment in segments if segment not in ("", "."))
 
 
+def escaped(key: str) -> str:
+    """A key as a segment of a pointer."""
+    return key.replace("~", "~0").replace("/", "~1")
+
+
 class Resolver:
     def __init__(self, data: Json, *, functions: bool) -> None:
         self._model = DataModel(data)

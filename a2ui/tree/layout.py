@@ -1,6 +1,5 @@
 """Turning a tree into nodes. Each variant that an agent names is looked up, never passed on."""
 
-from collections import Counter
 from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
@@ -9,6 +8,7 @@ from a2ui import fields, limits, nodes
 from a2ui.icons import icon_named
 from a2ui.limits import Json, JsonObject, Rejected, as_text, printable, quoted, short_digest
 from a2ui.nodes import Drawing, Node, Placeholder, Tone
+from a2ui.tree.identity import Identities, Path
 from a2ui.tree.links import link_to
 from a2ui.tree.registry import COMPONENT_REGISTRY, properties_of
 from a2ui.tree.state import State
@@ -41,7 +41,7 @@ _STATUSES: dict[str, tuple[str, str, Tone]] = {
     "error": ("Failed", "x", "danger"),
 }
 _GAPS = ("none", "small", "medium", "large")
-_INPUT_TYPES = ("text", "textarea", "number", "email", "password", "date")
+_INPUT_TYPES = ("textarea", "number", "email", "password", "date")
 
 
 def draw(state: State, *, link_hosts: Collection[str] = ()) -> Drawing:
@@ -53,11 +53,11 @@ class _Layout:
     def __init__(self, state: State, link_hosts: Collection[str]) -> None:
         self._state = state
         self._link_hosts = link_hosts
-        self._names = Counter[tuple[str, str]]()
+        self._ids = Identities(state.root)
         self._cells = limits.DRAWN_CELLS
         self.notices: dict[str, None] = {}
 
-    def node(self, spec: JsonObject, path: tuple[int, ...]) -> Node:
+    def node(self, spec: JsonObject, path: Path) -> Node:
         node_id, kind = short_digest(path), spec["type"]
         if not (component := COMPONENT_REGISTRY.get(kind)):
             return Placeholder(id=node_id, label=f"Component type {quoted(kind)} not registered")
@@ -83,7 +83,7 @@ class _Layout:
                 tone = _TONES.get(text("variant"), "neutral")
                 return nodes.Badge(id=node_id, text=label, tone=tone)
             case "button":
-                return self._button(spec)
+                return self._button(spec, path)
             case "card":
                 return nodes.Card(
                     id=node_id, title=text("title"), subtitle=text("subtitle"), children=inner()
@@ -102,7 +102,7 @@ class _Layout:
                 if "action" in spec:
                     label = spec.get("submitLabel", "Submit")
                     own = {"label": label, "action": spec["action"], "variant": "primary"}
-                    children += (self._button(own),)
+                    children += (self._button(own, path),)
                 return nodes.Form(id=node_id, title=text("title"), children=children)
             case "progress":
                 return nodes.Progress(id=node_id, label=text("label"), percent=_percent(spec))
@@ -113,7 +113,7 @@ class _Layout:
             case "list":
                 return nodes.Checklist(id=node_id, steps=tuple(map(_step, spec["items"])))
             case "select" | "input":
-                return self._field(spec)
+                return self._field(spec, path)
         declared = component.schema.get("properties", {})
         properties = {k: _printable(v) for k, v in properties_of(spec).items() if k in declared}
         return nodes.Custom(
@@ -134,14 +134,9 @@ class _Layout:
                     break
         return spec
 
-    def _named(self, kind: str, name: str) -> str:
-        """An id that a control keeps when a patch moves it."""
-        self._names[kind, name] += 1
-        return short_digest(kind, name, self._names[kind, name])
-
-    def _button(self, spec: JsonObject) -> Node:
+    def _button(self, spec: JsonObject, path: Path) -> Node:
         label, given = printable(spec["label"]), spec["action"]
-        node_id = self._named("button", label)
+        node_id, by_place = self._ids.next("button", label, path)
         given = {"type": "submit", "endpoint": given} if isinstance(given, str) else given
         action: nodes.Action | None
         match given["type"]:
@@ -158,6 +153,7 @@ class _Layout:
                     params=given.get("params", {}),
                     seal=limits.digest_of([label, given]),
                     question=question if kind == "confirm" else "",
+                    validates=spec.get("validate"),
                 )
         if not action:
             refusal = f"Link {quoted(label)} not shown: it is neither HTTPS nor to a listed host"
@@ -168,12 +164,13 @@ class _Layout:
             action=action,
             variant=_VARIANTS.get(spec.get("variant", ""), "default"),
             disabled=spec.get("disabled", False),
-            chosen=node_id == self._state.pressed,
+            chosen=self._state.pressed in (node_id, by_place),
         )
 
-    def _field(self, spec: JsonObject) -> Node:
-        node_id = self._named("field", spec["name"])
-        value = self._state.entered.get(node_id, spec.get("value"))
+    def _field(self, spec: JsonObject, path: Path) -> Node:
+        node_id, by_place = self._ids.next("field", spec["name"], path)
+        entered = self._state.entered
+        value = entered.get(node_id, entered.get(by_place, spec.get("value")))
         hint = as_text(spec.get("placeholder"))
         common: dict[str, Any] = {
             "id": node_id,
@@ -185,21 +182,23 @@ class _Layout:
             given = (
                 each if isinstance(each, dict) else {"value": each} for each in spec["options"]
             )
-            options = tuple(
-                fields.option(
-                    each["value"], as_text(each.get("label")), chosen=each["value"] == value
-                )
-                for each in given
-            )
+            labelled = ((each["value"], as_text(each.get("label"))) for each in given)
+            options = fields.options(labelled, [value])
+            # With nothing chosen, a browser would put the first option in place of the value.
+            if not fields.is_blank(value) and not any(each.chosen for each in options):
+                hint = hint or "Choose…"
             return nodes.Select(**common, options=options, hint=hint)
         kind = spec.get("inputType")
         if kind == "checkbox":
             return nodes.Toggle(**common, checked=value is True)
-        if kind == "password" and node_id not in self._state.entered:
+        if kind == "password" and not entered.keys() & {node_id, by_place}:
             value = ""
         if kind == "number":
             common |= {"step": "any"} | {key: as_text(spec.get(key)) for key in ("min", "max")}
-        kind = kind if kind in _INPUT_TYPES else "text"
+        if kind == "date":
+            value, _ = fields.moment_in(kind, as_text(value))
+        if kind not in _INPUT_TYPES:
+            kind = fields.type_showing("text", as_text(value))
         return nodes.Input(**common, type=kind, value=as_text(value), hint=hint)
 
 

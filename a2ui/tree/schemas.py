@@ -49,7 +49,13 @@ SCHEMAS = {
     "badge": _object(label=_SCALAR, text=_SCALAR, content=_SCALAR, variant=_TEXT)
     | {"anyOf": [{"required": [key]} for key in ("label", "text", "content")]},
     "button": _object(
-        "label", "action", label=_NAME, action=_ACTION, variant=_TEXT, disabled=_FLAG
+        "label",
+        "action",
+        label=_NAME,
+        action=_ACTION,
+        variant=_TEXT,
+        disabled=_FLAG,
+        validate=_FLAG,
     ),
     "card": _object(title=_TEXT, subtitle=_TEXT),
     "container": _object(layout=_TEXT, gap=_TEXT),
