@@ -1,13 +1,16 @@
 // Surfaces and component trees: what a person does to one is kept here, and put back after each update.
-import { Entered } from "./surfaces-input.js";
+import { Entered, reset, unreadableIn } from "./surfaces-input.js";
 
 const byId = (id) => document.getElementById(id);
 const views = new Map();
 let place = null;
 
+const stageOf = (form) => ("closed" in form.dataset ? "closed" : form.dataset.asked);
+const unanswered = (form) => ({ stage: stageOf(form), entered: new Entered(), errors: {}, sent: null, cleared: false });
+
 function viewOf(form) {
   if (!views.has(form.id)) {
-    views.set(form.id, { entered: new Entered(), tabs: new Map(), dismissed: new Map(), errors: {}, key: "", sent: null });
+    views.set(form.id, { ...unanswered(form), tabs: new Map(), dismissed: new Map(), key: "" });
   }
   return views.get(form.id);
 }
@@ -16,16 +19,27 @@ function viewOf(form) {
 const wordsOf = (card) =>
   [...card.querySelectorAll("[role=heading], .ui-is-text, .button:not([data-copy])")].map((each) => each.textContent).join();
 
-function show(form) {
-  const view = viewOf(form);
-  // Someone else may have answered, and what is closed shows their input.
-  const entered = view.entered.snapshot();
-  if ("closed" in form.dataset && entered.size) view.entered.forget(form, entered);
+// Input belongs to one question. What was typed before the agent asked belongs to the first.
+function dropStaleInput(form, view) {
+  const stage = stageOf(form);
+  if (stage !== view.stage && (view.stage || stage === "closed")) {
+    Object.assign(view, unanswered(form));
+    reset(form);
+  }
+  view.stage = stage;
   if (view.sent?.version <= Number(byId("live").dataset.version)) {
     view.entered.forget(form, view.sent.values);
     view.sent = null;
   }
+  // Input that is on its way is not lost, whatever becomes of its field.
+  if (!view.sent && view.entered.prune(form)) view.cleared = true;
+}
+
+function show(form) {
+  const view = viewOf(form);
+  dropStaleInput(form, view);
   view.entered.show(form);
+  form.querySelector("[data-cleared]").hidden = !view.cleared;
   for (const id of view.tabs.values()) if (byId(id)) selectTab(byId(id));
   for (const [id, words] of view.dismissed) if (!byId(id) || wordsOf(byId(id)) !== words) view.dismissed.delete(id);
   for (const part of form.querySelectorAll(".ui-is-card, .surface-body")) part.hidden = view.dismissed.has(part.id);
@@ -115,6 +129,8 @@ on("keydown", (event) => {
 on("htmx:configRequest", ({ detail }, form, view) => {
   view.key ||= crypto.getRandomValues(new Uint32Array(4)).join("-");
   detail.parameters.key = view.key;
+  // A browser posts what it cannot read as empty. The server refuses this instead, and says why.
+  for (const field of unreadableIn(form)) detail.parameters[field.name] = "?";
   view.sent = { values: view.entered.snapshot() };
 });
 
@@ -125,7 +141,8 @@ on("htmx:afterRequest", ({ detail: { xhr } }, form, view) => {
   const answer = xhr.getResponseHeader("Content-Type") === "application/json" ? JSON.parse(xhr.responseText) : {};
   if (xhr.status) view.key = "";
   view.errors = answer.errors ?? {};
-  view.sent = answer.version ? { ...view.sent, version: answer.version } : null;
+  view.sent = answer.version && view.sent ? { ...view.sent, version: answer.version } : null;
+  if (answer.version) view.cleared = false;
   for (const dialog of form.querySelectorAll(answer.errors ? "dialog[data-confirms]" : "dialog")) dialog.close();
   show(form);
   revealError(form);

@@ -20,12 +20,10 @@ from tests.a2ui.writing import (
     create,
     data,
     node,
-    part,
     patch,
     text,
 )
 from tests.support.browser import sign_in
-from tests.tasks.reporting import status
 
 ADVERTISED = {"capabilities": {"streaming": True, "extensions": [{"uri": A2UI[0]}]}}
 
@@ -34,29 +32,6 @@ def start(server, page, remote):
     task = server.api.start(server.api.connect(remote.url), "Go")
     sign_in(page, server).goto(f"{server.url}/conversations/{task['conversationId']}")
     return task
-
-
-@pytest.fixture
-def script(server, page):
-    """An agent that only calls the webhook, with its conversation open in the page."""
-
-    class Script:
-        agent = server.api.connect(name="Painter", extensions=[A2UI[0]], a2uiFunctions=True)
-
-        def send(self, drawn, state="working"):
-            return server.api.webhook(self.agent, status(state, part(drawn)))["tasks"][0]
-
-        def open(self, drawn, state="working"):
-            conversation = self.send(drawn, state)["conversationId"]
-            sign_in(page, server).goto(f"{server.url}/conversations/{conversation}")
-
-        def received(self):
-            path = f"/api/webhooks/a2a/{self.agent['id']}/commands"
-            headers = {"Authorization": f"Bearer {self.agent['webhookToken']}"}
-            items = server.api.get(path, headers=headers).json()["items"]
-            return [each["message"]["parts"][0]["data"] for each in items]
-
-    return Script()
 
 
 @pytest.mark.parametrize("version", ["1.0", "0.3"])
