@@ -131,8 +131,9 @@ on("htmx:configRequest", ({ detail }, form, view) => {
   detail.parameters.key = view.key;
   // A browser posts what it cannot read as empty. The server refuses this instead, and says why.
   for (const field of unreadableIn(form)) detail.parameters[field.name] = "?";
-  view.sent = { values: view.entered.snapshot() };
 });
+
+on("htmx:beforeSend", (event, form, view) => (view.sent = { values: view.entered.snapshot() }));
 
 // Errors go beside their fields. Any other refusal is left to toast.js.
 on("htmx:responseError", (event) => event.detail.xhr.status === 422 && event.stopPropagation(), true);

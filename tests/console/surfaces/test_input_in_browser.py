@@ -29,9 +29,9 @@ def test_typing_follows_its_row_or_is_cleared_with_a_notice(script, page):
     )
 
     def rows(*names):
-        return data([{"name": name, "amount": "0"} for name in names], "/rows")
+        return [data([{"name": name, "amount": "0"} for name in names], "/rows")]
 
-    script.open([create(), layout, rows("Ann", "Bob")])
+    script.open([create(), layout, *rows("Ann", "Bob")])
     fields = page.locator(".surface").get_by_role("textbox")
     page.get_by_label("Ann").fill("7")
     page.get_by_label("Bob").fill("5")
@@ -62,13 +62,13 @@ def test_a_surface_sends_what_it_shows_and_nothing_that_cannot_be_read(script, p
         c("4", "TextField", label="Address", value=at("/address")),
         c("5", "DateTimeInput", label="Due", enableDate=True, value=at("/due")),
         c("6", "ChoicePicker", options=options, filterable=True, value=at("/colour")),
-        *button("go", "Go", {"all": at("/")}),
+        *button("go", "Apply", {"all": at("/")}),
     )
     held = {"postcode": "", "share": 150, "address": "a\nb", "colour": ["Red"]}
     script.open([create(), layout, data(held | {"due": "2026-03-02T23:30:00Z"})])
     page.get_by_label("Postcode").press_sequentially("10-12")
     page.get_by_label("Opens").press_sequentially("09")
-    page.get_by_role("button", name="Go").click()
+    page.get_by_role("button", name="Apply").click()
     errors = page.locator(".surface .field-error:visible")
     expect(errors).to_have_text(["Enter a number.", "Enter a valid date or time."])
     expect(page.get_by_label("Postcode")).to_be_focused()
@@ -81,7 +81,7 @@ def test_a_surface_sends_what_it_shows_and_nothing_that_cannot_be_read(script, p
     expect(page.get_by_text("In full")).to_be_hidden()
     page.get_by_label("Filter the options").fill("Blue")
     expect(page.get_by_label("Red")).to_be_visible()
-    page.get_by_role("button", name="Go").click()
+    page.get_by_role("button", name="Apply").click()
     expect(page.locator(".sent")).to_be_visible()
     entered = {"postcode": "01234", "opens": "09:30:00", "share": 100, "due": "2026-04-01"}
     assert contexts(script) == [{"all": held | entered}]
@@ -96,10 +96,10 @@ def test_a_tree_refuses_a_half_typed_date_and_can_be_declined(script, page):
         node("button", label="Decline", action="decline"),
         action="approve",
     )
-    script.open(form, "input-required")
+    script.open(form)
     page.get_by_label("Size").select_option("M")
     script.send(patch("children[2].options", ["S", "L"]), "input-required")
-    expect(page.get_by_label("Size").locator("option")).to_have_count(2)
+    expect(page.get_by_text(CLEARED)).to_be_visible()
     expect(page.get_by_label("Size")).to_have_value("S")
 
     page.get_by_label("Day").press_sequentially("03")
@@ -117,15 +117,15 @@ def test_unsent_typing_shows_in_neither_the_next_question_nor_the_receipt(
     script, server, page, new_page
 ):
     field = c("name", "TextField", label="Name", value=at("/name"))
-    layout = column(text("echo", at("/name")), field, *button("go", "Go", {"name": at("/name")}))
+    layout = column(text("echo", at("/name")), field, *button("go", "Apply", {"name": at("/name")}))
     script.open([create(), layout, data("first", "/name")], "input-required")
     other = sign_in(new_page(), server)
     other.goto(page.url)
     name, echo = other.locator(".surface").get_by_label("Name"), other.locator("[data-follows]")
 
     name.fill("unsent")
-    page.get_by_role("button", name="Go").click()
-    expect(name).to_be_disabled()
+    page.get_by_role("button", name="Apply").click()
+    expect(other.locator(".sent")).to_be_visible()
     expect(name).to_have_value("first")
 
     script.send(data("second", "/name"), "input-required")
