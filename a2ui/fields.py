@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import date, datetime, time
 from decimal import Decimal
 
@@ -25,18 +26,20 @@ class Unacceptable(Exception):
         self.errors = errors
 
 
-def options(given: Iterable[tuple[Json, str]], chosen: Sequence[Json]) -> tuple[Option, ...]:
-    """From values and their labels.
+def option(value: Json, label: str, *, chosen: bool) -> Option:
+    """A browser would alter some values on their way back, so those go by a digest."""
+    text = as_text(value)
+    token = text if _PLAIN_TOKEN.fullmatch(text) else f"#{short_digest(value)}"
+    return Option(token, label or text, value, chosen)
 
-    A value goes by a digest if a browser would alter it on its way back, or if it reads like
-    another, as 1 and "1" do.
-    """
+
+def options(given: Iterable[tuple[Json, str]], chosen: Sequence[Json]) -> tuple[Option, ...]:
+    """From values and their labels. Values that read alike, as 1 and "1" do, are kept apart."""
     made: list[Option] = []
     for value, label in given:
-        text = as_text(value)
-        is_taken = any(each.token == text and not _same(each.value, value) for each in made)
-        token = text if _PLAIN_TOKEN.fullmatch(text) and not is_taken else f"#{short_digest(value)}"
-        made.append(Option(token, label or text, value, any(_same(value, each) for each in chosen)))
+        new = option(value, label, chosen=any(_same(value, each) for each in chosen))
+        is_taken = any(each.token == new.token and not _same(each.value, value) for each in made)
+        made.append(replace(new, token=f"#{short_digest(value)}") if is_taken else new)
     return tuple(made)
 
 
