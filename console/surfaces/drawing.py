@@ -35,6 +35,12 @@ class Drawn:
     sends: bool
     asks: bool
 
+    @property
+    def asked(self) -> str:
+        """What is typed into a surface that asks is kept for as long as this stays the same."""
+        task = self.surface.entry.task
+        return f"{task.pk}:{task.memory.get('asking_since', 0)}" if task and self.asks else ""
+
 
 def draw(entry: Entry, agent: Agent, *, may_operate: bool, sent: Sent | None = None) -> Drawn:
     """With `sent`, a node that the viewers already have is only named."""

@@ -135,6 +135,6 @@ def get_task(request: ApiRequest, task_id: UUID) -> TaskDetail:
     "/tasks/{uuid:task_id}/close", response=TaskDetail, openapi_extra=refusals(403, 404, 409)
 )
 def close_task(request: ApiRequest, task_id: UUID) -> TaskDetail:
-    """End a task in Taskbay alone, without telling its agent."""
+    """End a task without asking its agent. One that polls the webhook gets a `cancel`."""
     closing.close_task(request.auth, readable_task(request.auth, task_id))
     return get_task(request, task_id)

@@ -34,10 +34,11 @@ def enqueue(
 ) -> Command:
     """Store a command that has passed its checks, with its entry and its audit record.
 
-    Its task comes from `change.lock_task`, and its turn from `questions.aim`. `shown` stands in for
-    `parts` in the timeline.
+    Its task comes from `change.lock_task`. `shown` stands in for `parts` in the timeline.
     """
     task = command.task
+    if task and not (command.answers or command.repeats):
+        questions.aim_at_present(command, task)
     parts = [files.archive(part) for part in parts]
     command.conversation = change.conversation
     command.position = change.next_position()

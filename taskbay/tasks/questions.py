@@ -46,21 +46,20 @@ def check_open(task: Task, question_id: str) -> int:
     return turn
 
 
-def aim(command: Command, task: Task, seen: str | None) -> None:
-    """Tie a new command to the question that its sender saw. Raises `Conflict`.
-
-    `seen` is empty if they saw none. If it is None they did not say, and take the task as it is.
-    """
-    sends = command.action == Action.SEND
+def aim(command: Command, task: Task, seen: str) -> None:
+    """Tie a new command to the question that its sender saw, if any. Raises `Conflict`."""
     if seen:
-        command.turn, command.answers = check_open(task, seen), sends
-    elif seen is None:
-        # A second reply is meant for the work that follows the first.
-        command.turn, command.answers = task.turn + task.replied, sends and task.is_waiting
-    else:
-        command.turn = task.turn
-        if reason := obstacle(command):
-            raise refusal(reason)
+        command.turn, command.answers = check_open(task, seen), command.action == Action.SEND
+        return
+    command.turn = task.turn
+    if reason := obstacle(command):
+        raise refusal(reason)
+
+
+def aim_at_present(command: Command, task: Task) -> None:
+    """Tie it to the task as that is now. A second reply is for the work that follows the first."""
+    command.turn = task.turn + task.replied
+    command.answers = task.is_waiting and command.action == Action.SEND
 
 
 def obstacle(command: Command) -> str:

@@ -205,7 +205,7 @@ def _enqueue(change: Change, user: User, submission: Submission, task: Task | No
     )
     if task and command.repeats:
         command.turn, command.answers = command.repeats.turn, command.repeats.answers
-    elif task:
+    elif task and submission.seen is not None:
         questions.aim(command, task, submission.seen)
     if outbox.is_held(change, command):
         raise Conflict(outbox.HELD, code="held")

@@ -21,6 +21,8 @@ def pause(timeline: Timeline, task: Task, status: Status, message: Message) -> N
         return
     if task.is_paused:
         task.turn += 1
+    if not task.is_paused or surfaces.opens_any(message.parts):
+        memory.asking_since = task.turn
     drafts.end_streams(timeline)
     question = content.add_message(timeline, message, Place.QUESTION, status.state)
     _ask_with(timeline, _surfaces_of(timeline, question, message.parts, previous))
@@ -44,6 +46,7 @@ def reopen(timeline: Timeline, task: Task, state: str) -> None:
     if task.is_active and (question := timeline.question):
         _ask_with(timeline, [*_unasked(timeline), *_asked_in(timeline, question)])
         timeline.set(question, turn=task.turn)
+        timeline.memory.asking_since = task.turn
         timeline.change.moved(task, task.state)
         task.question, task.state = question, state
 

@@ -56,6 +56,8 @@ class Memory:
     may_be_answered: bool = False
     # The surfaces that were drawn since that question.
     unasked: list[int] = field(default_factory=list)
+    # The first turn of a run of unanswered questions that only patch their surfaces.
+    asking_since: int = 0
     # The digest of the last A2UI messages, the way that they came and the surface that got them.
     drawn: str = ""
     drawn_by: str = ""

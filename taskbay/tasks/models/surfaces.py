@@ -64,3 +64,10 @@ class Surface(models.Model):
         if self.asked_in is None:
             return task.is_active and not task.forgotten
         return task.is_waiting and task.turn == self.asked_in
+
+    @property
+    def is_closed(self) -> bool:
+        """It takes no input, and not merely while its task waits on something else."""
+        task = self.entry.task
+        is_on_hold = task and task.is_paused and self.current and self.asked_in is None
+        return not (self.takes_input or (is_on_hold and not self.is_answered))

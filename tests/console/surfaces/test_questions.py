@@ -97,3 +97,19 @@ def test_a_tree_keeps_the_input_of_an_answer_that_was_not_sent(admin_client, age
     admin_client.post(f"/commands/{Command.objects.get().pk}/withdraw")
     page = page_of(admin_client, task)
     assert (disabled(page), page.select_one(".surface [type=text]")["value"]) == ([], "After lunch")
+
+
+def test_typing_belongs_to_a_surface_until_that_is_answered_or_drawn_afresh(
+    admin, admin_client, agent
+):
+    def stage(*events):
+        form = page_of(admin_client, report(agent, *events)).select_one("[data-surface]")
+        return "closed" if form.has_attr("data-closed") else form["data-asked"]
+
+    assert stage(status("working", part(LOGIN)), status("input-required", A_FORM)) == ""
+    first = stage(status("input-required", part(LOGIN)))
+    assert stage(status("input-required", part(data("Hurry", "/hint")))) == first
+    afresh = stage(status("input-required", "Another account", part(LOGIN)))
+    say(admin, agent, task_id=Task.objects.get().pk)
+    assert stage(status("working")) == "closed"
+    assert len({"", "closed", first, afresh, stage(status("input-required", part(LOGIN)))}) == 5

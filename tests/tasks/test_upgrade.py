@@ -1,0 +1,83 @@
+"""Work that was open before questions had ids."""
+
+import pytest
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from taskbay.errors import Conflict
+from taskbay.protocol.extensions import A2UI
+from taskbay.protocol.transport import Refused, UnknownTask
+from taskbay.tasks.models import Command, Surface, Task
+from taskbay.tasks.relay import claims, following
+from taskbay.tasks.submit import send_again
+from tests.a2ui.writing import part
+from tests.approvals.asking import program, say, served
+from tests.console.surfaces.test_pages import CARD, LOGIN, pressing
+from tests.tasks.relaying import answer, lose_answer, poll, receive
+from tests.tasks.reporting import message, report, snapshot, status
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+RELEASED = ("tasks", "0003_obscured_paths")
+REMEMBERED_SINCE = ("question", "may_be_answered", "unasked", "asking_since")
+
+
+def asks(words, **fields):
+    return snapshot("input-required", said=message(words, id=words), **fields)
+
+
+def upgrade(prepare):
+    """Take away all that the release did not store, and migrate."""
+    try:
+        apps = MigrationExecutor(connection).migrate([RELEASED]).apps
+        for task in apps.get_model("tasks", "Task").objects.all():
+            task.memory = {k: v for k, v in task.memory.items() if k not in REMEMBERED_SINCE}
+            task.save()
+        prepare(apps)
+    finally:
+        call_command("migrate", verbosity=0)
+
+
+def test_unsent_replies_keep_their_questions(admin):
+    agent = served()
+    tasks = []
+    for name in "moves on", "waits", "is forgotten":
+        say(admin, agent)
+        tasks.append(answer(asks("Staging?", task=name)))
+    moves_on, waits, forgotten = tasks
+    refused = say(admin, agent, task_id=moves_on.pk)
+    lose_answer(Refused("Busy"))
+    following.release(forgotten, UnknownTask("Gone"))
+    first, second = (say(admin, agent, task_id=waits.pk) for _ in range(2))
+
+    upgrade(lambda apps: apps.get_model("tasks", "Command").objects.update(turn=0))
+
+    assert Task.objects.waiting().get() == moves_on
+    Task.objects.exclude(pk=moves_on.pk).update(due_at=None)
+    poll(moves_on, asks("Production?", task="moves on"))
+    with pytest.raises(Conflict, match="asked something else"):
+        send_again(admin, Command.objects.get(pk=refused.pk))
+    (leaving,) = claims.claim_due(0).commands
+    assert leaving == first
+    receive(leaving, snapshot("working", task="waits"))
+    assert claims.claim_due(0).commands == [second]
+
+
+def test_surfaces_still_take_their_answers(admin, admin_client):
+    agent = program(A2UI[0])
+    waiting = report(agent, status("input-required", part(CARD), task="waiting"))
+    drawing = report(agent, status("working", part(LOGIN), task="drawing"))
+    pressing(admin_client, report(agent, status("input-required", part(CARD), task="resent")))()
+    (failed,) = Command.objects.all()
+    Command.objects.update(status="failed")
+    send_again(admin, failed)
+
+    def name_the_first_press(apps):
+        apps.get_model("tasks", "Surface").objects.exclude(answer=None).update(answer=failed.pk)
+
+    upgrade(name_the_first_press)
+
+    assert Surface.objects.get(entry__task=failed.task_id).is_answered
+    report(agent, status("input-required", "Sign in", task="drawing"))
+    assert [pressing(admin_client, task)().status_code for task in (waiting, drawing)] == [200, 200]
