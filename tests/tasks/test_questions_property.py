@@ -131,7 +131,7 @@ class Team:
     def relay_runs(self):
         fate = self.die.choice(FATES)
         if not self.has_card:
-            collected, _ = mailbox.collect(self.agent, 0)
+            collected = mailbox.collect(self.agent, 0)[0] if fate == "arrives" else []
             for command in collected:
                 if command.pk not in self.answers.values():
                     self.hear(command)
@@ -240,4 +240,3 @@ def test_each_question_gets_at_most_one_answer_and_only_its_own(make_user, setti
     routes = {(bool(each.outcome), each.structured, bool(each.surface_id)) for each in delivered}
     assert len(routes) == 4, "Words, a form, a press and a decision should each have arrived."
     assert any(each.repeats_id for each in delivered)
-    print("STATS", len(delivered), sum(bool(e.repeats_id) for e in delivered))
