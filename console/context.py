@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.http import HttpRequest
+from django.utils.crypto import salted_hmac
 
 from console import inbox
 from taskbay.accounts.models import User
@@ -62,10 +63,19 @@ def frame(request: HttpRequest) -> dict[str, object]:
     return {
         "route": request.resolver_match and request.resolver_match.url_name,
         "sections": SECTIONS,
+        "draft_owner": functools.partial(_draft_owner, request),
         # Templates call these, so a fragment that shows no count costs no query.
         "inbox_count": _lazily(inbox.count, request),
         "unread_count": _lazily(unread.count, request),
     }
+
+
+def _draft_owner(request: HttpRequest) -> str:
+    """Whose drafts the page may read. Another installation at this address has the same ids."""
+    user = getattr(request, "user", None)
+    if not isinstance(user, User):
+        return ""
+    return salted_hmac("console.drafts", str(user.pk), algorithm="sha256").hexdigest()[:16]
 
 
 def _lazily(count: Callable[[User], int], request: HttpRequest) -> Callable[[], int]:

@@ -1,4 +1,3 @@
-from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from django.views.generic import RedirectView
 
@@ -21,8 +20,9 @@ from console.views import (
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="inbox"), name="home"),
     path("login", signin.SignIn.as_view(), name="login"),
-    path("logout", LogoutView.as_view(), name="logout"),
+    path("logout", signin.SignOut.as_view(), name="logout"),
     path("admin/login/", signin.admin_sign_in, name="admin_login"),
+    path("admin/logout/", signin.SignOut.as_view(), name="admin_logout"),
     path("admin/password_change/", signin.admin_password, name="admin_password"),
     path("setup", signin.setup, name="setup"),
     path("healthz", health.healthz, name="healthz"),

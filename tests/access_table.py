@@ -208,6 +208,7 @@ ROUTES = [
     Route("GET", "admin/login/", N.ADMIN),
     Route("GET", "admin/password_change/", N.ADMIN),
     Route("POST", "logout", N.TOKEN_OF_ITS_OWN),
+    Route("POST", "admin/logout/", N.TOKEN_OF_ITS_OWN),
 ]
 
 SOCKETS = {

@@ -116,7 +116,7 @@ def test_django_admin_is_for_admins_alone(world, person):
         if is_django_admin(route, pattern):
             path = re.sub(r"<\w+:\w+>|<\w+>|\(\?P<\w+>[^)]*\)", "1", route).replace("^", "")
             response = client.get("/" + path.removesuffix("$"))
-            assert outcome(response) in ("sign in", "not found") or route == "admin/logout/", route
+            assert outcome(response) in ("sign in", "not found"), route
 
 
 @async_to_sync

@@ -1,8 +1,9 @@
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
 from django.contrib import auth
-from django.contrib.auth.views import LoginView, redirect_to_login
+from django.contrib.auth.views import LoginView, LogoutView, redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -24,6 +25,16 @@ class SignIn(LoginView):
         provider = settings.TASKBAY_OIDC_NAME if settings.TASKBAY_OIDC_ISSUER else ""
         nobody_yet = not User.objects.exists()
         return super().get_context_data(nobody_yet=nobody_yet, provider=provider, **kwargs)
+
+
+class SignOut(LogoutView):
+    """Stands in for Django admin's too, so that there is one way out."""
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        response = super().post(request, *args, **kwargs)
+        # drafts.js empties its store on seeing this. Clear-Site-Data would need HTTPS.
+        response.set_cookie("signed_out", "1", timedelta(days=7), samesite="Lax")
+        return response
 
 
 def admin_sign_in(request: HttpRequest) -> HttpResponse:
