@@ -1,6 +1,7 @@
 """What the frame around every page needs."""
 
 import functools
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
 from console import inbox
+from console.returns import page_of
 from taskbay.accounts.models import User
 from taskbay.notifications import unread
 
@@ -64,6 +66,8 @@ def frame(request: HttpRequest) -> dict[str, object]:
         "route": request.resolver_match and request.resolver_match.url_name,
         "sections": SECTIONS,
         "draft_owner": functools.partial(_draft_owner, request),
+        "form_page": functools.partial(page_of, request),
+        "form_key": uuid.uuid4,
         # Templates call these, so a fragment that shows no count costs no query.
         "inbox_count": _lazily(inbox.count, request),
         "unread_count": _lazily(unread.count, request),

@@ -1,9 +1,8 @@
 from functools import wraps
 
 from django.http import HttpResponse, HttpResponseBase
-from django.views.decorators.http import require_POST
 
-from console.guards import P, SignedInRequest, View, signed_in
+from console.guards import P, SignedInRequest, View, post_only, signed_in
 from taskbay.errors import Refusal
 from taskbay.protocol.text import printable
 
@@ -21,4 +20,4 @@ def action(view: View[P]) -> View[P]:
             text = printable(str(refusal))
             return HttpResponse(text, "text/plain; charset=utf-8", refusal.status)
 
-    return signed_in(require_POST(explained))
+    return signed_in(post_only(explained))

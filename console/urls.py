@@ -20,9 +20,9 @@ from console.views import (
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="inbox"), name="home"),
     path("login", signin.SignIn.as_view(), name="login"),
-    path("logout", signin.SignOut.as_view(), name="logout"),
+    path("logout", signin.sign_out, name="logout"),
     path("admin/login/", signin.admin_sign_in, name="admin_login"),
-    path("admin/logout/", signin.SignOut.as_view(), name="admin_logout"),
+    path("admin/logout/", signin.sign_out, name="admin_logout"),
     path("admin/password_change/", signin.admin_password, name="admin_password"),
     path("setup", signin.setup, name="setup"),
     path("healthz", health.healthz, name="healthz"),

@@ -6,11 +6,10 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST
 
 from console.forms.agents import CredentialsForm, GrantForm
-from console.guards import SignedInRequest, admin_only
-from console.views.connecting import show_token, webhook_url
+from console.guards import SignedInRequest, admin_only, post_only
+from console.views.connecting import issue_token, webhook_url
 from taskbay.agents import registry
 from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.agents.models import Agent, Grant
@@ -18,7 +17,7 @@ from taskbay.approvals.models import Policy
 
 
 @admin_only
-@require_POST
+@post_only
 def refresh(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     agent = get_object_or_404(Agent.objects.exclude(card_url=""), pk=agent_id)
     registry.refresh_card(agent)
@@ -43,10 +42,9 @@ def settings(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 
 
 @admin_only
-@require_POST
+@post_only
 def rotate_token(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
-    agent = get_object_or_404(Agent, pk=agent_id)
-    return show_token(request, agent, registry.rotate_webhook_token(agent, by=request.user))
+    return issue_token(request, get_object_or_404(Agent, pk=agent_id))
 
 
 @admin_only
@@ -64,7 +62,7 @@ def access(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 
 
 @admin_only
-@require_POST
+@post_only
 def revoke(request: SignedInRequest, grant_id: int) -> HttpResponse:
     grant = get_object_or_404(Grant, pk=grant_id)
     revoke_grant(grant, by=request.user)

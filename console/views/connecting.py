@@ -5,13 +5,17 @@ import shlex
 from string import Template
 
 from django.conf import settings
+from django.contrib import messages
+from django.db import transaction
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.debug import sensitive_post_parameters
-from django_htmx.http import replace_url
+from django_htmx.http import HttpResponseClientRedirect, replace_url
 
 from console.forms.agents import ConnectForm, RegisterForm
 from console.guards import SignedInRequest, admin_only
+from taskbay.accounts import formkeys
 from taskbay.agents import registry
 from taskbay.agents.models import Agent
 
@@ -32,7 +36,7 @@ def connect(request: SignedInRequest) -> HttpResponse:
         return render(request, "console/agents/connect.html", {"form": form})
     agent = form.agent
     if "connect" in request.POST and form.is_reviewed:
-        return show_token(request, agent, registry.connect(agent, by=request.user), is_new=True)
+        return issue_token(request, agent)
     context = {
         "form": form,
         "agent": agent,
@@ -49,7 +53,19 @@ def register(request: SignedInRequest) -> HttpResponse:
     if not form.is_valid():
         return render(request, "console/agents/register.html", {"form": form})
     agent = registry.webhook_agent(form.cleaned_data["name"], form.cleaned_data["extensions"])
-    return show_token(request, agent, registry.connect(agent, by=request.user), is_new=True)
+    return issue_token(request, agent)
+
+
+@transaction.atomic
+def issue_token(request: SignedInRequest, agent: Agent) -> HttpResponse:
+    """Connect a new agent, or replace the token of one that is connected."""
+    is_new = agent._state.adding
+    if formkeys.is_repeat(request):
+        messages.warning(request, formkeys.REPEATED)
+        url = reverse("agents") if is_new else reverse("agent_settings", args=[agent.pk])
+        return HttpResponseClientRedirect(url) if "HX-Request" in request.headers else redirect(url)
+    issue = registry.connect if is_new else registry.rotate_webhook_token
+    return show_token(request, agent, issue(agent, by=request.user), is_new=is_new)
 
 
 def show_token(

@@ -7,10 +7,10 @@ from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from console.forms.notifications import ChannelForm, PreferencesForm
-from console.guards import SignedInRequest, admin_only, signed_in
+from console.guards import SignedInRequest, admin_only, post_only, signed_in
 from console.notifications import listing
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
@@ -37,8 +37,8 @@ def follow(request: SignedInRequest, pk: UUID) -> HttpResponse:
     return redirect(notification.notice)
 
 
-@require_POST
 @signed_in
+@post_only
 @transaction.atomic
 def read_all(request: SignedInRequest) -> HttpResponse:
     mark_read(Notification.objects.filter(user=request.user))
@@ -56,8 +56,8 @@ def preferences(request: SignedInRequest) -> HttpResponse:
 
 
 @sensitive_post_parameters("url")
-@require_POST
 @signed_in
+@post_only
 def add_own_channel(request: SignedInRequest) -> HttpResponse:
     form = ChannelForm(request.POST)
     if _added(request, form, request.user):
@@ -75,8 +75,8 @@ def team_channels(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     return render(request, "console/agents/channels.html", {"agent": agent, "channel_form": form})
 
 
-@require_POST
 @signed_in
+@post_only
 def try_channel(request: SignedInRequest, pk: int) -> HttpResponse:
     channel = _managed_channel(request.user, pk)
     try:
@@ -89,8 +89,8 @@ def try_channel(request: SignedInRequest, pk: int) -> HttpResponse:
     return _back_to(channel)
 
 
-@require_POST
 @signed_in
+@post_only
 def remove_channel(request: SignedInRequest, pk: int) -> HttpResponse:
     channel = _managed_channel(request.user, pk)
     channels.remove_channel(request.user, channel)

@@ -8,11 +8,11 @@ from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 
 from console.forms.personal import BrowserForm, PasswordForm, ProfileForm, TokenForm
-from console.guards import SignedInRequest, signed_in
-from taskbay.accounts import tokens
+from console.guards import SignedInRequest, post_only, signed_in
+from taskbay.accounts import formkeys, tokens
 from taskbay.accounts.models import User
 from taskbay.accounts.ratelimit import spend
 from taskbay.audit.log import record
@@ -29,7 +29,7 @@ def general(request: SignedInRequest) -> HttpResponse:
 
 
 @signed_in
-@require_POST
+@post_only
 def profile(request: SignedInRequest) -> HttpResponse:
     # A form writes to its instance even when it is invalid, and the sidebar shows `request.user`.
     form = ProfileForm(request.POST, instance=User.objects.get(pk=request.user.pk))
@@ -43,7 +43,7 @@ def profile(request: SignedInRequest) -> HttpResponse:
 
 
 @signed_in
-@require_POST
+@post_only
 def browser(request: SignedInRequest) -> HttpResponse:
     form = BrowserForm(request.POST)
     if not form.is_valid():
@@ -56,7 +56,7 @@ def browser(request: SignedInRequest) -> HttpResponse:
 
 @sensitive_post_parameters()
 @signed_in
-@require_POST
+@post_only
 def password(request: SignedInRequest) -> HttpResponse:
     try:
         spend(f"password:{request.user.pk}", PASSWORD_TRIES_A_MINUTE, "tries")
@@ -78,7 +78,11 @@ def password(request: SignedInRequest) -> HttpResponse:
 def api_tokens(request: SignedInRequest) -> HttpResponse:
     form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
     if form.is_valid():
-        secret = tokens.issue_token(request.user, form.cleaned_data["label"], by=request.user)
+        with transaction.atomic():
+            if formkeys.is_repeat(request):
+                messages.warning(request, formkeys.REPEATED)
+                return redirect("token_settings")
+            secret = tokens.issue_token(request.user, form.cleaned_data["label"], by=request.user)
         form = TokenForm()
     context = {
         "form": form,
@@ -89,7 +93,7 @@ def api_tokens(request: SignedInRequest) -> HttpResponse:
 
 
 @signed_in
-@require_POST
+@post_only
 def revoke_token(request: SignedInRequest, pk: int) -> HttpResponse:
     tokens.revoke_token(get_object_or_404(request.user.tokens, pk=pk), by=request.user)
     messages.success(request, "The token is revoked.")

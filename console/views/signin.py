@@ -12,9 +12,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from console.forms.signin import FirstAdminForm, SignInForm
-from console.guards import SignedInRequest, admin_only
+from console.guards import SignedInRequest, admin_only, post_only, turn_away
+from console.returns import referring_page
 from taskbay.accounts import users
 from taskbay.accounts.models import User
+from taskbay.accounts.signin import attempted_username
 
 
 class SignIn(LoginView):
@@ -27,14 +29,34 @@ class SignIn(LoginView):
         return super().get_context_data(nobody_yet=nobody_yet, provider=provider, **kwargs)
 
 
-class SignOut(LogoutView):
+@never_cache
+@post_only
+def sign_out(request: HttpRequest) -> HttpResponse:
     """Stands in for Django admin's too, so that there is one way out."""
+    return _dropping_drafts(LogoutView.as_view()(request))
 
-    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        response = super().post(request, *args, **kwargs)
-        # drafts.js empties its store on seeing this. Clear-Site-Data would need HTTPS.
-        response.set_cookie("signed_out", "1", timedelta(days=7), samesite="Lax")
-        return response
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """A token goes stale when anyone signs in, and its cookie may go with the session's."""
+    if "HX-Request" in request.headers:
+        return turn_away(request)
+    route = request.resolver_match and request.resolver_match.url_name
+    page = referring_page(request)
+    if request.user.is_authenticated:
+        # Several tabs were waiting at the sign-in page, and another was first.
+        if route == "login" and attempted_username(request, None) == request.user.folded_username:
+            return redirect(SignIn(request=request).get_success_url())
+    elif page and route in ("logout", "admin_logout"):
+        return _dropping_drafts(redirect("login"))
+    elif page and route not in ("login", "setup"):
+        return turn_away(request)
+    return render(request, "403_csrf.html", {"page": page}, status=403)
+
+
+def _dropping_drafts(response: HttpResponse) -> HttpResponse:
+    """drafts.js empties its store on seeing this cookie. Clear-Site-Data would need HTTPS."""
+    response.set_cookie("signed_out", "1", timedelta(days=7), samesite="Lax")
+    return response
 
 
 def admin_sign_in(request: HttpRequest) -> HttpResponse:

@@ -1,7 +1,6 @@
 // What every page needs. Each module listens on the document, so later content works too.
 import "./assigning.js";
 import "./copy.js";
-import "./drafts.js";
 import "./overlays.js";
 import "./pulse.js";
 import "./shortcuts.js";

@@ -4,14 +4,15 @@ import axes.admin  # noqa: F401  Registers the pages that are taken away below.
 from axes.models import AccessAttempt, AccessFailureLog, AccessLog
 from django import forms
 from django.conf import settings
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.forms import BaseUserCreationForm, UserChangeForm
 from django.contrib.auth.models import Group
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
+from taskbay.accounts import formkeys
 from taskbay.accounts.models import ApiToken, Identity, Role, Team, User
 from taskbay.accounts.tokens import issue_token
 from taskbay.accounts.users import is_last_admin
@@ -111,7 +112,11 @@ class ApiTokenAdmin(AuditedAdmin[ApiToken]):
         form = TokenForm(request.POST or None)
         context = self.admin_site.each_context(request) | {"title": "Issue an API token"}
         if form.is_valid():
-            context["secret"] = issue_token(**form.cleaned_data, by=request.user)
+            with transaction.atomic():
+                if formkeys.is_repeat(request):
+                    messages.warning(request, formkeys.REPEATED)
+                    return redirect("admin:accounts_apitoken_changelist")
+                context["secret"] = issue_token(**form.cleaned_data, by=request.user)
         return render(request, "admin/issue_token.html", context | {"form": form})
 
 

@@ -130,3 +130,12 @@ class ApiToken(models.Model):
 
     def __str__(self) -> str:
         return f"{self.label or 'Token'} of {self.user.username}"
+
+
+class FormKey(models.Model):
+    """The key of a form that has issued a token."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+
+    def __str__(self) -> str:
+        return self.digest

@@ -25,7 +25,7 @@ def test_signing_in_and_out_is_recorded(client, operator):
     assert sign_in(client, "OPERATOR").url == "/inbox"
     assert last_record() == ("operator", "user.signed_in", "operator")
     assert client.get("/", follow=True).request["PATH_INFO"] == "/inbox"
-    assert client.get("/logout").status_code == 405
+    assert client.get("/logout", follow=True).request["PATH_INFO"] == "/inbox"
     assert client.post("/logout").url == "/login"
     assert last_record() == ("operator", "user.signed_out", "operator")
     assert client.get("/inbox").url == "/login?next=/inbox"

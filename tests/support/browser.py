@@ -1,3 +1,5 @@
+import time
+
 from tests.support.server import PASSWORD
 from tests.support.waiting import PATIENCE
 
@@ -41,14 +43,39 @@ class Watch:
 
 
 def once_loaded(action):
-    """Playwright acts on an element as soon as it is parsed, before the page's scripts have run."""
+    """Playwright acts on an element as soon as it is parsed, before the page's scripts have run.
+
+    It is also quicker than any person, so each action is marked as one of its own. For a double
+    click, use `double_click`.
+    """
 
     def act(locator, *arguments, **options):
         locator.wait_for(state="attached")
         locator.page.wait_for_load_state("domcontentloaded")
+        locator.evaluate("() => dispatchEvent(new Event('input'))")
         return action(locator, *arguments, **options)
 
     return act
+
+
+def double_click(locator, between=lambda: None, gap=0.3):
+    """Click twice at one spot, `gap` seconds apart by the events' own clock, however long
+    `between` waits for the first click to change the page."""
+    page = locator.page
+    page.wait_for_load_state()
+    locator.hover()
+    box = locator.bounding_box()
+    spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2, "button": "left"}
+    devtools, start = page.context.new_cdp_session(page), time.time()
+
+    def click(count, at):
+        for kind in "mousePressed", "mouseReleased":
+            event = spot | {"type": kind, "clickCount": count, "timestamp": at}
+            devtools.send("Input.dispatchMouseEvent", event)
+
+    click(1, start)
+    between()
+    click(2, start + gap)
 
 
 def sign_in(page, server, username="admin", password=PASSWORD):
