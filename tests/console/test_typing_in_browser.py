@@ -151,7 +151,7 @@ def test_a_surface_comes_back_unless_it_changed_and_without_secrets(server, page
     page.context.clear_cookies()
     press(page, "Go")
     press(page, "Sign in")
-    page.wait_for_url("**/login?*")
+    page.wait_for_url("**/login?next=/conversations/*")
     assert "hush-hush" not in stored(page)
     if is_redrawn:
         server.api.webhook(agent, status("working", part([data("Oslo", "/city")])))

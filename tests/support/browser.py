@@ -1,4 +1,5 @@
 import time
+from contextlib import suppress
 
 from tests.support.server import PASSWORD
 from tests.support.waiting import PATIENCE
@@ -48,11 +49,13 @@ def once_loaded(action):
     It is also quicker than any person, so each action is marked as one of its own. For a double
     click, use `double_click`.
     """
+    from playwright.sync_api import Error
 
     def act(locator, *arguments, **options):
         locator.wait_for(state="attached")
         locator.page.wait_for_load_state("domcontentloaded")
-        locator.evaluate("() => dispatchEvent(new Event('input'))")
+        with suppress(Error):  # The page may be giving way to the next.
+            locator.page.evaluate("dispatchEvent(new Event('input'))")
         return action(locator, *arguments, **options)
 
     return act
