@@ -16,8 +16,10 @@ export const sendingForms = () => [...document.querySelectorAll("form[method=pos
 export const keyOf = (form) => ["id", "action", "hx-post"].map((name) => form.getAttribute(name)).join();
 
 function valueOf(field) {
-  if (field.options) return [...field.selectedOptions].map((option) => option.value);
-  return isBox(field) ? field.checked : field.value;
+  if (!field.options) return isBox(field) ? field.checked : field.value;
+  // Django admin's list of chosen items selects them only as its form is sent.
+  const chosen = field.closest(".selector-chosen") ? field.options : field.selectedOptions;
+  return [...chosen].map((option) => option.value);
 }
 
 // What a form is about: an approval's revision, a question, a version of the conversation.

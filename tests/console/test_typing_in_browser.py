@@ -114,14 +114,17 @@ def test_the_url_of_a_channel_is_not_kept(server, page):
     assert "hush-hush" not in stored(page)
 
 
-def test_a_form_in_admin_comes_back(server, page):
+def test_a_form_in_admin_comes_back_after_a_reload(server, page):
     sign_in(page, server).goto(f"{server.url}/admin/accounts/team/add/")
     page.get_by_label("Name:").fill("Night shift")
+    page.locator("#id_members_from").select_option(label="admin")
+    page.locator("#id_members_add").click()
+    page.locator("#id_members_to").select_option([])
     page.context.clear_cookies(name="sessionid")
-    press(page, "Save")
+    page.reload()
     sign_in_again(page)
     expect(page.get_by_label("Name:")).to_have_value("Night shift")
-    expect(page.locator("#unsent")).to_be_visible()
+    expect(page.locator("#id_members_to option")).to_have_text(["admin"])
 
 
 def test_a_tab_from_before_signing_in_again_reloads_with_its_text(server, page):
