@@ -82,9 +82,11 @@ if (form) {
     if (detail.total) progress.value = Math.max(progress.value, detail.loaded / detail.total);
   });
   form.addEventListener("htmx:responseError", (event) => {
-    if (!event.detail.xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return;
+    const { xhr } = event.detail;
+    // The toast has the way on from an ended session.
+    if (xhr.getResponseHeader("Taskbay-Session") || !xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return;
     event.stopPropagation();
-    explain(event.detail.xhr.responseText);
+    explain(xhr.responseText);
   });
   form.addEventListener("htmx:beforeOnLoad", (event) => startedBy(event.detail.xhr) && event.preventDefault());
   form.addEventListener("htmx:afterRequest", ({ detail }) => {

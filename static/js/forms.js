@@ -60,3 +60,4 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
 
 document.addEventListener("taskbay:updated", review);
 document.addEventListener("htmx:load", review);
+review();

@@ -76,7 +76,7 @@ def press_button(user: User, surface_id: int, press: Press, *, occasion: str, ke
         identity=identity,
         conversation_id=conversation.pk,
         task_id=task.pk if task else None,
-        question_id=task and questions.open_id(task),
+        question_id=questions.open_id(task) if task else None,
         structured=True,
         surface=surface,
     )
