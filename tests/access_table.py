@@ -206,6 +206,7 @@ ROUTES = [
     Route("POST", "surfaces/<int:pk>/press", N.OPERATE, "surface"),
     Route("POST", "tasks/<uuid:pk>/cancel", N.OPERATE, "task"),
     Route("POST", "tasks/<uuid:pk>/close", N.OPERATE, "task"),
+    Route("POST", "tasks/<uuid:pk>/check", N.OPERATE, "task"),
     # These send everyone to the sign-in page, or refuse everyone.
     Route("GET", "setup", N.FIRST_ADMIN),
     Route("GET", "admin/login/", N.ADMIN),

@@ -69,6 +69,14 @@ def test_the_question_ends_when_its_task_is_closed(server, run):
     assert end_of(shell) == ("", "admin ended the task without an answer.\n", 1)
 
 
+@pytest.mark.parametrize("script", [ASK, SIGN_OFF])
+def test_a_cancellation_overrules_an_answer_that_is_collected_with_it(script):
+    (program,) = re.findall(r"jq -c '(\.items.*)'", script)
+    polled = '{"items": [{"action": "send"}, {"action": "cancel"}]}'
+    chosen = subprocess.check_output(["jq", "-c", program], input=polled, text=True)
+    assert chosen == '{"action":"cancel"}\n'
+
+
 EDITED = (
     'Not signed off: "Ship \\"build\\" 42" was edited to "Ship build 41" before it was approved.\n'
 )

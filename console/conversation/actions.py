@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django_htmx.http import HttpResponseClientRedirect
@@ -9,10 +10,13 @@ from django_htmx.http import HttpResponseClientRedirect
 from console.conversation.composer import Composer
 from console.guards import SignedInRequest
 from console.refusals import action
+from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
+from taskbay.errors import Forbidden
 from taskbay.tasks import withdrawal
 from taskbay.tasks.closing import close_task
 from taskbay.tasks.models import Action, Command, Task
+from taskbay.tasks.push import prompt
 from taskbay.tasks.submit import Submission, send_again, submit
 
 
@@ -50,11 +54,23 @@ def close(request: SignedInRequest, pk: UUID) -> HttpResponse:
     return HttpResponse(status=204)
 
 
+@action
+@transaction.atomic
+def check(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    """Ask an agent once more for a task that it had forgotten."""
+    task = get_object_or_404(Task.objects.readable_by(request.user), pk=pk)
+    if not may_operate(request.user, task.agent, task.skill_id):
+        raise Forbidden("You may read this task, but not operate it.")
+    if locked := Task.objects.select_for_update(no_key=True).filter(pk=pk, forgotten=True).first():
+        prompt(locked)
+    return HttpResponse(status=204)
+
+
 def sent(request: SignedInRequest, command: Command, shown: UUID | None) -> HttpResponse:
     """Stay on the page, unless the command went to another conversation than it shows."""
     url = command.conversation.get_absolute_url()
     if "HX-Request" not in request.headers:
         return redirect(url)
-    if command.conversation_id == shown:
-        return HttpResponse(status=204)
+    if command.conversation_id == shown:  # Until the page has this version, it is behind.
+        return HttpResponse(status=204, headers={"Taskbay-Version": str(command.entry.version)})
     return HttpResponseClientRedirect(url)

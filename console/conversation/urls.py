@@ -19,5 +19,6 @@ urlpatterns = [
     path("tasks/<uuid:pk>/events", task_page.events, name="task_events"),
     path("tasks/<uuid:pk>/cancel", actions.cancel, name="cancel_task"),
     path("tasks/<uuid:pk>/close", actions.close, name="close_task"),
+    path("tasks/<uuid:pk>/check", actions.check, name="check_task"),
     path("", include("console.rendering.urls")),
 ]

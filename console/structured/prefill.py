@@ -15,7 +15,7 @@ from taskbay.tasks.models import Action, Entry, Place, Task
 class Prefill:
     values: JsonObject
     from_answer: bool = False
-    # The id of an unanswered question with the same fields. What was typed there still applies.
+    # The id of an unanswered question with the very same form. What was typed there is kept.
     continues: str = ""
 
 
@@ -27,7 +27,7 @@ def prefill_for(task: Task, question: Entry, form: Form) -> Prefill:
     since = previous if previous and before else question
     replies = task.commands.filter(action=Action.SEND, answers=True, position__gt=since.position)
     if not (reply := replies.order_by("position").last()):
-        continues = "" if since is question else questions.id_of(task.pk, since.turn)
+        continues = questions.id_of(task.pk, since.turn) if before == form else ""
         return Prefill(form.defaults, continues=continues)
     given = reply.parts[0].get("data") if reply.structured and not reply.surface_id else None
     if not isinstance(given, dict):
@@ -47,4 +47,4 @@ def _form_like(form: Form, question: Entry) -> Form | None:
 
 
 def _fields(form: Form) -> list[object]:
-    return [(each.name, each.control, list(each.options)) for each in form.properties]
+    return [form.title, *((each.name, each.control, *each.options) for each in form.properties)]

@@ -6,12 +6,13 @@ const GONE = "What this was meant for is no longer open.";
 const taskOf = (destination) => destination.split(":")[0];
 
 export class Target {
-  // Null for as long as the page's first offer will do.
+  // The draft's, for as long as there is one.
   pinned = null;
-  #chosen = false;
+  // What the person or a link chose for the next draft, and whether the page has ever offered it.
+  #choice = null;
   #wasOffered = false;
-  // What this person has just answered, for as long as the page still offers it.
-  #answered = null;
+  // What this person has just answered, and the version at which the page will know.
+  #sent = null;
 
   constructor(form, { hasDraft, changed }) {
     Object.assign(this, { form, hasDraft, changed });
@@ -24,27 +25,40 @@ export class Target {
     document.addEventListener("taskbay:updated", () => this.#updated());
   }
 
-  // A draft from before a reload comes first, and then what the link to this page names.
+  // A draft from before a reload keeps its destination. The link to this page names the next one's.
   start(saved) {
     const query = new URLSearchParams(location.search);
-    const linked = query.get("question") || (query.get("task") && this.#option(query.get("task"))?.value) || null;
-    const asked = [...document.querySelectorAll("[data-question]")].find(({ dataset }) => dataset.question === linked);
-    asked?.scrollIntoView({ block: "center" });
-    if (query.get("question")) history.replaceState(null, "", `?task=${encodeURIComponent(taskOf(linked))}${location.hash}`);
-    [this.pinned, this.#chosen] = [saved ?? linked, saved === null && linked !== null];
+    const [question, task] = [query.get("question"), query.get("task")];
+    this.pinned = saved;
+    if (question) this.#choice = question;
+    else if (task) this.#choice = this.#option(task)?.value ?? (this.#offered ? `${task}:none` : null);
+    this.#wasOffered = this.#choice !== null && this.#isOffered(this.#choice);
+    if (this.#wasOffered) {
+      document.querySelector(`[data-question="${CSS.escape(this.#choice)}"]`)?.scrollIntoView({ block: "center" });
+      history.replaceState(null, "", `?task=${taskOf(this.#choice)}${location.hash}`);
+    }
     this.#show();
   }
 
   edited() {
-    if (this.hasDraft()) this.pinned ??= this.#offered;
-    else if (!this.#chosen) this.pinned = null;
+    this.pinned = this.hasDraft() ? this.#destination : null;
     this.#show();
   }
 
-  sent(destination) {
-    this.#answered = /:\d+$/.test(destination) && this.#isOffered(destination) ? destination : null;
+  sent(destination, version) {
+    this.#sent = /:\d+$/.test(destination) ? { destination, version } : null;
     // What was typed while it was being sent cannot answer a question that has come since.
-    [this.pinned, this.#chosen] = [this.hasDraft() ? this.#after(destination) : null, false];
+    this.pinned = this.hasDraft() ? this.#after(destination) : null;
+    if (destination === this.#choice) this.#dropChoice();
+  }
+
+  get #destination() {
+    return this.pinned ?? this.#choice ?? this.#offered;
+  }
+
+  get #answered() {
+    const isBehind = Number(document.getElementById("live")?.dataset.version) < this.#sent?.version;
+    return isBehind ? this.#sent.destination : null;
   }
 
   get #select() {
@@ -71,28 +85,31 @@ export class Target {
   }
 
   #choose(destination) {
-    [this.pinned, this.#chosen] = [destination, true];
+    [this.pinned, this.#choice, this.#wasOffered] = [destination, destination, true];
     this.changed();
   }
 
+  #dropChoice() {
+    this.#choice = null;
+    history.replaceState(null, "", location.pathname + location.hash);
+  }
+
+  // A choice that closes passes to its own task's next question, or lapses if no other question
+  // could take the next words by mistake.
   #updated() {
-    if (this.#answered && !this.#isOffered(this.#answered)) this.#answered = null;
-    // With nothing typed, a choice that has closed passes to its own task's next question, or lapses
-    // if no other question could take the next words by mistake.
-    if (this.#chosen && this.#wasOffered && !this.hasDraft() && !this.#isOffered(this.pinned)) {
-      const next = this.#option(this.pinned)?.value;
-      if (next) this.pinned = next;
-      else if (!this.#offered) this.#chosen = false;
+    if (this.#choice && this.#wasOffered && !this.#isOffered(this.#choice)) {
+      const next = this.#option(this.#choice)?.value;
+      if (next) this.#choice = next;
+      else if (!this.#offered) this.#dropChoice();
     }
     this.edited();
   }
 
   #show() {
-    const destination = this.pinned ?? this.#offered;
+    const destination = this.#destination;
     const isBehind = this.#answered && destination === `${taskOf(this.#answered)}:none`;
     const option = isBehind || this.#isOffered(destination) ? this.#option(destination) : null;
-    const isGone = Boolean(this.#select) && !option && this.pinned !== null;
-    this.#wasOffered = Boolean(option) || (this.#wasOffered && this.#chosen);
+    const isGone = Boolean(this.#select) && !option && (this.pinned ?? this.#choice) !== null;
     if (option) option.selected = true;
     if (isGone) this.#select.namedItem("reply-to-gone").selected = true;
     if (this.#select) this.#select.parentNode.hidden = !isGone && !this.#select.querySelector("[data-quote]");

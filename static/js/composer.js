@@ -95,7 +95,7 @@ if (form) {
     if (detail.xhr.status !== 204 && !started) return;
     if (text.value.startsWith(sending.text)) text.value = text.value.slice(sending.text.length);
     attachments.remove(sending.files);
-    destination.sent(sending.to);
+    destination.sent(sending.to, Number(detail.xhr.getResponseHeader("Taskbay-Version")));
     edited();
     explain("");
     if (started) moveTo(started);

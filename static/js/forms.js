@@ -19,8 +19,10 @@ function keep(form, field) {
 function restore(form) {
   restored.add(form);
   const { draft, continues } = form.dataset;
-  const values = loadDraft(nameOf(draft)) ?? (continues && loadDraft(nameOf(continues)));
+  const own = loadDraft(nameOf(draft));
+  const values = own ?? (continues && loadDraft(nameOf(continues)));
   if (!values) return;
+  if (!own) form.querySelector("[data-carried]").hidden = false;
   for (const [name, value] of Object.entries(values)) {
     const field = form.elements[name];
     if (field) field[field.type === "checkbox" ? "checked" : "value"] = value;

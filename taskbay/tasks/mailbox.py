@@ -4,7 +4,7 @@ from uuid import UUID
 
 from taskbay.agents.models import Agent
 from taskbay.db import rows
-from taskbay.tasks import outbox
+from taskbay.tasks import outbox, questions
 from taskbay.tasks.changes import changing
 from taskbay.tasks.models import Command, Delivery, Mailbox
 
@@ -41,7 +41,10 @@ def _hand_over(command: Command) -> None:
         if command.status != Delivery.PENDING:
             return
         command.task = change.lock_task(command.task_id) if command.task_id else None
+        if (task := command.task) and questions.is_only_repeated(command, task):
+            command.turn = task.turn
+            command.save(update_fields=["turn"])
         if obstacle := outbox.obstacle(change, command):
             outbox.set_status(change, command, Delivery.FAILED, obstacle)
         else:
-            outbox.set_status(change, command, Delivery.SUCCEEDED)
+            outbox.confirm(change, command)

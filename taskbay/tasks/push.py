@@ -50,7 +50,7 @@ def receive_push(command: Command, batch: Sequence[Received]) -> JsonObject:
 
 def prompt(task: Task) -> None:
     """Have the relay read a task soon. The caller holds the task's lock."""
-    if task.closed_by_id or task.forgotten:
+    if task.closed_by_id or task.id_reused:
         return
     if task.lease:
         task.prompted = True

@@ -8,7 +8,7 @@ from contextlib import suppress
 from uuid import UUID
 
 from taskbay.errors import Conflict
-from taskbay.tasks.models import Action, Command, Delivery, Task
+from taskbay.tasks.models import Action, Command, Delivery, Kind, Place, Task
 
 UNKNOWN = "There is no such question."
 ENDED = "The task has already ended."
@@ -89,6 +89,16 @@ def obstacle_to_repeating(command: Command) -> str:
         return REPLACED
     # An agent without a card has not gone on by itself: the answer made its task work.
     return _withdrawal(command, task) if task and not command.cursor else ""
+
+
+def is_only_repeated(answer: Command, task: Task) -> bool:
+    """Whether a program that has not collected an answer has only put its question again since."""
+    if not (answer.answers and task.is_waiting and task.turn == answer.turn + 1):
+        return False
+    said = task.entries.filter(command=None).exclude(place=Place.HIDDEN).exclude(kind=Kind.SURFACE)
+    contents = said.values_list("size", "checksum")
+    asked = contents.filter(place=Place.QUESTION, turn=answer.turn).last()
+    return list(contents.filter(turn=task.turn)[:2]) == [asked]
 
 
 def answered_by(answer: Command) -> str:

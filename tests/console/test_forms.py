@@ -182,3 +182,11 @@ def test_another_form_starts_empty_and_a_changed_default_wins(agent, admin_clien
     assert entered(page) == ["7", "40", None, None]
     send(admin_client, page.select_one("[data-view=form]"), "7", "40")
     assert entered(asked(type="integer")) == [None] * 4
+
+
+def test_typing_is_not_carried_to_a_form_about_something_else(agent, admin_client):
+    for title in "Refund A", "Refund A", "Refund B":
+        form = PART | {"data": REFUND_FORM | {"title": title}}
+        task = report(agent, status("working"), status("input-required", form))
+        drawn = conversation(admin_client, task).select_one("[data-view=form]")
+        assert drawn["data-continues"] == (f"{task.pk}:0" if task.turn == 1 else "")

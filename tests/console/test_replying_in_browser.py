@@ -194,8 +194,11 @@ def test_a_notification_opens_its_own_question(server, page, agent, heard, is_st
     link = notification_link(server, first)
     if is_stale:
         server.api.settled(server.api.command(agent, text="No", taskId=first["id"]))
-    sign_in(page, server).goto(server.url + link)
+    composer_of(server, page, first).fill("A leftover")
+    page.goto(server.url + link)
+    page.reload()
     box = page.get_by_label("Message", exact=True)
+    box.fill("")
     box.fill("yes")
     if not is_stale:
         expect(box).to_have_accessible_description("In answer to: About Staging?")
@@ -238,3 +241,29 @@ def test_a_draft_survives_a_reload_with_its_target(server, page, agent, heard):
     page.reload()
     expect(destination(page)).to_have_text("Reply to Second")
     expect(box).to_have_value("")
+
+
+def test_an_answer_that_was_refused_at_once_can_be_typed_again(server, page, scripted_agent):
+    replies = []
+
+    def script(call):
+        sent = call.json["params"].get("message", {})
+        if sent.get("taskId"):
+            replies.append(sent["parts"][0]["text"])
+        if not sent or sent.get("taskId"):
+            return call.error(-32602, "Yes or no?")
+        asks = {"state": "TASK_STATE_INPUT_REQUIRED", "message": message("Ship?")}
+        return call.result({"task": {"id": "t", "contextId": "c", "status": asks}})
+
+    agent = server.api.connect(scripted_agent(script, streaming=False).url)
+    box, held = composer_of(server, page, server.api.start(agent, "Go")), []
+    page.route("**/send", lambda route: held.append((route, route.fetch())), times=1)
+    box.fill("Yse")
+    box.press("Enter")
+    expect(page.get_by_text("The agent refused this")).to_be_visible()
+    ((route, response),) = wait_for(lambda: page.evaluate("0") or held)  # Lets Playwright run.
+    route.fulfill(response=response)
+    expect(box).to_have_value("")
+    box.fill("Yes")
+    box.press("Enter")
+    assert wait_for(lambda: replies[1:]) == ["Yes"]

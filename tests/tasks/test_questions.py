@@ -1,5 +1,7 @@
 """A reply reaches the question that its sender saw, or nothing."""
 
+import json
+
 import pytest
 
 from taskbay.agents.access import give_grant
@@ -7,15 +9,16 @@ from taskbay.errors import Conflict
 from taskbay.inbox.models import Item
 from taskbay.notifications.models import Notice
 from taskbay.protocol.parts import DataPart
+from taskbay.protocol.reading import read_batch
 from taskbay.protocol.transport import Refused, UnknownTask
 from taskbay.tasks import mailbox
-from taskbay.tasks.models import Action, Command, Delivery, Place, Task
+from taskbay.tasks.models import Action, Command, Delivery, Place, Source, Task
 from taskbay.tasks.relay import claims, following
 from taskbay.tasks.submit import Submission, send_again, submit
-from tests.approvals.asking import say, served
+from tests.approvals.asking import request, say, served
 from tests.console.pages import main_of
 from tests.tasks.relaying import answer, lose_answer, poll, receive
-from tests.tasks.reporting import message, report, shown, snapshot, status
+from tests.tasks.reporting import artifact, message, report, shown, snapshot, status
 
 
 def asks(words, id=None, **fields):
@@ -201,3 +204,40 @@ def test_nothing_aims_at_a_task_that_its_agent_has_forgotten(admin, task, page, 
     assert not Item.objects.exists()
     with pytest.raises(Conflict, match="no longer knows"):
         send_again(admin, yes)
+
+
+@pytest.mark.parametrize("words", [["Proceed?"], []])
+@pytest.mark.parametrize("ids", [("1", "2"), (None, None)])
+def test_the_same_words_after_another_plan_are_a_new_question(agent, words, ids):
+    for plan, id in zip(("staging", "PRODUCTION"), ids, strict=True):
+        task = report(agent, artifact(f"Delete {plan}"), status("input-required", *words, id=id))
+    assert task.turn == 1
+
+
+def test_a_task_that_has_the_answer_and_still_waits_can_be_answered(admin, task):
+    yes = reply(admin, task)
+    lose_answer()
+    poll(task, asks("Delete staging?", history=[message("yes", id=str(yes.pk), role="ROLE_USER")]))
+    assert Command.objects.get(pk=yes.pk).status == Delivery.SUCCEEDED
+    command = reply(admin, task, answers_turn=Task.objects.waiting().get().turn)
+    assert leaving() == [command]
+
+
+@pytest.mark.parametrize("between", [[], [status("working", "Now for PRODUCTION")]])
+def test_a_program_that_only_repeats_itself_collects_its_answer(admin, agent, between):
+    yes = reply(admin, report(agent, status("input-required", "Ship?", id="1")))
+    report(agent, *between, status("input-required", "Ship?", id="2"))
+    assert mailbox.collect(agent, 0)[0] == ([] if between else [yes])
+    assert Task.objects.get().is_waiting == bool(between)
+
+
+def test_a_task_that_its_agent_knows_after_all_comes_back_with_its_request(admin, admin_client):
+    say(admin, served())
+    task = answer(asking := snapshot("input-required", said=message(request(), id="1")))
+    following.release(task, UnknownTask("Gone"))
+    assert not task.approvals.pending().exists()
+    admin_client.post(f"/tasks/{task.pk}/check")
+    (leased,) = claims.claim_due(1).tasks
+    following.record(leased, read_batch(json.dumps(asking)), Source.POLL)
+    task = Task.objects.waiting().get()
+    assert (task.problem, task.conversation.hold) == ("", str(task.approvals.pending().get().pk))

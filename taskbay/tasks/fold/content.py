@@ -56,8 +56,7 @@ def add_message(
         place = Place.HIDDEN
     elif message.role is Role.USER:
         place, said = Place.MAIN, list(map(surfaces.masked_echo, said))
-        timeline.memory.may_be_answered = True
-    elif place is not Place.QUESTION and draws and _only_draws(said):
+    elif place is not Place.QUESTION and draws and only_draws(said):
         place = Place.DRAWN
     entry = timeline.add(
         Kind.MESSAGE, place, said, key=key_of(message), role=message.role, name=name
@@ -105,20 +104,20 @@ def put_artifact(
         news = surfaces.news_in(timeline, entry, said, append=append, restated=streaming is None)
     else:
         news = surfaces.sent_in(said) if draws else []
-    only_draws = draws and _only_draws(said)
+    is_drawn = draws and only_draws(said)
     if not entry or entry.turn == timeline.turn:
         for part in join_text(aside):
             add_step(timeline, part)
     if not entry:
-        place = Place.DRAWN if only_draws else Place.MAIN if _has_content(said) else Place.HIDDEN
+        place = Place.DRAWN if is_drawn else Place.MAIN if _has_content(said) else Place.HIDDEN
         entry = timeline.add(Kind.ARTIFACT, place, join_text(said), key=key_of(artifact))
     elif append:
         was_unseen = entry.place == Place.DRAWN or not entry.size
         timeline.append(entry, said)
-        _show(timeline, entry, drawn=was_unseen and (only_draws or not _has_content(said)))
+        _show(timeline, entry, drawn=was_unseen and (is_drawn or not _has_content(said)))
     elif fingerprint_of(entry) != fingerprint(said):
         timeline.write(entry, join_text(said))
-        _show(timeline, entry, drawn=only_draws)
+        _show(timeline, entry, drawn=is_drawn)
     timeline.set(
         entry,
         name=artifact.name or entry.name,
@@ -181,7 +180,7 @@ def _show(timeline: Timeline, artifact: Entry, *, drawn: bool) -> None:
     timeline.set(artifact, turn=timeline.turn)
 
 
-def _only_draws(parts: Sequence[Part]) -> bool:
+def only_draws(parts: Sequence[Part]) -> bool:
     return not _has_content([part for part in parts if not is_a2ui(part)])
 
 

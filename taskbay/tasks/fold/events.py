@@ -124,7 +124,7 @@ def _status(
             content.add_message(timeline, message, Place.MAIN, status.state)
         return
     if status.state in PAUSED:
-        pauses.pause(timeline, task, status, message or _NO_MESSAGE)
+        pauses.pause(timeline, task, status, message or _NO_MESSAGE, restated=restated)
     elif status.state in FINISHED:
         _finish(timeline, status.state, message)
     elif message:

@@ -12,22 +12,32 @@ from taskbay.tasks.fold.timeline import Memory, Timeline, fingerprint, fingerpri
 from taskbay.tasks.models import Entry, Place, Surface, Task
 
 
-def pause(timeline: Timeline, task: Task, status: Status, message: Message) -> None:
-    memory, previous = timeline.memory, timeline.question
-    memory.pause = _signature(status)
-    if task.state == status.state and _is_open(timeline, message):
+def pause(
+    timeline: Timeline, task: Task, status: Status, message: Message, *, restated: bool
+) -> None:
+    """`restated` marks the status of a snapshot, which may be one that was sent before."""
+    memory, previous, signature = timeline.memory, timeline.question, _signature(status)
+    # "Proceed?" is another question if the agent asks it after showing another plan.
+    follows_more = memory.said_more and not (restated and signature == memory.pause)
+    memory.pause = signature
+    if task.state == status.state and _is_open(timeline, message, follows_more=follows_more):
         if message.parts and not timeline.find(content.key_of(message)):
             content.note_message(timeline, message)
         return
     if task.is_paused:
         task.turn += 1
-    if not task.is_paused or surfaces.opens_any(message.parts):
+    only_patches = content.only_draws(message.parts) and not surfaces.opens_any(message.parts)
+    if not (task.is_paused and only_patches):
         memory.asking_since = task.turn
     drafts.end_streams(timeline)
+    is_immediate = not memory.said_more
     question = content.add_message(timeline, message, Place.QUESTION, status.state)
-    _ask_with(timeline, _surfaces_of(timeline, question, message.parts, previous))
+    asking = _drawn_for(timeline, message.parts)
+    if previous and not asking and not any(map(_is_control, message.parts)):
+        asking = _asked_again(timeline, question, previous, is_immediate=is_immediate)
+    _ask_with(timeline, asking)
     task.question, task.replied = question, False
-    memory.question, memory.may_be_answered = question.position, False
+    memory.question, memory.may_be_answered, memory.said_more = question.position, False, False
     timeline.change.questions.append(question)
     timeline.change.moved(task, task.state)
 
@@ -46,7 +56,7 @@ def reopen(timeline: Timeline, task: Task, state: str) -> None:
     if task.is_active and (question := timeline.question):
         _ask_with(timeline, [*_unasked(timeline), *_asked_in(timeline, question)])
         timeline.set(question, turn=task.turn)
-        timeline.memory.asking_since = task.turn
+        timeline.memory.asking_since, timeline.memory.said_more = task.turn, False
         timeline.change.moved(task, task.state)
         task.question, task.state = question, state
 
@@ -57,30 +67,32 @@ def repeats_answered(memory: Memory, status: Status) -> bool:
     return memory.pause_answered and stated.items() <= memory.pause.items()
 
 
-def _is_open(timeline: Timeline, message: Message) -> bool:
+def _is_open(timeline: Timeline, message: Message, *, follows_more: bool) -> bool:
     """Whether a paused task's status only says again what that is asking."""
-    if not message.parts:
-        return True
     question = timeline.question
-    if not (question and content.is_same(question, message, Place.QUESTION)):
+    if not message.parts:
+        return not (follows_more and question and not question.size)
+    if follows_more or not (question and content.is_same(question, message, Place.QUESTION)):
         return False
     known = timeline.find(content.key_of(message))
     is_noted = known and known.place == Place.HIDDEN and known.position > question.position
     return bool(known is question or is_noted or not timeline.memory.may_be_answered)
 
 
-def _surfaces_of(
-    timeline: Timeline, question: Entry, parts: Sequence[Part], previous: Entry | None
-) -> list[Surface]:
+def _drawn_for(timeline: Timeline, parts: Sequence[Part]) -> list[Surface]:
     """A2UI does not say which surface a task waits on, so this goes by when each was drawn."""
     named = surfaces.named_in(timeline, parts)
-    if surfaces.opens_any(parts) or any(map(_is_control, parts)):
-        return named
-    if (drawn := [*named, *_unasked(timeline)]) or not previous:
-        return drawn
-    # A question that follows a press, such as "That date is taken", asks for another.
+    has_its_own = surfaces.opens_any(parts) or any(map(_is_control, parts))
+    return named if has_its_own else [*named, *_unasked(timeline)]
+
+
+def _asked_again(
+    timeline: Timeline, question: Entry, previous: Entry, *, is_immediate: bool
+) -> list[Surface]:
+    """A question that comes straight after a press, such as "That date is taken", wants another."""
     repeats = not question.size or fingerprint_of(question) == fingerprint_of(previous)
-    return [each for each in _asked_in(timeline, previous) if repeats or each.is_answered]
+    before = _asked_in(timeline, previous)
+    return [each for each in before if repeats or (is_immediate and each.is_answered)]
 
 
 def _is_control(part: Part) -> bool:

@@ -54,9 +54,11 @@ class Memory:
     # The latest question, even of an earlier turn, and whether the agent may have had an answer.
     question: int = 0
     may_be_answered: bool = False
+    # Whether anything has been said since that question, or else since this turn began.
+    said_more: bool = False
     # The surfaces that were drawn since that question.
     unasked: list[int] = field(default_factory=list)
-    # The first turn of a run of unanswered questions that only patch their surfaces.
+    # The first turn of a run of unanswered questions that do nothing but patch their surfaces.
     asking_since: int = 0
     # The digest of the last A2UI messages, the way that they came and the surface that got them.
     drawn: str = ""
@@ -130,12 +132,14 @@ class Timeline:
     def write(self, entry: Entry, parts: Sequence[Part]) -> None:
         self.written[entry.position] = parts
         self.appended.pop(entry.position, None)
+        self.memory.said_more |= bool(parts)
         entry.size, entry.checksum = fingerprint(parts)
         entry.cause = self.cause
         self.touch(entry)
 
     def append(self, entry: Entry, parts: Sequence[Part]) -> None:
         self.appended.setdefault(entry.position, []).extend(parts)
+        self.memory.said_more |= bool(parts)
         entry.size, entry.checksum = fingerprint_of(entry).plus(parts)
         entry.cause = self.cause
         entry.version = self.change.version

@@ -20,7 +20,7 @@ from taskbay.tasks import outbox, titles
 from taskbay.tasks.changes import Change, changing, changing_all, lock_agent
 from taskbay.tasks.ingest import ingest, report
 from taskbay.tasks.models import Action, Command, Delivery, Source, Task
-from taskbay.tasks.push import push_for
+from taskbay.tasks.push import prompt, push_for
 from taskbay.tasks.relay import claims, following
 from taskbay.tasks.relay.batching import batches
 from taskbay.tasks.relay.following import LeaseLost
@@ -120,7 +120,9 @@ def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
                 change, task, following.own_events(task, batch) if task else batch, Source.ANSWER
             )
         if addressed and was_paused and addressed.is_active and not lead:
-            outbox.reopen_question(change, addressed)  # A mere message does not end a pause.
+            # A mere message does not end a pause. The agent may have gone on, so look at once.
+            outbox.reopen_question(change, addressed)
+            prompt(addressed)
     return task if answered else None
 
 
@@ -139,8 +141,8 @@ def _resume_or_retire(changes: dict[UUID, Change], command: Command, namesake: T
     """An open task of the same conversation goes on. Any other has lost its id to a new one."""
     change = changes[namesake.conversation_id]
     task = change.lock_task(namesake.pk)
-    if not (task.is_finished or task.forgotten):
-        if task.conversation_id == command.conversation_id:
+    if not task.is_finished:
+        if task.conversation_id == command.conversation_id and not task.forgotten:
             return task
         following.forget(change, task, outbox.ID_REUSED)
     Task.objects.filter(pk=task.pk).update(id_reused=True, due_at=None, lease=None)

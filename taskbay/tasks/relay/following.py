@@ -89,9 +89,13 @@ def record(leased: Task, batch: Sequence[Received], source: Source) -> Task:
     """Ingest under the task's lease, and return the task as it now is."""
     with changing(leased.conversation_id) as change:
         task = _lock(change, leased)
-        _confirm_deliveries(change, task, batch)
+        has_arrived = _confirm_deliveries(change, task, batch)
         _note_doubt(change, task)
         is_news = ingest(change, task, own_events(task, batch), source)
+        if has_arrived and task.memory.get("pause_answered"):
+            outbox.reopen_question(change, task)  # It has the reply, and is waiting all the same.
+        if task.forgotten:
+            _remember(change, task)
         if is_news and task.quiet_polls > _POLLS_AFTER_NEWS:
             task.quiet_polls = _POLLS_AFTER_NEWS
             task.save(update_fields=["quiet_polls"])
@@ -109,7 +113,7 @@ def schedule(change: Change, task: Task, error: AgentError | None = None) -> Non
     if isinstance(error, UnknownTask) and not task.is_finished:
         forget(change, task, _FORGOTTEN)
         return
-    if task.is_finished:
+    if task.is_finished or task.forgotten:
         task.due_at = None
     else:
         task.due_at = timezone.now() + timedelta(seconds=0 if task.prompted else _wait(task))
@@ -117,16 +121,17 @@ def schedule(change: Change, task: Task, error: AgentError | None = None) -> Non
     task.lease, task.prompted = None, False
     task.quiet_polls += 1
     task.save(update_fields=["lease", "due_at", "prompted", "quiet_polls"])
-    if error and not task.is_finished:
+    if error and not (task.is_finished or task.forgotten):
         _set_problem(change, task, one_line(str(error), 1000))
 
 
 def forget(change: Change, task: Task, problem: str) -> None:
-    """Its agent no longer knows a locked task. That stays open until a person closes it."""
-    task.forgotten, task.problem, task.replied = True, problem, False
-    task.lease = task.due_at = None
-    task.save(update_fields=["forgotten", "problem", "replied", "lease", "due_at"])
-    change.moved(task, task.state)
+    """Its agent no longer knows a locked task. It is read again only if something prompts that."""
+    if not task.forgotten:
+        change.moved(task, task.state)
+    task.forgotten, task.replied, task.lease, task.due_at = True, False, None, None
+    task.save(update_fields=["forgotten", "replied", "lease", "due_at"])
+    _set_problem(change, task, problem)
 
 
 def own_events(task: Task, batch: Sequence[Received]) -> list[Received]:
@@ -160,13 +165,24 @@ def _set_problem(change: Change, task: Task, problem: str) -> None:
         change.happened = True
 
 
-def _confirm_deliveries(change: Change, task: Task, batch: Sequence[Received]) -> None:
-    """An uncertain reply that turns up in the task's history did arrive."""
+def _remember(change: Change, task: Task) -> None:
+    """Its agent knows it after all, so any request for approval in its question stands again."""
+    task.forgotten = False
+    task.save(update_fields=["forgotten"])
+    change.moved(task, task.state)
+    if task.is_paused and task.question and task.question not in change.questions:
+        change.questions.append(task.question)
+
+
+def _confirm_deliveries(change: Change, task: Task, batch: Sequence[Received]) -> bool:
+    """Whether an uncertain reply turns up in the task's history, and so did arrive."""
     snapshots = [received.event for received in batch if isinstance(received.event, Snapshot)]
-    if seen := {message.message_id for snapshot in snapshots for message in snapshot.history}:
-        for command in task.commands.filter(status=Delivery.UNCERTAIN):
-            if str(command.pk) in seen:
-                outbox.confirm(change, command)
+    seen = {message.message_id for snapshot in snapshots for message in snapshot.history}
+    uncertain = task.commands.filter(status=Delivery.UNCERTAIN) if seen else ()
+    arrived = [command for command in uncertain if str(command.pk) in seen]
+    for command in arrived:
+        outbox.confirm(change, command)
+    return bool(arrived)
 
 
 def _note_doubt(change: Change, task: Task) -> None:

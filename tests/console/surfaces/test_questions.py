@@ -109,7 +109,14 @@ def test_typing_belongs_to_a_surface_until_that_is_answered_or_drawn_afresh(
     assert stage(status("working", part(LOGIN)), status("input-required", A_FORM)) == ""
     first = stage(status("input-required", part(LOGIN)))
     assert stage(status("input-required", part(data("Hurry", "/hint")))) == first
-    afresh = stage(status("input-required", "Another account", part(LOGIN)))
+    afresh = stage(status("input-required", "Another account", part(data("", "/token"))))
     say(admin, agent, task_id=Task.objects.get().pk)
     assert stage(status("working")) == "closed"
     assert len({"", "closed", first, afresh, stage(status("input-required", part(LOGIN)))}) == 5
+
+
+def test_a_pressed_button_does_not_answer_what_is_asked_after_its_work(admin_client, agent):
+    task = report(agent, status("input-required", part(LOGIN)))
+    pressing(admin_client, task)()
+    report(agent, status("working", "Signed in"), status("input-required", "Delete it all?"))
+    assert pressing(admin_client, task)().status_code == 409
