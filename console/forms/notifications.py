@@ -41,7 +41,9 @@ class ChannelForm(forms.Form):
     url = forms.CharField(
         label="URL",
         max_length=2000,
-        widget=forms.TextInput({"autocomplete": "off", "spellcheck": "false", "data-secret": True}),
+        widget=forms.TextInput(
+            {"autocomplete": "off", "spellcheck": "false", "data-private": True}
+        ),
         help_text="A Slack or Teams webhook's URL, any other https:// URL to post JSON to, or"
         " mailtos://USER:PASSWORD@HOST?to=ADDRESS. It is stored encrypted and never shown again.",
     )

@@ -1,11 +1,11 @@
-// A form's fields as JSON, and back. Passwords, files and fields marked data-secret are left out.
+// A form's fields as JSON, and back. Passwords, files and fields marked data-private are left out.
 
 // These differ at each drawing of the same form.
 const ONE_TIME = ["csrfmiddlewaretoken", "key"];
 const NOT_TYPED = ["hidden", "file", "submit", "button"];
 
 const isBox = (field) => field.type === "checkbox" || field.type === "radio";
-const isSecret = (field) => field.type === "password" || "secret" in field.dataset;
+const isSecret = (field) => field.type === "password" || "private" in field.dataset;
 const isText = (field) => !isBox(field) && !field.options;
 const namedFields = (form) => [...form.querySelectorAll(":is(input, select, textarea)[name]")];
 const idOf = (field) => JSON.stringify([field.name, isBox(field) && field.value]);

@@ -4,8 +4,10 @@ from uuid import UUID
 
 from taskbay.agents.models import Agent
 from taskbay.db import rows
+from taskbay.protocol.events import State
 from taskbay.tasks import outbox, questions
 from taskbay.tasks.changes import changing
+from taskbay.tasks.ingest import report
 from taskbay.tasks.models import Command, Delivery, Mailbox
 
 PAGE_SIZE = 100
@@ -41,10 +43,12 @@ def _hand_over(command: Command) -> None:
         if command.status != Delivery.PENDING:
             return
         command.task = change.lock_task(command.task_id) if command.task_id else None
-        if (task := command.task) and questions.is_only_repeated(command, task):
-            command.turn = task.turn
-            command.save(update_fields=["turn"])
+        is_repeated = command.task and questions.is_only_repeated(command, command.task)
+        command.turn += bool(is_repeated)
         if obstacle := outbox.obstacle(change, command):
             outbox.set_status(change, command, Delivery.FAILED, obstacle)
-        else:
-            outbox.confirm(change, command)
+            return
+        if command.task and is_repeated:
+            command.save(update_fields=["turn"])
+            report(change, command.task, State.WORKING)
+        outbox.set_status(change, command, Delivery.SUCCEEDED)

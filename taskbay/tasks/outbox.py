@@ -112,14 +112,6 @@ def set_status(change: Change, command: Command, status: Delivery, error: str = 
         command.save(update_fields=["turn"])
 
 
-def confirm(change: Change, command: Command) -> None:
-    """Its agent has it. If that was waiting, it has taken this for its answer."""
-    task = command.task
-    if task and task.is_paused and task.turn == command.last_seen and command.action == Action.SEND:
-        report(change, task, State.WORKING)
-    set_status(change, command, Delivery.SUCCEEDED)
-
-
 def withdraw(change: Change, command: Command, reason: str) -> None:
     """Take back a pending command."""
     command.withdrawn = True

@@ -4,11 +4,15 @@ A question is named by its task and the turn in which that paused. A command sto
 saw, and `obstacle` compares that with the task: when it is submitted, and again when it leaves.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from uuid import UUID
 
+from django.db.models import Q
+
 from taskbay.errors import Conflict
 from taskbay.tasks.models import Action, Command, Delivery, Kind, Place, Task
+from taskbay.tasks.models.commands import UNSETTLED
 
 UNKNOWN = "There is no such question."
 ENDED = "The task has already ended."
@@ -110,9 +114,20 @@ def refusal(reason: str) -> Conflict:
 
 
 def _other_answer(task: Task, command: Command) -> Command | None:
-    live = (Delivery.PENDING, Delivery.DISPATCHING, Delivery.SUCCEEDED)
-    answers = task.commands.filter(answers=True, turn=command.turn, status__in=live)
+    arrived = Q(status=Delivery.SUCCEEDED)
+    if task.is_paused and task.turn == command.turn:
+        # The agent has had those and still asks, as with "Pardon?". It just needs no copy of one.
+        arrived &= Q(pk__in=list(_originals_of(command)))
+    answers = task.commands.filter(
+        arrived | Q(status__in=UNSETTLED), answers=True, turn=command.turn
+    )
     return answers.exclude(pk=command.pk).select_related("user").defer("parts").first()
+
+
+def _originals_of(command: Command) -> Iterator[UUID]:
+    while command.repeats:
+        command = command.repeats
+        yield command.pk
 
 
 def _withdrawal(command: Command, task: Task) -> str:

@@ -60,6 +60,7 @@ def test_from_signing_in_to_a_downloaded_file(server, sdk_agent, page):
     dictated.chunks.put("")
     expect(page.locator(".question.open")).to_contain_text("Which quarter?")
     expect(timeline.get_by_text("Reading the ledger")).to_be_hidden()
+    page.get_by_role("button", name="Reply to this").click()
     page.keyboard.press("Enter")
     with page.expect_download() as download:
         timeline.get_by_role("link", name="Download").click()

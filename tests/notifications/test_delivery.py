@@ -45,7 +45,9 @@ def test_a_channel_gets_a_title_and_a_link_and_no_content(channel, agent, hook):
     (message,) = hook.received
     assert message["path"] == "/hook/secret?key=a%26b"
     assert message["title"] == "Nightly build is waiting for an answer"
-    assert message["message"] == f"{CONSOLE}/conversations/{task.conversation_id}"
+    assert (
+        message["message"] == f"{CONSOLE}/conversations/{task.conversation_id}?question={task.pk}:0"
+    )
     assert "onfidential" not in str(message)
 
 
@@ -55,7 +57,7 @@ def test_a_person_gets_email(mailed, agent):
     (mail,) = mailed
     assert mail["To"] == "operator@example.com"
     assert mail["Subject"] == "Nightly build is waiting for an answer"
-    link = f"{CONSOLE}/conversations/{task.conversation_id}"
+    link = f"{CONSOLE}/conversations/{task.conversation_id}?question={task.pk}:0"
     assert mail.get_body(["plain"]).get_content().strip() == link
 
 

@@ -128,11 +128,12 @@ def test_the_same_words_are_a_new_question_once_an_answer_may_have_arrived(admin
         send_again(admin, Command.objects.get(pk=yes.pk))
 
 
-def test_an_uncertain_answer_that_proves_to_have_arrived_is_not_repeated(admin, task):
+@pytest.mark.parametrize("state", ["working", "input-required"])
+def test_an_uncertain_answer_that_proves_to_have_arrived_is_not_repeated(admin, task, state):
     yes = reply(admin, task)
     lose_answer()
     send_again(admin, Command.objects.get(pk=yes.pk))
-    poll(task, snapshot("working", history=[message("yes", id=str(yes.pk), role="ROLE_USER")]))
+    poll(task, snapshot(state, history=[message("yes", id=str(yes.pk), role="ROLE_USER")]))
     assert leaving() == []
 
 
@@ -144,10 +145,8 @@ def test_a_question_stays_open_if_its_agent_does_not_take_the_answer(admin, task
     answer(response)
     task = Task.objects.waiting().get()
     assert task.question.is_open_question
-    with pytest.raises(Conflict):
-        reply(admin, task, answers_turn=0)
     poll(task, asks("Delete staging?"))
-    command = reply(admin, task, answers_turn=task.turn)
+    command = reply(admin, task, answers_turn=0)
     assert leaving() == [command]
 
 

@@ -51,12 +51,15 @@ def resume(timeline: Timeline, task: Task, status: Status) -> None:
 
 
 def reopen(timeline: Timeline, task: Task, state: str) -> None:
-    """Taskbay knows that the last question still stands. If it was closed, it gets a new id."""
-    timeline.memory.pause_answered, timeline.memory.may_be_answered = False, True
-    if task.is_active and (question := timeline.question):
-        _ask_with(timeline, [*_unasked(timeline), *_asked_in(timeline, question)])
+    """Taskbay knows that the last question still stands. In a later turn, it has a new id."""
+    memory, question = timeline.memory, timeline.question
+    memory.pause_answered, memory.may_be_answered = False, True
+    if not question:
+        return
+    _ask_with(timeline, [*_unasked(timeline), *_asked_in(timeline, question)])
+    if task.is_active:
         timeline.set(question, turn=task.turn)
-        timeline.memory.asking_since, timeline.memory.said_more = task.turn, False
+        memory.asking_since, memory.said_more = task.turn, False
         timeline.change.moved(task, task.state)
         task.question, task.state = question, state
 

@@ -104,25 +104,24 @@ def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
             _leave_task(change, command)
             running = namesake and _resume_or_retire(changes, command, namesake)
             _move_to_task(command, running or _open_task(change, command, lead.task_id))
-        addressed = command.task
-        was_paused = addressed and addressed.is_paused
-        # Its lease is gone if it was closed, or asked to cancel, meanwhile.
-        task = addressed if addressed and addressed.lease == leased.lease else None
+        task = command.task
+        if task and task.lease != leased.lease:
+            task = None  # It was closed, or asked to cancel, meanwhile.
         answered = lead or any(isinstance(event, Message) for event in events)
         # A decision answers its request even if the agent has reported progress since.
         if lead and task and (task.is_paused or command.outcome) and sends:
             report(change, task, State.WORKING)
         if answered:
-            command.lease = None if addressed else command.lease
-            outbox.confirm(change, command)
-        if task or not addressed:
+            command.lease = None if command.task else command.lease
+            outbox.set_status(change, command, Delivery.SUCCEEDED)
+        if task or not command.task:
             ingest(
                 change, task, following.own_events(task, batch) if task else batch, Source.ANSWER
             )
-        if addressed and was_paused and addressed.is_active and not lead:
+        if task and task.is_paused and sends and answered and not lead:
             # A mere message does not end a pause. The agent may have gone on, so look at once.
-            outbox.reopen_question(change, addressed)
-            prompt(addressed)
+            outbox.reopen_question(change, task)
+            prompt(task)
     return task if answered else None
 
 
@@ -130,8 +129,8 @@ def _leave_task(change: Change, command: Command) -> None:
     """The agent has taken the command for other work. If it was asking, it still is."""
     if not (task := command.task):
         return
-    if task.is_paused and task.turn == command.last_seen:
-        report(change, task, State.WORKING)
+    if task.is_paused:
+        outbox.mark_reply(change, task, replied=False)
         outbox.reopen_question(change, task)
     if task.lease == command.lease:
         following.schedule(change, task)

@@ -89,16 +89,14 @@ def record(leased: Task, batch: Sequence[Received], source: Source) -> Task:
     """Ingest under the task's lease, and return the task as it now is."""
     with changing(leased.conversation_id) as change:
         task = _lock(change, leased)
-        has_arrived = _confirm_deliveries(change, task, batch)
         _note_doubt(change, task)
-        is_news = ingest(change, task, own_events(task, batch), source)
-        if has_arrived and task.memory.get("pause_answered"):
-            outbox.reopen_question(change, task)  # It has the reply, and is waiting all the same.
+        if ingest(change, task, own_events(task, batch), source):
+            _confirm_deliveries(change, task, batch)
+            if task.quiet_polls > _POLLS_AFTER_NEWS:
+                task.quiet_polls = _POLLS_AFTER_NEWS
+                task.save(update_fields=["quiet_polls"])
         if task.forgotten:
             _remember(change, task)
-        if is_news and task.quiet_polls > _POLLS_AFTER_NEWS:
-            task.quiet_polls = _POLLS_AFTER_NEWS
-            task.save(update_fields=["quiet_polls"])
         _set_problem(change, task, "")
     return task
 
@@ -174,15 +172,13 @@ def _remember(change: Change, task: Task) -> None:
         change.questions.append(task.question)
 
 
-def _confirm_deliveries(change: Change, task: Task, batch: Sequence[Received]) -> bool:
-    """Whether an uncertain reply turns up in the task's history, and so did arrive."""
+def _confirm_deliveries(change: Change, task: Task, batch: Sequence[Received]) -> None:
+    """An uncertain reply that turns up in the task's history did arrive."""
     snapshots = [received.event for received in batch if isinstance(received.event, Snapshot)]
-    seen = {message.message_id for snapshot in snapshots for message in snapshot.history}
-    uncertain = task.commands.filter(status=Delivery.UNCERTAIN) if seen else ()
-    arrived = [command for command in uncertain if str(command.pk) in seen]
-    for command in arrived:
-        outbox.confirm(change, command)
-    return bool(arrived)
+    if seen := {message.message_id for snapshot in snapshots for message in snapshot.history}:
+        for command in task.commands.filter(status=Delivery.UNCERTAIN):
+            if str(command.pk) in seen:
+                outbox.set_status(change, command, Delivery.SUCCEEDED)
 
 
 def _note_doubt(change: Change, task: Task) -> None:
