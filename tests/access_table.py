@@ -204,6 +204,7 @@ ROUTES = [
     Route("GET", "tasks/<uuid:pk>/earlier", N.READ, "task", {"before": 9}),
     Route("GET", "tasks/<uuid:pk>/events", N.READ, "task", {"after": 0}),
     Route("POST", "surfaces/<int:pk>/press", N.OPERATE, "surface"),
+    Route("POST", "surfaces/<int:pk>/choose", N.OPERATE, "surface"),
     Route("POST", "tasks/<uuid:pk>/cancel", N.OPERATE, "task"),
     Route("POST", "tasks/<uuid:pk>/close", N.OPERATE, "task"),
     Route("POST", "tasks/<uuid:pk>/check", N.OPERATE, "task"),

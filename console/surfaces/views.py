@@ -7,16 +7,13 @@ from a2ui.pressing import Press
 from console.guards import SignedInRequest
 from console.refusals import action
 from taskbay.tasks.models import Conversation, Surface
-from taskbay.tasks.surfaces import press_button
+from taskbay.tasks.surfaces import choose_for_question, press_button
 
 
 @action
 def press(request: SignedInRequest, pk: int) -> HttpResponse:
     """Answers static/js/surfaces.js with the errors to show, or the version that has the input."""
-    readable = Conversation.objects.readable_by(request.user)
-    surface = get_object_or_404(
-        Surface.objects.only("conversation"), pk=pk, conversation__in=readable
-    )
+    surface = _readable(request, pk)
     posted = request.POST
     button, _, seal = posted.get("button", "").partition(":")
     try:
@@ -32,3 +29,14 @@ def press(request: SignedInRequest, pk: int) -> HttpResponse:
     if command.conversation_id != surface.conversation_id:
         return HttpResponseClientRedirect(command.conversation.get_absolute_url())
     return JsonResponse({"version": surface.conversation.version})
+
+
+@action
+def choose(request: SignedInRequest, pk: int) -> HttpResponse:
+    choose_for_question(request.user, _readable(request, pk), request.POST.get("question", ""))
+    return HttpResponse(status=204)
+
+
+def _readable(request: SignedInRequest, pk: int) -> Surface:
+    readable = Conversation.objects.readable_by(request.user)
+    return get_object_or_404(Surface.objects.only("conversation"), pk=pk, conversation__in=readable)

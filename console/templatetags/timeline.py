@@ -14,11 +14,7 @@ from taskbay.tasks.models import Command, Entry, Place
 register = template.Library()
 register.filter(shapes.template_of)
 register.filter(shapes.step_of)
-
-
-@register.filter
-def question_id(question: Entry) -> str:
-    return questions.id_of(question.task_id, question.turn) if question.task_id else ""
+register.filter("open_question_id", questions.open_id)
 
 
 @register.filter

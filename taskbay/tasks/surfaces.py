@@ -91,6 +91,25 @@ def press_button(user: User, surface_id: int, press: Press, *, occasion: str, ke
     return command
 
 
+@transaction.atomic
+def choose_for_question(user: User, surface: Surface, question_id: str) -> None:
+    """Open a surface for the question that a person has seen, since an agent cannot name it."""
+    with changing(surface.conversation_id) as change:
+        surface = Surface.objects.select_related("entry__task").get(pk=surface.pk)
+        agent, task = change.conversation.agent, surface.entry.task
+        if not may_operate(user, agent, (task or change.conversation).skill_id):
+            raise Forbidden(f"You may read {agent}, but not operate it.")
+        if not task:
+            raise questions.refusal(questions.UNKNOWN)
+        turn = questions.check_open(task, question_id)
+        if surface.can_be_chosen:
+            surface.asked_in, surface.answer = turn, None
+            surface.save(update_fields=["asked_in", "answer"])
+            redrawn = {"version": change.version, "redrawn": change.version}
+            Entry.objects.filter(pk=surface.entry_id).update(**redrawn)
+            change.happened = True
+
+
 def _check_open(surface: Surface, occasion: str) -> None:
     task = surface.entry.task
     if task and task.is_finished:

@@ -20,7 +20,14 @@ from tests.tasks.reporting import message, report, snapshot, status
 pytestmark = pytest.mark.django_db(transaction=True)
 
 RELEASED = ("tasks", "0003_obscured_paths")
-REMEMBERED_SINCE = ("question", "may_be_answered", "said_more", "unasked", "asking_since")
+REMEMBERED_SINCE = (
+    "question",
+    "may_be_answered",
+    "is_plain",
+    "said_more",
+    "unasked",
+    "asking_since",
+)
 
 
 def asks(words, **fields):

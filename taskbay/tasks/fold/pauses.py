@@ -30,11 +30,17 @@ def pause(
     if not (task.is_paused and only_patches):
         memory.asking_since = task.turn
     drafts.end_streams(timeline)
-    is_immediate = not memory.said_more
+    is_immediate = not (task.is_paused or memory.said_more)
     question = content.add_message(timeline, message, Place.QUESTION, status.state)
-    asking = _drawn_for(timeline, message.parts)
-    if previous and not asking and not any(map(_is_control, message.parts)):
-        asking = _asked_again(timeline, question, previous, is_immediate=is_immediate)
+    memory.is_plain = not (
+        surfaces.opens_any(message.parts) or any(map(_is_control, message.parts))
+    )
+    # A2UI does not say which surface a task waits on, so this goes by when each was drawn.
+    asking = surfaces.named_in(timeline, message.parts)
+    if memory.is_plain:
+        asking += _unasked(timeline)
+        if previous and not asking:
+            asking = _asked_again(timeline, question, previous, is_immediate=is_immediate)
     _ask_with(timeline, asking)
     task.question, task.replied = question, False
     memory.question, memory.may_be_answered, memory.said_more = question.position, False, False
@@ -82,20 +88,13 @@ def _is_open(timeline: Timeline, message: Message, *, follows_more: bool) -> boo
     return bool(known is question or is_noted or not timeline.memory.may_be_answered)
 
 
-def _drawn_for(timeline: Timeline, parts: Sequence[Part]) -> list[Surface]:
-    """A2UI does not say which surface a task waits on, so this goes by when each was drawn."""
-    named = surfaces.named_in(timeline, parts)
-    has_its_own = surfaces.opens_any(parts) or any(map(_is_control, parts))
-    return named if has_its_own else [*named, *_unasked(timeline)]
-
-
 def _asked_again(
     timeline: Timeline, question: Entry, previous: Entry, *, is_immediate: bool
 ) -> list[Surface]:
-    """A question that comes straight after a press, such as "That date is taken", wants another."""
+    """A question straight after an answer, such as "That date is taken", wants another try."""
     repeats = not question.size or fingerprint_of(question) == fingerprint_of(previous)
     before = _asked_in(timeline, previous)
-    return [each for each in before if repeats or (is_immediate and each.is_answered)]
+    return [each for each in before if repeats or (is_immediate and each.dialect != Dialect.TREE)]
 
 
 def _is_control(part: Part) -> bool:

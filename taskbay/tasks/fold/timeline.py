@@ -54,6 +54,8 @@ class Memory:
     # The latest question, even of an earlier turn, and whether the agent may have had an answer.
     question: int = 0
     may_be_answered: bool = False
+    # Whether it came without a form, a request, a tool call or a new surface to answer it with.
+    is_plain: bool = False
     # Whether anything has been said since that question, or else since this turn began.
     said_more: bool = False
     # The surfaces that were drawn since that question.

@@ -66,6 +66,14 @@ class Surface(models.Model):
         return task.is_waiting and task.turn == self.asked_in
 
     @property
+    def can_be_chosen(self) -> bool:
+        """Whether a person may make it part of a question that came without a way to answer."""
+        task = self.entry.task
+        if not (task and task.is_waiting and task.memory.get("is_plain") and self.current):
+            return False
+        return not (self.takes_input or (self.dialect == Dialect.TREE and self.is_answered))
+
+    @property
     def is_closed(self) -> bool:
         """It takes no input, and not merely while its task waits on something else."""
         task = self.entry.task

@@ -1,5 +1,7 @@
 """Which question a press answers, and when a surface takes no more."""
 
+import json
+
 import pytest
 from django.test import Client
 
@@ -80,7 +82,7 @@ def test_an_old_button_does_not_answer_a_later_question(
 ):
     task = report(agent, status(state, part(drawn)), status("input-required", "First?"))
     say(admin, agent, task_id=task.pk)
-    report(agent, status("input-required", *later))
+    report(agent, status("working", "Done with that"), status("input-required", *later))
     assert pressing(admin_client, task)().status_code == 409
     assert Task.objects.waiting().get() == task
 
@@ -120,3 +122,28 @@ def test_a_pressed_button_does_not_answer_what_is_asked_after_its_work(admin_cli
     pressing(admin_client, task)()
     report(agent, status("working", "Signed in"), status("input-required", "Delete it all?"))
     assert pressing(admin_client, task)().status_code == 409
+
+
+@pytest.mark.parametrize(("drawn", "code"), [(LOGIN, 200), (CARD, 409)])
+def test_a_surface_opens_again_if_words_would_not_do(admin, admin_client, agent, drawn, code):
+    task = report(agent, status("input-required", part(drawn)))
+    say(admin, agent, task_id=task.pk)
+    report(agent, status("input-required", "Please use the button"))
+    assert pressing(admin_client, task)().status_code == code
+
+
+@DIALECTS
+def test_a_person_can_choose_an_old_surface_for_the_question_that_they_see(
+    admin_client, agent, drawn
+):
+    def offer(*parts):
+        page = page_of(admin_client, report(agent, status("input-required", *parts)))
+        return page.select_one("[hx-post$=choose]")
+
+    def choose(button):
+        return admin_client.post(button["hx-post"], json.loads(button["hx-vals"])).status_code
+
+    assert (offer(part(drawn)), offer(A_FORM)) == (None, None)
+    stale, fresh = offer("Delete it all?"), offer("Please use the button")
+    assert (choose(stale), pressing(admin_client, Task.objects.get())().status_code) == (409, 409)
+    assert (choose(fresh), pressing(admin_client, Task.objects.get())().status_code) == (204, 200)
