@@ -1,6 +1,5 @@
 """What a person entered over one revision, carried over to the latest."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from typing import Any
 
 from django.forms import BoundField
 from django.http import QueryDict
+from django.utils.text import normalize_newlines
 
 from console.approvals import editing, reading
 from taskbay.protocol import exactjson
@@ -57,7 +57,7 @@ def merged(base: Proposal, latest: Proposal, posted: QueryDict) -> Draft:
 def _differs(value: Any, field: BoundField) -> bool:
     """Whether a posted value is other than the one that the field was drawn with."""
     if isinstance(value, str):
-        value = re.sub(r"\r\n?", "\n", value)
+        value = normalize_newlines(value)
     return bool((value or "") != (field.initial or ""))
 
 

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeAlias
 from django import forms
 from django.core import validators
 from django.core.exceptions import ValidationError
+from django.utils.text import normalize_newlines
 
 from taskbay.agents.models import Agent
 from taskbay.errors import Invalid
@@ -23,8 +24,6 @@ from taskbay.tasks.models import Task
 MAX_DIGITS = 400
 
 Posted: TypeAlias = Mapping[str, Any] | None
-
-_LINE_BREAK = re.compile(r"\r\n?")
 
 
 def form_part(parts: Sequence[Part]) -> DataPart | None:
@@ -117,7 +116,7 @@ class Answer(forms.Field):
 
     def clean(self, value: Any) -> Json:
         if isinstance(value, str):
-            value = _LINE_BREAK.sub("\n", value)
+            value = normalize_newlines(value)
         untouched = not self.entered or (value or "") == (self.initial or "")
         cleaned = super().clean(self.start if untouched else self._read(value))
         return exactjson.loads(str(cleaned)) if isinstance(cleaned, Decimal) else cleaned
@@ -191,7 +190,7 @@ def _as_drawn(spec: Property, value: Json) -> str | bool | None:
         case Control.CHOICE:
             return str(list(spec.options).index(value)) if value in spec.options else None
         case Control.LINES:
-            return _LINE_BREAK.sub("\n", printable(value))
+            return normalize_newlines(printable(value))
         case Control.LINE:
             return re.sub("[\r\n]", "", printable(value))
     return exactjson.dumps(value)
