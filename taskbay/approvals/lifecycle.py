@@ -59,7 +59,7 @@ def settle(change: Change, approval: Approval, status: Status) -> None:
 def save(change: Change, approval: Approval) -> None:
     """Save an approval, and draw its card in the conversation again."""
     approval.save()
-    _redraw(change, approval.question_id)
+    change.redraw(Entry.objects.filter(pk=approval.question_id))
 
 
 def add_revision(approval: Approval, action: Proposal) -> None:
@@ -87,7 +87,7 @@ def _hear(change: Change, task: Task, question: Entry) -> None:
         is_unheard = answer and answer.status in _UNSENT and not answer.repeats_id
         # An agent that cannot have heard the outcome yet is still asking the same.
         if repeated and (approval.is_pending or is_unheard):
-            _redraw(change, approval.question_id)
+            change.redraw(Entry.objects.filter(pk=approval.question_id))
             approval.question = question
             save(change, approval)
             if answer and answer.status == Delivery.PENDING:
@@ -144,11 +144,6 @@ def _release(change: Change, approval: Approval) -> None:
     save(change, approval)
     holding = change.conversation.approvals.filter(holds=True).order_by("created_at")
     change.conversation.hold = str(holding.values_list("pk", flat=True).first() or "")
-
-
-def _redraw(change: Change, entry_id: int) -> None:
-    Entry.objects.filter(pk=entry_id).update(version=change.version, redrawn=change.version)
-    change.happened = True
 
 
 def _digest(request: Request) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -58,6 +58,11 @@ class Change:
         self.moves[task.pk] = Move(task, earlier.was if earlier else was)
         self.happened = True
 
+    def redraw(self, entries: QuerySet[Entry], **fields: object) -> None:
+        """Have viewers draw stored entries anew, after any change to their `fields`."""
+        entries.update(version=self.version, redrawn=self.version, **fields)
+        self.happened = True
+
     def lock_task(self, task_id: UUID) -> Task:
         """Leases are taken without the conversation's lock, so a task has to be locked too."""
         task = rows.get(Task, task_id, lock=True)
@@ -103,4 +108,4 @@ def _redraw_dependents(change: Change, task: Task) -> None:
     lately = Q(turn__gte=task.turn - 1) & (Q(place=Place.QUESTION) | Q(kind=Kind.ACTIVITY))
     unsent = Q(command__in=task.commands.filter(status__in=UNDELIVERED))
     dependents = task.entries.filter(lately | unsent | Q(kind=Kind.SURFACE))
-    dependents.exclude(place=Place.HIDDEN).update(version=change.version, redrawn=change.version)
+    change.redraw(dependents.exclude(place=Place.HIDDEN))

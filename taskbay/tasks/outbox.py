@@ -125,16 +125,13 @@ def reopen_question(change: Change, task: Task) -> None:
 
 
 def redraw(change: Change, command: Command) -> None:
-    Entry.objects.filter(command=command).update(
-        task=command.task, version=change.version, redrawn=change.version
-    )
+    change.redraw(Entry.objects.filter(command=command), task=command.task)
     if command.settled_at:
         # A surface is open again if its answer has not arrived, and the line has moved on.
         waiting = change.conversation.commands.filter(status=Delivery.PENDING, cursor=None)
         for dependents in Q(surface__answer=command), Q(command__in=waiting):
-            Entry.objects.filter(dependents).update(version=change.version, redrawn=change.version)
+            change.redraw(Entry.objects.filter(dependents))
     change.commands.append(command)
-    change.happened = True
 
 
 def is_held(change: Change, command: Command) -> bool:

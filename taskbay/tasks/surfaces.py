@@ -84,10 +84,8 @@ def press_button(user: User, surface_id: int, press: Press, *, occasion: str, ke
     with changing(conversation.pk) as change:
         closes = command.answers or surface.dialect == Dialect.TREE
         surfaces.update(state=asdict(answer.state), answer=command if closes else None)
-        redrawn = {"version": change.version, "redrawn": change.version}
-        Entry.objects.filter(pk=surface.entry_id).update(**redrawn)
-        Entry.objects.filter(command=command).update(name=one_line(answer.label, 120), **redrawn)
-        change.happened = True
+        change.redraw(Entry.objects.filter(pk=surface.entry_id))
+        change.redraw(Entry.objects.filter(command=command), name=one_line(answer.label, 120))
     return command
 
 
@@ -105,9 +103,7 @@ def choose_for_question(user: User, surface: Surface, question_id: str) -> None:
         if surface.can_be_chosen:
             surface.asked_in, surface.answer = turn, None
             surface.save(update_fields=["asked_in", "answer"])
-            redrawn = {"version": change.version, "redrawn": change.version}
-            Entry.objects.filter(pk=surface.entry_id).update(**redrawn)
-            change.happened = True
+            change.redraw(Entry.objects.filter(pk=surface.entry_id))
 
 
 def _check_open(surface: Surface, occasion: str) -> None:
