@@ -22,19 +22,23 @@ class Command(BaseCommand):
             raise CommandError("The demo has settings of its own. Start it as `taskbay demo`.")
         if not all(map(find_spec, ("a2a", "langgraph", "sse_starlette", "uvicorn"))):
             raise CommandError("The sample agents need the `demo` extra: install taskbay[demo].")
+        print("Loading the sample agents", flush=True)
         from taskbay.demo import agents, hosting, seeding
         from taskbay.demo.signin import demo_user, sign_in_path
 
         samples = agents.samples()
+        print(f"Preparing the store in {settings.TASKBAY_DATA_DIR}", flush=True)
         with (
             launch.prepared(launch.DEFAULT_HOST, port) as listener,
             hosting.hosted(samples, settings.TASKBAY_DATA_DIR / "agents") as urls,
         ):
             for name, sample in samples.items():
+                print(f"Connecting {sample.card['name']}", flush=True)
                 seeding.seed(name, sample, urls[name], demo_user())
+            print("Starting the server", flush=True)
             address = launch.address_of(listener)
             greeting = (
-                f"The Taskbay demo is serving at {address}\n"
+                f"\nThe Taskbay demo is serving at {address}\n"
                 f"Sign in with this link:\n  {address}{sign_in_path()}\n"
                 f"Ctrl-C stops it. To start afresh, delete {settings.TASKBAY_DATA_DIR}"
             )
