@@ -1,32 +1,48 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4
 
-.PHONY: demo test lint bench faults
+# uv compiles nothing, so each module is compiled when it is first imported, and that must be kept.
+unexport PYTHONDONTWRITEBYTECODE
 
-demo: .venv/installed
-	$(BIN)/taskbay demo $(ARGS)
+.PHONY: demo test test-all lint bench faults
 
-test: .venv/installed
-	$(BIN)/pytest $(ARGS)
+demo: .venv/demo.installed
+	@echo "Starting Taskbay"
+	@$(BIN)/taskbay demo $(ARGS)
 
-bench: .venv/installed
+test: .venv/test.installed
+	$(PYTEST) -m quick --no-skips $(ARGS)
+
+test-all: .venv/test.installed
+	$(PYTEST) $(ARGS)
+
+bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 	DURABLE=on .ci/with-cluster $(BIN)/python -m benchmarks $(ARGS)
 	$(BIN)/python -m benchmarks.plot
 	$(BIN)/python -m benchmarks.rendering
 
-faults: .venv/installed
+faults: .venv/test.installed
 	$(BIN)/python -m tests.faults $(ARGS)
 
-lint: .venv/installed
+lint: .venv/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
 
-.venv/installed: pyproject.toml constraints.txt
+$(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit("Taskbay needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
-	touch $@
+	@echo "Creating .venv"
+	@$(PYTHON) -m venv .venv
+	@$(PIP) --quiet uv
+
+# The stem names an extra. uv is far quicker than pip, but only pip knows a mirror set in pip.conf.
+.venv/%.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing taskbay[$*]"
+	@$(BIN)/uv pip install --python .venv --constraint constraints.txt --editable '.[$*]' \
+		|| $(PIP) --editable '.[$*]'
+	@touch $@

@@ -1,8 +1,11 @@
+import asyncio
 import functools
+import json
 import os
 import shutil
 from contextlib import ExitStack
 from importlib import import_module
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -13,7 +16,8 @@ from hypothesis import settings as hypothesis_settings
 
 from taskbay.accounts.models import Role, User
 from taskbay.agents import registry
-from tests.support.browser import Watch, once_loaded
+from taskbay.protocol import exactjson
+from tests.support.browser import CHROMIUMS, Watch, once_loaded
 from tests.support.peers import Peer
 from tests.support.scripted import ScriptedAgent
 from tests.support.server import PASSWORD, Server, Store
@@ -28,17 +32,6 @@ hypothesis_settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 hypothesis_settings.load_profile("seeded")
-
-
-def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="Fail the run if any test skips.")
-
-
-def pytest_sessionfinish(session):
-    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if session.config.getoption("--no-skips") and reporter and reporter.stats.get("skipped"):
-        reporter.write_line("\nSome tests were skipped, which --no-skips forbids.", red=True)
-        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture
@@ -111,6 +104,47 @@ def agent(db):
     return agent
 
 
+# Outside this process. tests/support/suites.py marks a test that uses one of these.
+
+
+@pytest.fixture(scope="session")
+def subprocesses():
+    """For a test that starts Python processes by other means than `new_server`."""
+
+
+@pytest.fixture(scope="session")
+def find_program():
+    """`find_program("jq")` is its path. Given several names, it is the first that is installed."""
+
+    def find(*names):
+        for name in names:
+            if path := shutil.which(name):
+                return path
+        pytest.skip(f"There is no {' or '.join(names)} on PATH.")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def shared_dir():
+    if not (path := os.environ.get("TASKBAY_TEST_SHARED")):
+        pytest.skip("TASKBAY_TEST_SHARED does not name the folder with the peers and corpora.")
+    return Path(path).resolve()
+
+
+@pytest.fixture
+def official_examples(shared_dir):
+    """The messages of each example in the A2UI specification, by its name."""
+    files = sorted((shared_dir / "corpora/a2ui-v0.9").glob("*.json"))
+    return {each.stem: exactjson.loads(each.read_text("utf-8"))["messages"] for each in files}
+
+
+@pytest.fixture
+def official_schema(shared_dir):
+    folder = shared_dir / "corpora/a2ui-v0.9-schemas"
+    return lambda name: json.loads((folder / f"{name}.json").read_text("utf-8"))
+
+
 # Real servers
 
 
@@ -118,6 +152,7 @@ def agent(db):
 def migrated_store(tmp_path_factory):
     """What each server starts as a copy of: migrated, with the user `admin`."""
     with Store(tmp_path_factory.mktemp("store")) as store:
+        store.env["DJANGO_SETTINGS_MODULE"] = "tests.support.server_settings"
         store.admin_token = store.create_user("admin", "admin")
         yield store
 
@@ -183,13 +218,14 @@ def sdk_agent(cleanup):
 
 
 @pytest.fixture(scope="session")
-def peer(tmp_path_factory):
+def peer(tmp_path_factory, shared_dir):
     """`peer("adk", "tuned")` is that agent, started once for all tests."""
     with ExitStack() as stack:
 
         @functools.cache
         def start(name, *options):
-            return stack.enter_context(Peer(tmp_path_factory.mktemp(name), name, *options))
+            script = shared_dir / "peers" / f"{name}_agent.py"
+            return stack.enter_context(Peer(tmp_path_factory.mktemp(name), script, *options))
 
         yield start
 
@@ -197,22 +233,38 @@ def peer(tmp_path_factory):
 # The browser
 
 
-@pytest.fixture
-def browser(monkeypatch):
-    """One for each test: while Playwright runs, so does an event loop in this thread."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("There is no `chromium` on PATH.")
+@pytest.fixture(scope="session")
+def _chromium(find_program):
+    """Launched once. Yields the browser, and the event loop that Playwright drives it with."""
+    executable = find_program(*CHROMIUMS)
     from playwright.sync_api import Locator, expect, sync_playwright
 
-    monkeypatch.setitem(os.environ, "DJANGO_ALLOW_ASYNC_UNSAFE", "true")
-    for action in "check", "click", "fill", "focus", "press", "select_option", "set_input_files":
-        monkeypatch.setattr(Locator, action, once_loaded(getattr(Locator, action)))
     expect.set_options(timeout=PATIENCE * 1000)
     with (
+        pytest.MonkeyPatch.context() as monkeypatch,
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium) as browser,
+        playwright.chromium.launch(executable_path=executable) as browser,
     ):
+        for name in "check", "click", "fill", "focus", "press", "select_option", "set_input_files":
+            monkeypatch.setattr(Locator, name, once_loaded(getattr(Locator, name)))
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield browser, loop
+        asyncio._set_running_loop(loop)
+
+
+@pytest.fixture
+def browser(_chromium, monkeypatch):
+    """Playwright's loop counts as running in this thread, so other tests must not be shown it."""
+    browser, loop = _chromium
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+    asyncio._set_running_loop(loop)
+    try:
         yield browser
+        for context in browser.contexts:
+            context.close()
+    finally:
+        asyncio._set_running_loop(None)
 
 
 @pytest.fixture

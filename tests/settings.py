@@ -22,9 +22,13 @@ from taskbay.settings import DATABASES, TASKBAY_DATA_DIR, TASKBAY_EMBEDDED  # no
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
+# Or else each test client would begin by listing every static file.
+SERVESTATIC_AUTOREFRESH = True
+
 if TASKBAY_EMBEDDED:
     # A file, as in production: threads cannot share an in-memory database's transactions.
     DATABASES["default"]["TEST"] = {"NAME": TASKBAY_DATA_DIR / "test.sqlite3"}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 else:
     # A test's own transaction may idle while it waits for a server.
     DATABASES["default"]["OPTIONS"].pop("options", None)

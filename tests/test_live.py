@@ -1,5 +1,6 @@
 import asyncio
 
+import pytest
 from asgiref.sync import async_to_sync
 
 from taskbay.live import listen
@@ -16,5 +17,6 @@ async def leftovers():
     return [task for task in asyncio.all_tasks() if "taskbay/live.py" in repr(task)]
 
 
+@pytest.mark.cluster
 def test_a_listener_ends_however_soon_it_is_left():
     assert leftovers() == []

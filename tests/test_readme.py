@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -13,16 +12,15 @@ from tests.support.api import body_of
 from tests.support.processes import ROOT
 from tests.support.waiting import PATIENCE
 
-pytestmark = pytest.mark.skipif(
-    not all(map(shutil.which, ["curl", "jq"])), reason="They need curl and jq."
-)
-
 ASK, SIGN_OFF = re.findall(r"```bash\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
 TEXT = 'Ship "build" 42'
 
 
 @pytest.fixture
-def run(cleanup):
+def run(cleanup, find_program):
+    for name in "bash", "curl", "jq":
+        find_program(name)
+
     def start(server, agent, script):
         env = {
             "PATH": os.environ["PATH"],
@@ -70,10 +68,10 @@ def test_the_question_ends_when_its_task_is_closed(server, run):
 
 
 @pytest.mark.parametrize("script", [ASK, SIGN_OFF])
-def test_a_cancellation_overrules_an_answer_that_is_collected_with_it(script):
+def test_a_cancellation_overrules_an_answer_that_is_collected_with_it(find_program, script):
     (program,) = re.findall(r"jq -c '(\.items.*)'", script)
     polled = '{"items": [{"action": "send"}, {"action": "cancel"}]}'
-    chosen = subprocess.check_output(["jq", "-c", program], input=polled, text=True)
+    chosen = subprocess.check_output([find_program("jq"), "-c", program], input=polled, text=True)
     assert chosen == '{"action":"cancel"}\n'
 
 

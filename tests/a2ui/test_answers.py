@@ -18,7 +18,6 @@ from tests.a2ui.writing import (
     components,
     create,
     data,
-    official_schema,
     press,
     surface_of,
 )
@@ -80,7 +79,7 @@ def test_a_field_that_was_left_alone_keeps_its_exact_value():
     assert form == {"due": "2026-03-02T19:05:30+02:00", "urgent": True}
 
 
-def test_what_we_send_fits_the_official_schemas():
+def test_what_we_send_fits_the_official_schemas(official_schema):
     result = pressed(FORM, Name="a")
     jsonschema.validate(result.data, official_schema("client_to_server"))
     model = result.metadata["a2uiClientDataModel"]

@@ -19,8 +19,6 @@ from tests.a2ui.writing import (
     create,
     data,
     drawn,
-    official_examples,
-    official_schema,
     placeholders,
     surface_of,
     text,
@@ -28,8 +26,8 @@ from tests.a2ui.writing import (
 )
 
 
-def test_the_official_examples_need_no_placeholder_but_for_media():
-    examples = official_examples()
+def test_the_official_examples_need_no_placeholder_but_for_media(official_examples):
+    examples = official_examples
     assert len(examples) == 36
     for name, sent in examples.items():
         drawing = drawn(*sent, functions=True)
@@ -37,15 +35,15 @@ def test_the_official_examples_need_no_placeholder_but_for_media():
         assert [each for each in placeholders(drawing) if " not loaded" not in each] == [], name
 
 
-def test_by_default_no_function_is_called(monkeypatch):
+def test_by_default_no_function_is_called(monkeypatch, official_examples):
     called = []
     for name in values.FUNCTIONS:
         monkeypatch.setitem(values.FUNCTIONS, name, called.append)
     monkeypatch.setattr(values.ExpressionParser, "parse", lambda *args: called.append(args) or [])
-    for sent in official_examples().values():
+    for sent in official_examples.values():
         drawn(*sent)
     assert called == []
-    drawn(*official_examples()["05_product-card"], functions=True)
+    drawn(*official_examples["05_product-card"], functions=True)
     assert called
 
 
@@ -230,6 +228,6 @@ def test_every_icon_exists():
     assert all("<svg" in icon(name) for name in ICONS.values())
 
 
-def test_every_icon_of_the_catalog_is_known():
+def test_every_icon_of_the_catalog_is_known(official_schema):
     name = official_schema("catalog")["components"]["Icon"]["allOf"][2]["properties"]["name"]
     assert [each for each in name["oneOf"][0]["enum"] if not icon_named(each)] == []

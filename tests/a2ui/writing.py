@@ -1,18 +1,11 @@
 """Messages of both dialects, and what comes of them without a database."""
 
-import json
-import os
-from pathlib import Path
-
-import pytest
-
 from a2ui import messages
 from a2ui.nodes import Button, Field, Placeholder, Text
 from a2ui.pressing import Press
 from a2ui.surface import layout, state
 from a2ui.surface.state import BASIC_CATALOG
 from a2ui.tree import state as tree_state
-from taskbay.protocol import exactjson
 
 TYPE = "application/a2ui+json"
 
@@ -101,18 +94,3 @@ def press(drawing, label, **values):
     pressed = next(n for n in drawing.nodes() if isinstance(n, Button) and n.label == label)
     posted = {ids[key]: each if isinstance(each, list) else [each] for key, each in values.items()}
     return Press(pressed.id, pressed.action.seal, posted)
-
-
-def corpus(name):
-    if not (shared := os.environ.get("TASKBAY_TEST_SHARED")):
-        pytest.skip("TASKBAY_TEST_SHARED does not name a folder with the A2UI corpora.")
-    return Path(shared, "corpora", name)
-
-
-def official_examples():
-    files = sorted(corpus("a2ui-v0.9").glob("*.json"))
-    return {each.stem: exactjson.loads(each.read_text("utf-8"))["messages"] for each in files}
-
-
-def official_schema(name):
-    return json.loads((corpus("a2ui-v0.9-schemas") / f"{name}.json").read_text("utf-8"))

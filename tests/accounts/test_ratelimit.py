@@ -4,6 +4,8 @@ from django.core.cache import cache
 from taskbay.accounts.ratelimit import spend
 from taskbay.errors import RateLimited
 
+pytestmark = pytest.mark.cluster  # The counters are in Redis there.
+
 
 def test_each_key_has_a_limit_of_its_own():
     for key in ("one", "one", "two", "two"):

@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -22,13 +21,11 @@ def api(agui_server):
 
 
 @pytest.fixture
-def node():
+def node(find_program):
     """The command that runs a module with the official client at hand."""
-    if not shutil.which("node"):
-        pytest.skip("There is no `node` on PATH.")
     if not (HERE.parent / "node_modules/@ag-ui/client").exists():
         pytest.skip("@ag-ui/client is not installed. Run `npm ci --prefix tests`.")
-    return "node"
+    return find_program("node")
 
 
 class OfficialClient:

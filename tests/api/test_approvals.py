@@ -48,6 +48,7 @@ def complete(call):
     call.stream(status_update("completed"))
 
 
+@pytest.mark.quick
 def test_an_edit_reaches_the_program_with_every_digit(api, report, poll):
     approval = approval_of(api, report(asking(request(REFUND, risk="low"))))
     assert (approval["status"], approval["risk"], approval["action"]) == ("pending", "low", REFUND)
@@ -131,6 +132,7 @@ def test_ten_people_deciding_at_once_make_one_decision_and_one_message(server, a
     assert reply.json["params"]["message"]["metadata"]["approval"]["decisionId"] == decision["id"]
 
 
+@pytest.mark.quick
 def test_a_rejection_cancels_the_task(api, start):
     _, started, approval, replies = start(lambda call: call.result(task("canceled")))
     body_of(post_decision(api, approval, "reject"), 201)

@@ -8,6 +8,7 @@ from tests.support.api import body_of, text_of
 from tests.support.scripted import chunk, status_update, task
 
 
+@pytest.mark.quick
 def test_a_message_becomes_a_task_with_its_answer(api, scripted_agent):
     events = [{"task": task()}, chunk("Inv"), chunk("oice"), status_update("completed")]
     agent = api.connect(scripted_agent(lambda call: call.stream(*events)).url)

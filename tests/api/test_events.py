@@ -1,4 +1,5 @@
 import httpx
+import pytest
 from httpx_sse import connect_sse
 
 from taskbay.accounts.tokens import issue_token
@@ -11,6 +12,7 @@ def following(api, task, **headers):
     return connect_sse(api, "GET", f"/api/tasks/{task['id']}/events", headers=headers)
 
 
+@pytest.mark.quick
 def test_a_stream_replays_then_follows_then_ends(api, report):
     task = report(status_update("working"))
     with following(api, task) as source:

@@ -28,6 +28,7 @@ def collected(server, agent):
     return server.api.get(f"/api/webhooks/a2a/{agent['id']}/commands", headers=headers).json()
 
 
+@pytest.mark.quick
 def test_a_task_names_its_question_until_that_is_answered(server, agent):
     asking = ask(server, agent, "Ship?")
     assert asking["question"]["text"] == "Ship?"

@@ -12,6 +12,7 @@ from tests.support.waiting import wait_for
 ASK = status_update("input_required", "Ship?")
 
 
+@pytest.mark.quick
 def test_an_unknown_id_opens_a_task_in_either_version(api, hook):
     legacy = {"kind": "status-update", "taskId": "old", "status": {"state": "input-required"}}
     tasks = body_of(hook([ASK, legacy]))["tasks"]
@@ -83,6 +84,7 @@ def test_odd_strings_long_numbers_and_deep_values_come_back_exactly(api, hook):
     assert result["parts"] == [{"data": data}, {"text": odd}]
 
 
+@pytest.mark.quick
 def test_a_reply_is_pending_until_polled_and_can_be_read_again(api, program, report, poll):
     asked = report(ASK)
     command = api.command(program, text="Yes", taskId=asked["id"])

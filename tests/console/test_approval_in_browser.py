@@ -35,6 +35,7 @@ def set_policy(server, approval, team="", two_people=False):
     )
 
 
+@pytest.mark.cluster
 def test_an_open_editor_follows_an_edit_and_keeps_every_key(server, approval, colleague, page):
     set_policy(server, approval, two_people=True)
     sign_in(page, server).goto(f"{server.url}/approvals/{approval['id']}")

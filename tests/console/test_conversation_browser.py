@@ -1,6 +1,7 @@
 import asyncio
 import queue
 
+import pytest
 from a2a.server.agent_execution import AgentExecutor
 from a2a.server.tasks import TaskUpdater
 from a2a.types import Part, Task, TaskState, TaskStatus
@@ -37,6 +38,7 @@ class Dictated(AgentExecutor):
         await TaskUpdater(event_queue, context.task_id, context.context_id).cancel()
 
 
+@pytest.mark.cluster
 def test_from_signing_in_to_a_downloaded_file(server, sdk_agent, page):
     remote = sdk_agent(dictated := Dictated(), name="Bookkeeper")
     sign_in(page, server).goto(f"{server.url}/agents")
@@ -112,6 +114,7 @@ def test_older_entries_load_on_scroll(server, page):
     expect(page.get_by_text("Note 20.")).to_be_in_viewport()
 
 
+@pytest.mark.cluster
 def test_a_page_catches_up_after_a_restart_without_a_reload(start_server, page):
     server = start_server()
     agent = watch(server, page, chunk("Before"))

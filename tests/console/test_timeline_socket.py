@@ -15,6 +15,7 @@ def script(server):
     return agent | {"page": f"/conversations/{task['conversationId']}"}
 
 
+@pytest.mark.quick
 def test_streamed_text_costs_bytes_in_proportion_to_what_was_added(server, script):
     with signed_in(server) as client, watch(client, script["page"]) as socket:
         server.api.webhook(script, chunk("filler " * 20_000 + "long"))

@@ -38,6 +38,7 @@ def opened_with(api, text):
     return next(task for task in tasks if text_of(task["messages"][0]) == text)
 
 
+@pytest.mark.usefixtures("subprocesses")
 def test_the_first_page_holds_a_form_an_approval_and_a_rollout(tmp_path):
     with running_demo(tmp_path) as (url, link), Api(url, "") as api:
         del api.headers["Authorization"]
@@ -48,6 +49,7 @@ def test_the_first_page_holds_a_form_an_approval_and_a_rollout(tmp_path):
         assert "besides admins" not in api.get("/notifications").text
 
 
+@pytest.mark.usefixtures("subprocesses")
 def test_the_analyst_answers_in_markdown_json_and_csv_and_can_be_canceled(tmp_path):
     with demo(tmp_path) as api:
         task = opened_with(api, "Why did our cloud bill go up?")
@@ -68,6 +70,7 @@ def test_the_analyst_answers_in_markdown_json_and_csv_and_can_be_canceled(tmp_pa
     assert not (tmp_path / "taskbay.sqlite3").exists()
 
 
+@pytest.mark.usefixtures("subprocesses")
 def test_a_question_from_one_run_is_answered_in_the_next(tmp_path):
     with demo(tmp_path) as api:
         task = opened_with(api, "Release the latest build")

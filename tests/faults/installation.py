@@ -11,6 +11,7 @@ from pathlib import Path
 import psycopg
 import redis
 
+from tests.support.browser import CHROMIUMS
 from tests.support.processes import ROOT, Process, accepts, free_port
 from tests.support.server import PASSWORD, TASKBAY, clean_environment
 
@@ -45,9 +46,17 @@ def _postgres_programs():
     return found and Path(found).resolve().parent
 
 
+def chromium():
+    return next(filter(None, map(shutil.which, CHROMIUMS)), None)
+
+
 def missing_programs():
-    found = {name: shutil.which(name) for name in ("redis-server", "chromium")}
-    return [name for name, path in (found | {"initdb": _postgres_programs()}).items() if not path]
+    found = {
+        "redis-server": shutil.which("redis-server"),
+        "chromium": chromium(),
+        "initdb": _postgres_programs(),
+    }
+    return [name for name, path in found.items() if not path]
 
 
 class Postgres(ExitStack):

@@ -1,6 +1,5 @@
 """One wave of tasks for each fault, which strikes while the wave is under way."""
 
-import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -12,7 +11,7 @@ from tests.faults import evidence
 from tests.faults.agent import Job, Worker
 from tests.faults.checks import Fault
 from tests.faults.clients import Clients
-from tests.faults.installation import Installation
+from tests.faults.installation import Installation, chromium
 from tests.faults.strikes import STRIKES
 from tests.support.browser import Watch, sign_in
 from tests.support.sdk import SdkAgent
@@ -92,7 +91,7 @@ def _write_up(clients, journal, name):
 def _open_pages(stack, installation, conversation_ids):
     """Each conversation at each web process: one of them is killed, and one outlives Redis."""
     playwright = stack.enter_context(sync_playwright())
-    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    browser = playwright.chromium.launch(executable_path=chromium())
     stack.enter_context(browser)
     pages, watches = [], []
     for url in installation.urls:

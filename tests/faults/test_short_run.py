@@ -4,10 +4,12 @@ import pytest
 
 from tests.faults import checks
 from tests.faults.installation import missing_programs
+from tests.support.browser import CHROMIUMS
 
 
 @pytest.fixture(scope="module")
-def evidence(tmp_path_factory):
+def evidence(tmp_path_factory, find_program):
+    find_program(*CHROMIUMS)
     if missing := missing_programs():
         pytest.skip(f"The fault run needs {', '.join(missing)}.")
     from tests.faults.run import FEWEST_TASKS, run  # The SDK is slow to import.

@@ -21,6 +21,7 @@ def add_operator(server, agent):
     return name
 
 
+@pytest.mark.cluster
 def test_two_people_share_a_live_inbox(server, new_page):
     agent = server.api.connect(name="Releases")
     names = [add_operator(server, agent) for _ in range(2)]
@@ -50,6 +51,7 @@ def test_two_people_share_a_live_inbox(server, new_page):
     expect(first.get_by_text("Nothing is waiting")).to_be_visible()
 
 
+@pytest.mark.cluster
 def test_the_inbox_catches_up_after_a_restart(start_server, page):
     server = start_server()
     agent = server.api.connect(name="Releases")

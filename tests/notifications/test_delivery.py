@@ -217,6 +217,7 @@ def test_a_name_carries_no_markup(name, written):
     assert wording.inert(name) == written
 
 
+@pytest.mark.cluster
 def test_a_real_worker_tells_the_channel_and_the_open_tab(start_server, page, hook):
     server = start_server()
     agent = server.api.connect(name="Releases")

@@ -1,12 +1,9 @@
 import pytest
 
-from tests.support import cluster
 from tests.support.s3 import S3Server
-
-collect_ignore = [] if cluster.ENABLED else ["test_cluster.py"]
 
 
 @pytest.fixture(scope="session")
-def s3(tmp_path_factory):
-    with S3Server(tmp_path_factory.mktemp("s3")) as server:
+def s3(tmp_path_factory, find_program):
+    with S3Server(tmp_path_factory.mktemp("s3"), find_program("weed")) as server:
         yield server

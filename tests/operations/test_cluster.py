@@ -1,4 +1,4 @@
-"""What only several processes can show. These tests are collected on the cluster profile alone."""
+"""What only several processes can show."""
 
 import signal
 import uuid
@@ -16,6 +16,8 @@ from tests.support.scripted import status_update, task
 from tests.support.server import TASKBAY
 from tests.support.waiting import wait_for
 from tests.tasks.reporting import artifact
+
+pytestmark = pytest.mark.cluster_only
 
 
 @pytest.fixture

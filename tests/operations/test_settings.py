@@ -7,6 +7,8 @@ import pytest
 from tests.support.processes import ROOT
 from tests.support.server import clean_environment
 
+pytestmark = pytest.mark.usefixtures("subprocesses")
+
 CLUSTER = {
     "DATABASE_URL": "postgres://taskbay:hush@127.0.0.1:1/taskbay",
     "REDIS_URL": "redis://127.0.0.1:1/0",

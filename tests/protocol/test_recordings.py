@@ -11,7 +11,6 @@ from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.events import State, UnknownEvent, contents_of, status_of
 from taskbay.protocol.parts import BrokenPart, RawPart, UnknownPart
 from taskbay.protocol.reading import read_event
-from tests.support.peers import shared_dir
 
 
 async def bodies_of(response):
@@ -33,8 +32,8 @@ async def bodies_of(response):
         ("sdk1-rest", Dialect.REST_1_0),
     ],
 )
-def test_every_recorded_answer_reads_as_known_events(name, dialect):
-    exchanges = json.loads((shared_dir() / "peers" / "recordings" / f"{name}.json").read_text())
+def test_every_recorded_answer_reads_as_known_events(shared_dir, name, dialect):
+    exchanges = json.loads((shared_dir / "peers" / "recordings" / f"{name}.json").read_text())
     card, *answers = [each for each in exchanges if each.get("response", {}).get("status") == 200]
     assert dialect in {each.dialect for each in read_card(card["response"]["json"]).interfaces}
 

@@ -14,6 +14,6 @@ print("dropped")
 """
 
 
-def test_a_frame_for_a_socket_that_is_closing_is_dropped(tmp_path):
+def test_a_frame_for_a_socket_that_is_closing_is_dropped(tmp_path, subprocesses):
     with Store(tmp_path) as store:
         assert store.python(SEND_WHILE_CLOSING) == "dropped"

@@ -1,5 +1,4 @@
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -19,12 +18,13 @@ def run(*command, **options):
 
 
 @pytest.fixture(scope="module")
-def repository(tmp_path_factory):
+def repository(tmp_path_factory, find_program):
     """The working tree as a commit, so that uncommitted changes are tested too."""
-    if not (shutil.which("git") and (ROOT / ".git").exists()):
-        pytest.skip("This is not a git checkout, or there is no `git` on PATH.")
+    if not (ROOT / ".git").exists():
+        pytest.skip("This is not a git checkout.")
     copy = tmp_path_factory.mktemp("repository")
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-C", copy]
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    git = [find_program("git"), *author, "-C", copy]
     run(*git, "init")
     run(*git, "--work-tree", ROOT, "add", "--all")
     run(*git, "commit", "--no-gpg-sign", "--message", "Snapshot")

@@ -18,7 +18,7 @@ COMPLAINT = re.compile("WARNING|ERROR|CRITICAL|(?<!Security)Warning")
 
 
 @pytest.fixture
-def embedded(tmp_path):
+def embedded(tmp_path, subprocesses):
     """An empty embedded store, whichever profile the suite runs on."""
     with Store(tmp_path) as store:
         store.env = clean_environment(TASKBAY_DATA_DIR=store.data_dir)

@@ -36,7 +36,7 @@ for thread in threading.enumerate():
 
 
 @pytest.fixture
-def run_worker(tmp_path):
+def run_worker(tmp_path, subprocesses):
     def run(code):
         return subprocess.run(
             [sys.executable, "-c", BEFORE + dedent(code) + AFTER],

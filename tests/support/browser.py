@@ -4,6 +4,9 @@ from contextlib import suppress
 from tests.support.server import PASSWORD
 from tests.support.waiting import PATIENCE
 
+# The shell is the same engine without a window, whose toolbars cost more than most tests.
+CHROMIUMS = "chromium-headless-shell", "chromium"
+
 _REPORT_VIOLATIONS = """
 document.addEventListener("securitypolicyviolation", (event) =>
   console.error(`CSP violation: ${event.violatedDirective} ${event.blockedURI}`));

@@ -4,9 +4,7 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
-import pytest
 from filelock import FileLock
 from uv import find_uv_bin
 
@@ -14,14 +12,9 @@ from tests.support.processes import ROOT, Process, accepts, free_port
 from tests.support.server import clean_environment
 
 
-def shared_dir():
-    if not (path := os.environ.get("TASKBAY_TEST_SHARED")):
-        pytest.skip("TASKBAY_TEST_SHARED does not name the folder with the peers and corpora.")
-    return Path(path).resolve()
-
-
-def _python_for(name, script):
+def _python_for(script):
     """Build the environment that the script's first line asks for, unless it is there."""
+    name = script.stem.removesuffix("_agent")
     header = script.read_text().partition("\n")[0].removeprefix("# Requires:")
     requirements = re.sub(r"\(.*?\)", "", header).split()
     cache = ROOT / os.environ.get("TASKBAY_TEST_PEERS", ".peers")
@@ -37,12 +30,11 @@ def _python_for(name, script):
 
 
 class Peer(Process):
-    """`name` is sdk1, sdk03, adk or fasta2a; `options` are those in the script's header."""
+    """`options` are those in the script's header."""
 
-    def __init__(self, directory, name, *options, port=None):
-        script = shared_dir() / "peers" / f"{name}_agent.py"
-        python = _python_for(name, script)
-        self.port = port or free_port()
+    def __init__(self, directory, script, *options):
+        python = _python_for(script)
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         command = [python, script, str(self.port), *options]
         super().__init__(command, directory / "peer.log", env=clean_environment(), cwd=directory)

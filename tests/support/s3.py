@@ -1,12 +1,10 @@
 """A real S3-compatible server on loopback: SeaweedFS."""
 
 import json
-import shutil
 import uuid
 from contextlib import suppress
 
 import boto3
-import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -21,9 +19,7 @@ _CREDENTIALS = {
 
 
 class S3Server(Process):
-    def __init__(self, directory):
-        if not (weed := shutil.which("weed")):
-            pytest.skip("There is no `weed` (SeaweedFS) on PATH.")
+    def __init__(self, directory, weed):
         keys = [{"accessKey": _KEY, "secretKey": _SECRET}]
         identity = {"name": "test", "credentials": keys, "actions": ["Admin", "Read", "Write"]}
         (directory / "s3.json").write_text(json.dumps({"identities": [identity]}))

@@ -22,6 +22,7 @@ READY = {"serve": "is serving at", "relay": "relay is running", "worker": "worke
 def clean_environment(**extra):
     """This process's environment without any of Taskbay's settings."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
+    kept.pop("PYTHONDONTWRITEBYTECODE", None)  # Each child would compile all that it imports.
     return kept | {name: str(value) for name, value in extra.items()}
 
 
@@ -33,6 +34,8 @@ class Store(ExitStack):
         self.data_dir = directory / "data"
         self.env = clean_environment(TASKBAY_DATA_DIR=self.data_dir)
         self.admin_token = copy_of and copy_of.admin_token
+        if copy_of and (module := copy_of.env.get("DJANGO_SETTINGS_MODULE")):
+            self.env["DJANGO_SETTINGS_MODULE"] = module
         if copy_of and copy_of.data_dir.exists():
             shutil.copytree(copy_of.data_dir, self.data_dir)
         if cluster.ENABLED:

@@ -15,7 +15,7 @@ FALLBACKS = (
     "console.pulse.RECHECK_SECONDS",
 )
 
-os.environ["DJANGO_SETTINGS_MODULE"] = "taskbay.settings"
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "taskbay.settings")
 django.setup()
 assert "taskbay.web.waiting" not in sys.modules
 for name in FALLBACKS:

@@ -55,6 +55,7 @@ def test_a_dead_agent_is_tried_again_and_a_slow_one_holds_up_nobody(start_server
     assert api.settled(unsent)["status"] == "failed"
 
 
+@pytest.mark.quick
 def test_a_dropped_stream_is_settled_by_polling_and_resubscribing(server, scripted_agent):
     so_far = [{"artifactId": "answer", "parts": [{"text": "a"}, {"text": "b"}]}]
 

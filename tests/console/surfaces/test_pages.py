@@ -24,7 +24,6 @@ from tests.a2ui.writing import (
     create,
     data,
     node,
-    official_examples,
     part,
     patch,
     text,
@@ -73,8 +72,8 @@ def disabled(page):
     return [each.text.strip() for each in page.select("[data-surface] button[disabled]")]
 
 
-def test_every_official_example_draws_with_nothing_skipped(admin_client, agent):
-    for name, messages in official_examples().items():
+def test_every_official_example_draws_with_nothing_skipped(admin_client, agent, official_examples):
+    for name, messages in official_examples.items():
         page = page_of(admin_client, report(agent, status("working", part(messages), task=name)))
         assert len(page.select("[data-surface] .surface-body > .ui")) == 1, name
         assert not page.select("[data-skipped], [data-view], .surface img, .surface a"), name

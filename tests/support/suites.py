@@ -1,0 +1,99 @@
+"""A pytest plugin that marks each test by its fixtures, and so decides where it runs.
+
+`-m quick` is `make test`. `-m cluster` is what CI runs again on PostgreSQL and Redis.
+"""
+
+import inspect
+import subprocess
+import sys
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+
+from tests.support import cluster
+
+# A test gets a mark if it uses the fixture, whether directly or through another fixture.
+MARK_OF_FIXTURE = {
+    "db": "database",
+    "transactional_db": "database",
+    "new_server": "server",
+    "subprocesses": "process",
+    "browser": "browser",
+    "find_program": "outside",
+    "shared_dir": "outside",
+}
+TESTS = Path(__file__).parents[1]
+
+
+def is_quick(needs):
+    return not needs & {"server", "process", "outside"}
+
+
+def depends_on_profile(needs):
+    """The profile chooses the database, and what a server is made of. A page looks the same."""
+    return bool(needs & {"database", "django_db", "server"}) and "browser" not in needs
+
+
+def marks_of(item):
+    return {mark.name for mark in item.iter_markers()}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail the run if any test skips.")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m selects.
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        for fixture in MARK_OF_FIXTURE.keys() & item.fixturenames:
+            item.add_marker(MARK_OF_FIXTURE[fixture])
+        needs = marks_of(item)
+        if is_quick(needs):
+            item.add_marker("quick")
+        if depends_on_profile(needs) or "cluster_only" in needs:
+            item.add_marker("cluster")
+    if not cluster.ENABLED:
+        left_out = [item for item in items if "cluster_only" in marks_of(item)]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    if {"quick", "outside"} <= marks_of(item):
+        pytest.fail("A test that needs more than Python cannot be marked quick.", pytrace=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Fail a test that starts a process which its fixtures do not account for."""
+    marks, start = marks_of(item), subprocess.Popen.__init__
+    if "quick" not in marks:
+        return (yield)
+
+    def start_if_declared(popen, args, *others, **options):
+        __tracebackhide__ = True
+        if _called_by_a_test() and (is_quick(marks) or args[0] != sys.executable):
+            pytest.fail(
+                f"A quick test starts {args}. Use the `subprocesses` fixture to start Python, "
+                "and `find_program` for any other program."
+            )
+        start(popen, args, *others, **options)
+
+    with patch.object(subprocess.Popen, "__init__", start_if_declared):
+        return (yield)
+
+
+def _called_by_a_test():
+    """Rather than by the product, which draws a PDF in a child process, or by a library."""
+    files = (frame.filename for frame in inspect.stack(context=0))
+    caller = next(file for file in files if file not in (__file__, subprocess.__file__))
+    return Path(caller).is_relative_to(TESTS)
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if session.config.getoption("--no-skips") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nSome tests were skipped, which --no-skips forbids.", red=True)
+        session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
