@@ -8,6 +8,7 @@ from django.db import transaction
 from taskbay.accounts.models import Role, User
 from taskbay.audit.log import record
 
+_SALT = "taskbay.accounts.users"  # Setup links outlive a restart.
 _SETUP_SECONDS = 24 * 60 * 60
 
 
@@ -41,13 +42,13 @@ def is_last_admin(user: User) -> bool:
 
 def setup_token() -> str:
     """The secret in the link that creates the first admin."""
-    return signing.dumps("first admin", salt=__name__)
+    return signing.dumps("first admin", salt=_SALT)
 
 
 def may_set_up(token: str) -> bool:
     """The link works for a day, and only until there is a user."""
     try:
-        signing.loads(token, salt=__name__, max_age=_SETUP_SECONDS)
+        signing.loads(token, salt=_SALT, max_age=_SETUP_SECONDS)
     except signing.BadSignature:
         return False
     return not User.objects.exists()

@@ -11,6 +11,8 @@ from taskbay.api.schema import Output
 from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import JsonObject
 
+_SALT = "taskbay.api.paging"  # Callers hold cursors that were signed with it.
+
 Row = TypeVar("Row", bound=Model)
 Item = TypeVar("Item")
 
@@ -29,7 +31,7 @@ def page_of(
     rows: QuerySet[Row], paging: Paging, present: Callable[[Row], Output], by: str = "created_at"
 ) -> JsonObject:
     # Signed, so that no value but our own reaches the query.
-    signer = Signer(salt=f"{__name__}.{rows.model._meta.label}")
+    signer = Signer(salt=f"{_SALT}.{rows.model._meta.label}")
     if paging.cursor:
         try:
             value, pk = signer.unsign_object(paging.cursor)

@@ -17,6 +17,7 @@ from taskbay.tasks.models import Command, Task
 from taskbay.tasks.outbox import RELAY_GROUP
 
 _PREFIX = "tbp_"
+_SALT = "taskbay.tasks.push"  # Agents hold tokens that were signed with it.
 
 
 def push_for(command: Command) -> Push | None:
@@ -72,4 +73,4 @@ def acknowledgement(tasks: Iterable[Task], cursor: int) -> JsonObject:
 
 
 def _signer() -> signing.Signer:
-    return signing.Signer(salt=__name__, sep=".")
+    return signing.Signer(salt=_SALT, sep=".")
