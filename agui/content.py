@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from ag_ui.core import BaseEvent, CustomEvent
 
 from agui.history import Edit, History
-from agui.speech import Speech
+from agui.text_events import Speech
 from taskbay.protocol.events import ArtifactUpdate, Event
 from taskbay.protocol.parts import TextPart, join_text, text_of
-from taskbay.protocol.writing import write_part
+from taskbay.protocol.serializer import write_part
 from taskbay.tasks.fold.content import ASIDE, key_of
 from taskbay.tasks.models import Entry, Kind, Place
 

@@ -30,7 +30,7 @@ class History:
     """Nothing here is ever saved. Without a stored task, the events are direct messages."""
 
     def __init__(self, agent: Agent, stored: Task | None) -> None:
-        self.task = stored and Task(pk=stored.pk, agent=agent, followed=agent.has_card)
+        self.task = stored and Task(pk=stored.pk, agent=agent, followed=agent.is_called)
         self._timeline = Timeline(Change(Conversation()), self.task, Memory(), ())
         self._parts: dict[int, list[Part]] = {}
         self._timeline.draws, self._timeline.stored = agent.advertises(*A2UI), self._parts

@@ -9,7 +9,7 @@ from taskbay.approvals.models import Approval
 from taskbay.protocol.events import State
 from taskbay.protocol.parts import text_of
 from taskbay.protocol.text import printable, rejoin
-from taskbay.tasks import questions
+from taskbay.tasks.commands import questions
 from taskbay.tasks.forms import open_form
 from taskbay.tasks.models import Task
 

@@ -7,12 +7,13 @@ from agui.inputs import Resume, RunInput
 from taskbay.accounts.models import User
 from taskbay.agents.access import operable_skills
 from taskbay.agents.models import Agent
-from taskbay.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
+from taskbay.errors import Conflict, Forbidden, Invalid, NotFound
 from taskbay.protocol import exactjson
 from taskbay.protocol.parts import DataPart, TextPart
-from taskbay.tasks import forms, questions
+from taskbay.tasks import forms
+from taskbay.tasks.commands import questions
+from taskbay.tasks.commands.submit import Submission, accept, submit_once
 from taskbay.tasks.models import Action, Command, Conversation, Task
-from taskbay.tasks.submit import Submission, replay, submit
 
 
 def start_run(user: User, agent: Agent, run: RunInput) -> Command:
@@ -24,22 +25,13 @@ def start_run(user: User, agent: Agent, run: RunInput) -> Command:
         identity=[str(agent.pk), run.thread_id, run.skill_id, run.text, resume],
     )
     try:
-        return _earlier(user, request) or submit(user, _address(user, request, run))
-    except Refusal:
-        # A twin of this request may have just been accepted, and have closed its interrupt.
-        if earlier := _earlier(user, request):
-            return earlier
-        raise
-
-
-def _earlier(user: User, request: Submission) -> Command | None:
-    try:
-        command = replay(user, request)
+        command = submit_once(user, request, lambda: accept(user, _address(user, request, run)))
     except Conflict as error:
-        raise Conflict(
-            "That runId was used for a run with other content.", code=error.code
-        ) from None
-    if command and not Command.objects.readable_by(user).filter(pk=command.pk).exists():
+        if error.code != "key_reused":
+            raise
+        message = "That runId was used for a run with other content."
+        raise Conflict(message, code=error.code) from None
+    if not Command.objects.readable_by(user).filter(pk=command.pk).exists():
         raise NotFound("You may no longer read that run.")
     return command
 

@@ -24,7 +24,7 @@ from agui.content import Content
 from agui.history import History
 from agui.inputs import RunInput
 from agui.interrupts import interrupt_for
-from agui.speech import Speech
+from agui.text_events import Speech
 from taskbay.approvals.models import Approval
 from taskbay.protocol import events
 from taskbay.protocol.events import State

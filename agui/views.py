@@ -1,12 +1,12 @@
 from uuid import UUID
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
-from agui import streaming
+from agui.event_stream import frames
 from agui.inputs import read_input
 from agui.runs import start_run
 from taskbay.agents.models import Agent
@@ -15,6 +15,7 @@ from taskbay.protocol.origins import origin_of
 from taskbay.web.auth import authenticate
 from taskbay.web.bodies import read_json
 from taskbay.web.errors import error_response, render_error
+from taskbay.web.streams import event_stream
 
 
 @csrf_exempt  # `authenticate` checks a session's CSRF token, and an API token needs none.
@@ -35,11 +36,7 @@ def run_agent(request: HttpRequest, agent_id: UUID) -> HttpResponseBase:
         command = start_run(user, agent, run)
     except Exception as error:
         return render_error(request, error)
-    return StreamingHttpResponse(
-        streaming.frames(request, run, command),
-        content_type=streaming.encoder.get_content_type(),
-        headers={"X-Accel-Buffering": "no"},
-    )
+    return event_stream(frames(request, run, command))
 
 
 def _check_origin(request: HttpRequest) -> None:

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from artifacts import pdf, store
 from artifacts.models import Blob, Document, Page
+from taskbay.background import sweep_rows
 
-_SWEEP_SIZE = 100
 _DRAWING_TIME = timedelta(seconds=2 * pdf.SECONDS)
 
 
@@ -70,11 +70,16 @@ def draw_pages(digest: str) -> None:
 
 def sweep() -> None:
     now = timezone.now()
-    due = Blob.objects.filter(archive_due_at__lte=now)
-    for digest in list(due.values_list("digest", flat=True)[:_SWEEP_SIZE]):
-        if due.filter(digest=digest).update(archive_due_at=now + store.RETRY_AFTER):
-            archive.delay(digest)
+    staged = Blob.objects.filter(archive_due_at__lte=now)
     undrawn = Document.objects.filter(due_at__lte=now)
-    for digest in list(undrawn.values_list("blob", flat=True)[:_SWEEP_SIZE]):
-        if undrawn.filter(blob=digest).update(due_at=now + _DRAWING_TIME):
-            draw_pages.delay(digest)
+
+    def queue_blob(blob: Blob) -> None:
+        if staged.filter(pk=blob.pk).update(archive_due_at=now + store.RETRY_AFTER):
+            archive.delay(blob.pk)
+
+    def queue_document(document: Document) -> None:
+        if undrawn.filter(pk=document.pk).update(due_at=now + _DRAWING_TIME):
+            draw_pages.delay(document.blob_id)
+
+    sweep_rows(staged, queue_blob)
+    sweep_rows(undrawn, queue_document)

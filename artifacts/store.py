@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 import filetype
-from celery import current_app
 from django.core.files.storage import default_storage
-from django.db import connection, transaction
+from django.db import connection
 from django.utils import timezone
 
 from artifacts.models import PDF, PIECE_BYTES, Blob, Document, StagedPiece
+from taskbay.background import hurry
 
 RETRY_AFTER = timedelta(seconds=20)
 
@@ -30,10 +30,10 @@ def stage(content: bytes) -> Blob:
     if created:
         for number, start in enumerate(range(0, len(content), PIECE_BYTES)):
             blob.pieces.create(number=number, content=content[start : start + PIECE_BYTES])
-        _hurry("archive", digest)
+        hurry("artifacts.jobs.archive", digest)
         if blob.detected_type == PDF:
             Document.objects.create(blob=blob, due_at=blob.archive_due_at)
-            _hurry("draw_pages", digest)
+            hurry("artifacts.jobs.draw_pages", digest)
     return blob
 
 
@@ -42,12 +42,6 @@ def _keep(digest: str) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT FROM artifacts_blob WHERE digest = %s FOR KEY SHARE", [digest])
-
-
-def _hurry(job: str, digest: str) -> None:
-    transaction.on_commit(
-        lambda: current_app.send_task(f"artifacts.jobs.{job}", [digest], retry=False), robust=True
-    )
 
 
 def read(blob: Blob, start: int = 0, stop: int | None = None) -> Iterator[bytes]:

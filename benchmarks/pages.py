@@ -26,7 +26,7 @@ def lists(bench: Bench) -> Iterator[Figure]:
     for size in TASKS:
         server = bench.taskbay()
         server.create_user("operator", "operator")
-        server.python(f"from benchmarks.filling import fill; fill({size})", timeout=900)
+        server.python(f"from benchmarks.sample_store import fill; fill({size})", timeout=900)
         clients[size] = signed_in(server.start(), "operator")
     for name, (path, limit) in PAGES.items():
         curve = _times({size: (client, path) for size, client in clients.items()})

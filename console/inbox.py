@@ -16,7 +16,7 @@ from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
 from taskbay.inbox.models import Assignment, Item, Subject
-from taskbay.tasks import questions
+from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Conversation, Task
 
 _COUNT_LIMIT = 100

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from console.paging import Page, page_of
 from taskbay.accounts.models import User
-from taskbay.notifications import wording
+from taskbay.notifications import headlines
 from taskbay.notifications.models import Notification, Topic
 
 _ICONS: dict[str, str] = {
@@ -47,7 +47,7 @@ def _line(notification: Notification) -> Line:
     return Line(
         notification.pk,
         _ICONS[notice.topic],
-        wording.headline(notice),
+        headlines.headline(notice),
         str(notice.approval or notice.task or around),
         notification.created_at,
         not notification.read_at,

@@ -1,14 +1,15 @@
-"""Lists, newest first, paged by key so that a late page costs no more than the first."""
+"""The console's lists, newest first, and their cursors."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from operator import attrgetter
 from typing import Generic, TypeVar
 
 from django.core.exceptions import BadRequest, ValidationError
 from django.db.models import Model, QuerySet
+
+from taskbay.db.pagination import page_after
 
 PAGE_SIZE = 50
 _MOMENT = "%Y%m%dT%H%M%S.%f"
@@ -35,17 +36,9 @@ def page_of(rows: QuerySet[M], by: str, after: str = "") -> Page[M]:
 
 def page_of_any(sources: Sequence[QuerySet[M]], by: str, after: str = "") -> Page[M]:
     """The same over several querysets, each of which can then use an index of its own."""
-    if after:
-        moment, pk = _read_cursor(after, sources[0].model)
-        seen = {by: moment, "pk__gte": pk}
-        sources = [rows.filter(**{f"{by}__lte": moment}).exclude(**seen) for rows in sources]
-    firsts = (rows.order_by(f"-{by}", "-pk")[: PAGE_SIZE + 1] for rows in sources)
-    distinct = {row.pk: row for rows in firsts for row in rows}
-    items = sorted(distinct.values(), key=attrgetter(by, "pk"), reverse=True)
-    if len(items) <= PAGE_SIZE:
-        return Page(items, "")
-    last = items[PAGE_SIZE - 1]
-    return Page(items[:PAGE_SIZE], f"{getattr(last, by):{_MOMENT}}_{last.pk}")
+    key = _read_cursor(after, sources[0].model) if after else None
+    items, last = page_after(key, sources, by, PAGE_SIZE)
+    return Page(items, f"{last[0]:{_MOMENT}}_{last[1]}" if last else "")
 
 
 def _read_cursor(cursor: str, model: type[Model]) -> tuple[datetime, object]:

@@ -19,7 +19,7 @@ from console.sockets import DISMISSED, SignedInSocket, valid_tickets
 from taskbay.accounts.models import User
 from taskbay.db.reads import snapshot
 from taskbay.db.threads import Pool
-from taskbay.inbox.tracking import INBOX_GROUP
+from taskbay.inbox.items import INBOX_GROUP
 from taskbay.live import listen
 from taskbay.notifications import unread
 

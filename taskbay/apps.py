@@ -6,4 +6,6 @@ class TaskbayConfig(AppConfig):
 
     def ready(self) -> None:
         # Jobs are declared with `shared_task`, which publishes through the current Celery app.
-        from taskbay import celery  # noqa: F401
+        from taskbay import celery, receivers  # noqa: F401
+
+        receivers.connect()

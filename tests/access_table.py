@@ -8,12 +8,12 @@ from taskbay.accounts.models import ApiToken
 from taskbay.notifications.models import Channel, Notice, Notification
 from taskbay.protocol.extensions import A2UI, APPROVAL, APPROVAL_TYPE
 from taskbay.protocol.parts import TextPart
-from taskbay.tasks import outbox
 from taskbay.tasks.changes import changing
+from taskbay.tasks.commands import outbox
+from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Delivery, Kind
-from taskbay.tasks.submit import Submission, submit
-from tests.a2ui.writing import part
-from tests.tasks.reporting import artifact, report, status
+from tests.a2ui.messages import part
+from tests.tasks.events import artifact, report, status
 
 
 class Needs(Enum):

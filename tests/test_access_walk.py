@@ -14,10 +14,10 @@ from console.routing import websocket_urlpatterns
 from taskbay.agents.access import give_grant
 from taskbay.asgi import application
 from taskbay.protocol.parts import TextPart
+from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Kind
-from taskbay.tasks.submit import Submission, submit
 from tests.access_table import ROUTES, SOCKETS, Needs, furnish
-from tests.tasks.reporting import artifact, report, status
+from tests.tasks.events import artifact, report, status
 
 PEOPLE = ["stranger", "viewer without a grant", "viewer", "operator"]
 

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from taskbay.protocol.extensions import APPROVAL
-from tests.approvals.asking import approval_of, post_decision
+from tests.approvals.requests import approval_of, post_decision
 from tests.support.api import body_of
 from tests.support.processes import ROOT
 from tests.support.waiting import PATIENCE

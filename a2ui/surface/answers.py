@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from a2ui import fields, pressing
+from a2ui import actions, fields
+from a2ui.actions import Answer, Press
 from a2ui.fields import Unacceptable
 from a2ui.limits import JsonObject, Rejected
 from a2ui.nodes import Button, Check, Field, Send
-from a2ui.pressing import Answer, Press
 from a2ui.surface.inputs import entered_in
 from a2ui.surface.layout import draw, masked
 from a2ui.surface.state import State, written
@@ -21,7 +21,7 @@ _FORMAT_CHECKS = ("email", "numeric")
 def answer(name: str, state: State, press: Press, *, functions: bool) -> Answer[State]:
     """Raises `Changed` and `Unacceptable`."""
     drawing = draw(state, functions=functions)
-    button, action = pressing.find(drawing, press)
+    button, action = actions.find(drawing, press)
     bound = [node for node in drawing.nodes() if isinstance(node, Field) and node.target]
     try:
         entered = entered_in(bound, state.data, press.posted)

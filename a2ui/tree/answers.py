@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from a2ui import fields, pressing
+from a2ui import actions, fields
+from a2ui.actions import Answer, Press
 from a2ui.nodes import MASK, Button, Field, Form, Input, Node, Send
-from a2ui.pressing import Answer, Press
 from a2ui.tree.layout import draw
 from a2ui.tree.state import State
 
@@ -16,7 +16,7 @@ _DECLINING = re.compile(r"(cancel|decline|deny|dismiss|no|reject|skip)(?![a-z])"
 def answer(state: State, press: Press, *, thread_id: str) -> Answer[State]:
     """Raises `Changed` and `Unacceptable`."""
     drawing = draw(state)
-    button, action = pressing.find(drawing, press)
+    button, action = actions.find(drawing, press)
     everything = drawing.nodes()
     forms = [node for node in everything if isinstance(node, Form) and button in node.walk()]
     own = list(_controls_in(forms[-1] if forms else everything[0]))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from console.approvals import reading
 from taskbay.accounts.models import User
-from taskbay.approvals.decisions import bar_to
+from taskbay.approvals.decisions import denial_reason
 from taskbay.approvals.models import Approval, Decision, Outcome, Policy, entrusted, signers
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import Proposal, read_action
@@ -50,7 +50,7 @@ class Review:
 
     @cached_property
     def bar(self) -> str:
-        return bar_to(self.user, self.approval)
+        return denial_reason(self.user, self.approval)
 
     @cached_property
     def signers(self) -> list[User]:

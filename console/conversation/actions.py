@@ -13,11 +13,11 @@ from console.refusals import action
 from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
 from taskbay.errors import Forbidden
-from taskbay.tasks import withdrawal
-from taskbay.tasks.closing import close_task
+from taskbay.tasks.commands import cancellation
+from taskbay.tasks.commands.cancellation import close_task
+from taskbay.tasks.commands.submit import Submission, send_again, submit
 from taskbay.tasks.models import Action, Command, Task
 from taskbay.tasks.push import prompt
-from taskbay.tasks.submit import Submission, send_again, submit
 
 
 @action
@@ -37,7 +37,7 @@ def again(request: SignedInRequest, pk: UUID) -> HttpResponse:
 @action
 def withdraw(request: SignedInRequest, pk: UUID) -> HttpResponse:
     command = get_object_or_404(Command.objects.readable_by(request.user), pk=pk)
-    withdrawal.withdraw(request.user, command)
+    cancellation.withdraw(request.user, command)
     return sent(request, command, command.conversation_id)
 
 

@@ -16,9 +16,9 @@ from taskbay.protocol import exactjson
 from taskbay.protocol.cards import Skill
 from taskbay.protocol.extensions import SKILL_ROUTING
 from taskbay.protocol.parts import DataPart, Part, RawPart, TextPart
-from taskbay.tasks.checks import MAX_PARTS, input_modes
+from taskbay.tasks.commands.checks import MAX_PARTS, input_modes
+from taskbay.tasks.commands.submit import Submission
 from taskbay.tasks.models import Conversation
-from taskbay.tasks.submit import Submission
 
 FORMATS = {"text": "Text", "markdown": "Markdown", "json": "JSON"}
 # Browsers take a file's type from the system, and Windows gives Excel's for any CSV.

@@ -9,9 +9,9 @@ from console.states import look_of
 from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.parts import BrokenPart, DataPart, FilePart, Part, TextPart, UrlPart
+from taskbay.protocol.serializer import present, write_part
 from taskbay.protocol.text import one_line, printable
-from taskbay.protocol.writing import present, write_part
-from taskbay.tasks.masking import PartWriter
+from taskbay.tasks.masks import PartWriter
 from taskbay.tasks.models import Conversation, Entry, Kind, Place
 
 _BATCH = 200

@@ -12,13 +12,13 @@ from console.conversation import exports
 from console.guards import SignedInRequest, signed_in
 from console.refusals import action
 from taskbay.db.reads import snapshot
-from taskbay.tasks import renaming
+from taskbay.tasks import titles
 from taskbay.tasks.models import Conversation
 
 
 @action
 def rename(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    renaming.rename(request.user, _readable(request, pk), request.POST.get("title", ""))
+    titles.rename(request.user, _readable(request, pk), request.POST.get("title", ""))
     return HttpResponse(status=204)
 
 

@@ -14,7 +14,7 @@ from taskbay.accounts.models import User
 from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
 from taskbay.inbox.models import Item
-from taskbay.tasks import questions
+from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Conversation, Entry, Task
 from taskbay.tasks.models.entries import EntryQuerySet
 
@@ -82,8 +82,8 @@ class Viewing:
 
     @cached_property
     def reply_targets(self) -> list[ReplyTarget]:
-        """An agent without a card cannot be given new tasks, so any open one takes a message."""
-        tasks = [task for task in self.open_tasks if task.is_waiting or not self.agent.has_card]
+        """A webhook agent cannot be given new tasks, so any open one takes a message."""
+        tasks = [task for task in self.open_tasks if task.is_waiting or not self.agent.is_called]
         asked = Item.objects.filter(pk__in=[task.pk for task in tasks] if len(tasks) > 1 else [])
         quotes = dict(asked.values_list("pk", "summary"))
         return [

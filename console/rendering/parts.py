@@ -10,7 +10,7 @@ from console.rendering.choosing import Choice, View
 from console.rendering.setting import Setting
 from console.rendering.streaming import Stream
 from taskbay.protocol import exactjson
-from taskbay.protocol.modes import media_type_of
+from taskbay.protocol.cards import media_type_of
 from taskbay.protocol.parts import (
     DataPart,
     FilePart,
@@ -20,8 +20,8 @@ from taskbay.protocol.parts import (
     UrlPart,
     to_stored,
 )
+from taskbay.protocol.serializer import write_part
 from taskbay.protocol.text import one_line
-from taskbay.protocol.writing import write_part
 
 
 def draw(part: Part, setting: Setting, asked: View | None = None) -> SafeString:

@@ -17,7 +17,7 @@ from console.rendering.setting import Setting
 from taskbay.db.reads import snapshot
 from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart
 from taskbay.tasks.models import Entry, Event, Place
-from taskbay.web.headers import INERT_HEADERS
+from taskbay.web.bodies import INERT_HEADERS
 
 PREVIEW_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; form-action 'none'; base-uri 'none';"

@@ -14,7 +14,7 @@ from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import Malformed
 from taskbay.protocol.forms import Form, read_form
 from taskbay.protocol.parts import DataPart
-from taskbay.tasks import questions
+from taskbay.tasks.commands import questions
 from taskbay.tasks.forms import Answers, Posted
 from taskbay.tasks.models import Entry, Place
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from taskbay.protocol.events import PAUSED
 from taskbay.protocol.exactjson import JsonObject, Malformed
 from taskbay.protocol.forms import Form, read_form
-from taskbay.tasks import questions
+from taskbay.tasks.commands import questions
 from taskbay.tasks.forms import form_part
 from taskbay.tasks.models import Action, Entry, Place, Task
 

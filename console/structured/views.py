@@ -15,10 +15,10 @@ from taskbay.agents.models import Agent
 from taskbay.errors import Conflict, Forbidden
 from taskbay.protocol.exactjson import Malformed
 from taskbay.protocol.parts import Part
-from taskbay.tasks import questions
+from taskbay.tasks.commands import questions
+from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.forms import open_form, part_of, start_form
 from taskbay.tasks.models import Entry, Task
-from taskbay.tasks.submit import Submission, submit
 
 
 @action

@@ -2,8 +2,8 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django_htmx.http import HttpResponseClientRedirect
 
+from a2ui.actions import Press
 from a2ui.fields import Unacceptable
-from a2ui.pressing import Press
 from console.guards import SignedInRequest
 from console.refusals import action
 from taskbay.tasks.models import Conversation, Surface

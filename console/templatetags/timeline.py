@@ -8,7 +8,7 @@ from console.conversation import shapes
 from console.rendering.parts import draw
 from console.rendering.setting import Setting
 from console.structured.asking import asking_in
-from taskbay.tasks import questions
+from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Entry, Place
 
 register = template.Library()

@@ -28,7 +28,7 @@ def agents(request: SignedInRequest) -> HttpResponse:
 def agent(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     user = request.user
     agent = get_object_or_404(Agent.objects.readable_by(user), pk=agent_id)
-    operable = operable_skills(user, agent) if agent.has_card and agent.enabled else set()
+    operable = operable_skills(user, agent) if agent.is_called and agent.enabled else set()
     recent = conversation_rows(user).filter(agent=agent).order_by("-updated_at")[:_RECENT]
     context = {
         "agent": agent,

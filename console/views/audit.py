@@ -15,7 +15,7 @@ from taskbay.audit.export import as_csv
 from taskbay.audit.log import record
 from taskbay.db.threads import viewers
 from taskbay.tasks.models import Task
-from taskbay.web.waiting import release_request
+from taskbay.web.streams import release_request
 
 
 @require_safe

@@ -6,8 +6,8 @@ from django.views.decorators.http import require_safe
 from console.approvals.looks import awaiting_approval
 from console.guards import SignedInRequest, signed_in
 from taskbay.db.reads import snapshot
-from taskbay.inbox.search.finding import NEWEST, find
 from taskbay.protocol.text import one_line
+from taskbay.search.queries import NEWEST, find
 
 _LONGEST_QUERY = 500
 

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from taskbay.agents import registry
 from taskbay.agents.models import Agent
+from taskbay.background import sweep_rows
 
 
 @shared_task
@@ -18,6 +19,9 @@ def sweep() -> None:
     now = timezone.now()
     later = now + timedelta(seconds=settings.TASKBAY_CARD_REFRESH_SECONDS)
     due = Agent.objects.filter(enabled=True, card_due_at__lte=now)
-    for agent_id in list(due.values_list("pk", flat=True)):
-        if due.filter(pk=agent_id).update(card_due_at=later):
-            refresh_card.delay(str(agent_id))
+
+    def queue(agent: Agent) -> None:
+        if due.filter(pk=agent.pk).update(card_due_at=later):
+            refresh_card.delay(str(agent.pk))
+
+    sweep_rows(due.only("pk"), queue)

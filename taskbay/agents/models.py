@@ -1,6 +1,6 @@
 import uuid
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -12,9 +12,12 @@ from taskbay.accounts.models import Team, User
 from taskbay.db.fields import ExactJSONField
 from taskbay.protocol import extensions
 from taskbay.protocol.cards import Card, Extension, Interface, read_card
+from taskbay.protocol.connectors import A2A, CONNECTORS
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.oauth2 import OAuthClient
-from taskbay.protocol.origins import at_origin
+
+# The protocol of an agent that is never called.
+WEBHOOK = "webhook"
 
 
 class Level(models.TextChoices):
@@ -43,7 +46,7 @@ class AgentQuerySet(models.QuerySet["Agent"]):
 
 
 class Agent(models.Model):
-    """An A2A server that we call or, without a card, a program that only calls our webhook."""
+    """A server that we call through a connector, or a program that only calls our webhook."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     name = models.CharField(max_length=200)
@@ -52,6 +55,7 @@ class Agent(models.Model):
     )
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
+    protocol = models.CharField(max_length=20, editable=False, help_text="Chooses its connector.")
     card_url = models.TextField("card URL", blank=True)
     card_json = ExactJSONField(null=True, editable=False)
     card_read_at = models.DateTimeField(null=True, editable=False)
@@ -95,8 +99,17 @@ class Agent(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def save(self, **options: Any) -> None:
+        self.protocol = self.protocol or (A2A if self.card_url else WEBHOOK)
+        super().save(**options)
+
     def get_absolute_url(self) -> str:
         return reverse("agent", args=[self.pk])
+
+    @property
+    def is_called(self) -> bool:
+        """Whether the relay sends it its commands. Any other collects them from its mailbox."""
+        return self.protocol in CONNECTORS
 
     @property
     def has_card(self) -> bool:
@@ -111,8 +124,7 @@ class Agent(models.Model):
 
     @property
     def interface(self) -> Interface:
-        offered = self.card.interface(self.origin, self.dialect)
-        return Interface(at_origin(offered.url, self.origin), offered.dialect, offered.tenant)
+        return self.card.interface_at(self.origin, self.dialect)
 
     @property
     def oauth_client(self) -> OAuthClient | None:

@@ -11,11 +11,11 @@ from django.utils import timezone
 from taskbay.accounts.models import User
 from taskbay.accounts.tokens import hash_secret, new_secret
 from taskbay.agents.credentials import COLUMNS, credentials_of, set_credentials
-from taskbay.agents.models import Agent
+from taskbay.agents.models import WEBHOOK, Agent
 from taskbay.audit.log import record
 from taskbay.errors import Invalid
-from taskbay.protocol.client import Client
-from taskbay.protocol.discovery import find_card
+from taskbay.protocol.connectors import A2A, CONNECTORS
+from taskbay.protocol.connectors.base import Connector, Target
 from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.origins import names_own_machine, origin_of
 from taskbay.protocol.text import one_line
@@ -35,6 +35,7 @@ def inspect(agent: Agent, url: str) -> None:
         url = f"http://{url}" if names_own_machine(f"http://{url}") else f"https://{url}"
     if not origin_of(url) or len(url) > _MAX_URL_LENGTH:
         raise Invalid("Give an http or https URL, without a user name or password in it.")
+    agent.protocol = agent.protocol if agent.is_called else A2A
     try:
         _read_card(agent, url, at_origin=True)
     except AgentError as error:
@@ -81,7 +82,7 @@ def webhook_agent(name: str, extensions: Sequence[str] = ()) -> Agent:
     """An unsaved agent that has no card and only calls the webhook."""
     if not (name := one_line(name, 200)):
         raise Invalid("The agent needs a name.")
-    return Agent(name=name, declared_extensions=list(extensions))
+    return Agent(name=name, protocol=WEBHOOK, declared_extensions=list(extensions))
 
 
 @transaction.atomic
@@ -144,17 +145,19 @@ def note_error(agent: Agent, message: str) -> None:
     )
 
 
-def client_for(agent: Agent) -> Client:
-    return Client(
-        interface=agent.interface,
+def connector_for(agent: Agent) -> Connector:
+    target = Target(
+        card=agent.card,
+        origin=agent.origin,
+        dialect=agent.dialect,
         credentials=credentials_of(agent),
         timeout=settings.TASKBAY_AGENT_TIMEOUT_SECONDS,
-        extensions=tuple(each.uri for each in agent.card.extensions if each.supported),
     )
+    return CONNECTORS[agent.protocol](target)
 
 
 def _read_card(agent: Agent, url: str, *, at_origin: bool) -> None:
-    find = async_to_sync(find_card)
+    find = async_to_sync(CONNECTORS[agent.protocol].find_card)
     agent.card_url, agent.card_json = find(url, credentials_of(agent), at_origin=at_origin)
     agent.__dict__.pop("card", None)
     agent.card_read_at = now = timezone.now()

@@ -12,7 +12,7 @@ from taskbay.agents import registry
 from taskbay.agents.credentials import set_credentials
 from taskbay.agents.models import Agent, AuthScheme
 from taskbay.api.openapi import refusals
-from taskbay.api.paging import Page, Paging, page_of
+from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
 from taskbay.errors import Conflict, Invalid
 from taskbay.protocol.exactjson import JsonObject
@@ -190,7 +190,7 @@ def delete_credentials(request: ApiRequest, agent_id: UUID) -> None:
 
 def _managed_server(user: User, agent_id: UUID) -> Agent:
     agent = managed_agent(user, agent_id)
-    if not agent.has_card:
+    if not agent.is_called:
         raise Conflict("This agent has no card: it only calls the webhook.")
     return agent
 

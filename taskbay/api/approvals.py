@@ -10,14 +10,14 @@ from pydantic import Field, WithJsonSchema
 
 from taskbay.api.commands import CommandDetail
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
-from taskbay.api.paging import Page, Paging, page_of
+from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
 from taskbay.approvals import decisions
 from taskbay.approvals.models import Approval, Decision, Outcome, Status
 from taskbay.db.reads import snapshot
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.fields import Fields
-from taskbay.protocol.writing import present
+from taskbay.protocol.serializer import present
 from taskbay.web.auth import ApiRequest
 from taskbay.web.bodies import idempotency_key
 

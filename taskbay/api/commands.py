@@ -13,10 +13,10 @@ from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.schema import Id, Input, Output, Time
 from taskbay.errors import Invalid
 from taskbay.protocol.fields import Fields
+from taskbay.protocol.parser import read_part
 from taskbay.protocol.parts import BrokenPart, Part, TextPart
-from taskbay.protocol.reading import read_part
 from taskbay.protocol.text import one_line
-from taskbay.tasks import submit, withdrawal
+from taskbay.tasks.commands import cancellation, submit
 from taskbay.tasks.models import Action, Command, Delivery
 from taskbay.web.auth import ApiRequest
 from taskbay.web.bodies import idempotency_key
@@ -111,7 +111,7 @@ def send_again(request: ApiRequest, command_id: UUID) -> CommandDetail:
 def withdraw(request: ApiRequest, command_id: UUID) -> CommandDetail:
     """Take back a message that is still `pending`. It becomes `failed`."""
     command = _readable(request, command_id)
-    withdrawal.withdraw(request.auth, command)
+    cancellation.withdraw(request.auth, command)
     return CommandDetail.of(command)
 
 

@@ -8,7 +8,7 @@ from taskbay.api.a2a import PartJson
 from taskbay.api.schema import Output, Time
 from taskbay.protocol import adk
 from taskbay.protocol.events import Role
-from taskbay.tasks.masking import PartWriter
+from taskbay.tasks.masks import PartWriter
 from taskbay.tasks.models import Entry, Place
 
 MessageKind = Literal["user", "answer", "question", "progress", "reasoning", "tool", "surface"]

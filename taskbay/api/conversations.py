@@ -7,13 +7,13 @@ from pydantic import Field
 
 from taskbay.api.content import Message
 from taskbay.api.openapi import refusals
-from taskbay.api.paging import Page, Paging, page_of
+from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Output, Time
 from taskbay.api.tasks import TaskDetail, details_of
 from taskbay.db.reads import snapshot
 from taskbay.protocol.exactjson import JsonObject
-from taskbay.protocol.writing import present
-from taskbay.tasks.masking import PartWriter
+from taskbay.protocol.serializer import present
+from taskbay.tasks.masks import PartWriter
 from taskbay.tasks.models import Conversation, Entry, Task
 from taskbay.web.auth import ApiRequest
 

@@ -19,9 +19,9 @@ from taskbay.db.threads import viewers
 from taskbay.protocol.text import printable
 from taskbay.tasks.models import Attachment, Event
 from taskbay.web.auth import ApiRequest
+from taskbay.web.bodies import INERT_HEADERS
 from taskbay.web.errors import error_response
-from taskbay.web.headers import INERT_HEADERS
-from taskbay.web.waiting import release_request
+from taskbay.web.streams import release_request
 
 router = Router(tags=["Files"])
 

@@ -12,7 +12,7 @@ from taskbay.agents import access
 from taskbay.agents.models import Grant, Level
 from taskbay.api.agents import managed_agent
 from taskbay.api.openapi import refusals
-from taskbay.api.paging import Page, Paging, page_of
+from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Input, Output
 from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import JsonObject

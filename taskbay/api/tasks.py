@@ -13,18 +13,18 @@ from pydantic import Field
 from taskbay.accounts.models import User
 from taskbay.api.content import Artifact, Message
 from taskbay.api.openapi import refusals
-from taskbay.api.paging import Page, Paging, page_of
+from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Output, Time
 from taskbay.db.reads import snapshot
 from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import JsonObject
-from taskbay.protocol.reading import read_state
-from taskbay.protocol.writing import present
-from taskbay.tasks import closing, questions
-from taskbay.tasks.masking import PartWriter
+from taskbay.protocol.parser import read_state
+from taskbay.protocol.serializer import present
+from taskbay.tasks.commands import cancellation, questions
+from taskbay.tasks.masks import PartWriter
 from taskbay.tasks.models import Entry, Task
 from taskbay.tasks.models.entries import EntryQuerySet
-from taskbay.tasks.wording import wording_of
+from taskbay.tasks.summaries import wording_of
 from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["Tasks"], by_alias=True)
@@ -136,5 +136,5 @@ def get_task(request: ApiRequest, task_id: UUID) -> TaskDetail:
 )
 def close_task(request: ApiRequest, task_id: UUID) -> TaskDetail:
     """End a task without asking its agent. One that polls the webhook gets a `cancel`."""
-    closing.close_task(request.auth, readable_task(request.auth, task_id))
+    cancellation.close_task(request.auth, readable_task(request.auth, task_id))
     return get_task(request, task_id)

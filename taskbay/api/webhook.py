@@ -26,13 +26,14 @@ from taskbay.errors import Conflict
 from taskbay.protocol import exactjson
 from taskbay.protocol.events import MAX_BATCH
 from taskbay.protocol.exactjson import JsonObject
-from taskbay.protocol.reading import read_batch
-from taskbay.protocol.writing import write_message
-from taskbay.tasks import mailbox, outbox, push, reports
+from taskbay.protocol.parser import read_batch
+from taskbay.protocol.serializer import write_message
+from taskbay.tasks import push, webhook
+from taskbay.tasks.commands import mailbox, outbox
 from taskbay.tasks.models import Action, Command
 from taskbay.web.auth import Unauthenticated, agent_tokens, calling_agent
 from taskbay.web.bodies import idempotency_key, json_response
-from taskbay.web.waiting import RECHECK_SECONDS, release_request
+from taskbay.web.streams import RECHECK_SECONDS, release_request
 
 router = Router(tags=["Webhook"], auth=None, by_alias=True)
 
@@ -133,7 +134,7 @@ def accept(request: HttpRequest, agent_id: UUID) -> JsonObject:
         key = idempotency_key(request)
         text = _text(request, agent_id)
         digest = hashlib.sha256(text.encode()).hexdigest() if key else ""
-        return reports.receive(agent, read_batch(text), key=key, request_digest=digest)
+        return webhook.receive(agent, read_batch(text), key=key, request_digest=digest)
     for token in agent_tokens(request):
         if command := push.command_for(agent_id, token):
             return push.receive_push(command, read_batch(_text(request, agent_id)))
@@ -167,7 +168,7 @@ def _look_again(request: HttpRequest, agent_id: UUID, poll: Poll) -> Replies:
 def _polling_agent(request: HttpRequest, agent_id: UUID) -> Agent:
     if not (agent := calling_agent(request, agent_id)):
         raise Unauthenticated(_WRONG_TOKEN)
-    if agent.has_card:
+    if agent.is_called:
         raise Conflict("This agent has a card, so Taskbay sends it its commands over A2A.")
     return agent
 

@@ -4,23 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from taskbay.accounts.models import User
-from taskbay.accounts.ratelimit import spend
 from taskbay.agents.access import may_operate
 from taskbay.approvals import lifecycle, proposals, signals
 from taskbay.approvals.delivery import deliver
 from taskbay.approvals.models import Approval, Decision, Outcome, Policy, Status, signers
 from taskbay.errors import Conflict, Forbidden, Invalid
+from taskbay.idempotency import once
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import digest_of, read_action
 from taskbay.protocol.exactjson import JsonObject, Malformed
-from taskbay.protocol.fields import MAX_ID_LENGTH
-from taskbay.tasks import checks, outbox
 from taskbay.tasks.changes import Change, changing
+from taskbay.tasks.commands import checks, outbox
+from taskbay.tasks.commands.submit import spend_send
 
 MAX_RATIONALE = 5000
 
@@ -43,24 +42,20 @@ class Verdict:
 def decide(user: User, approval: Approval, verdict: Verdict) -> Decision:
     """Record a verdict, or return the decision that its key already made. Raises `Refusal`."""
     _check_verdict(verdict)
-    if earlier := _replay(user, approval, verdict):
-        return earlier
-    spend(f"sends:{user.pk}", settings.TASKBAY_SENDS_PER_MINUTE, "messages")
-    try:
+
+    def record() -> Decision:
+        spend_send(user)
         with _locked(approval) as (change, locked):
             return _record(change, user, locked, verdict)
-    except (IntegrityError, Conflict):
-        # The same request may have been recorded while this one waited for the lock.
-        if earlier := _replay(user, approval, verdict):
-            return earlier
-        raise
+
+    return once(Decision.objects.filter(user=user), verdict.key, verdict.digest(approval), record)
 
 
 def redeliver(user: User, approval: Approval) -> None:
     """Send the same outcome again, after it did not arrive or may not have. Raises `Refusal`."""
-    spend(f"sends:{user.pk}", settings.TASKBAY_SENDS_PER_MINUTE, "messages")
+    spend_send(user)
     with _locked(approval) as (change, locked):
-        if reason := bar_to(user, locked):
+        if reason := denial_reason(user, locked):
             raise Forbidden(reason)
         if not (locked.command and locked.is_redeliverable):
             raise Conflict("The decision has arrived, is on its way, or is no longer awaited.")
@@ -82,7 +77,7 @@ def expire(approval: Approval) -> None:
             lifecycle.settle(change, locked, Status.EXPIRED)
 
 
-def bar_to(user: User, approval: Approval) -> str:
+def denial_reason(user: User, approval: Approval) -> str:
     """Why a user has no say on an approval, or nothing if they have."""
     if Approval.objects.entrusted_to(user).filter(pk=approval.pk).exists():
         return ""
@@ -107,15 +102,6 @@ def _check_verdict(verdict: Verdict) -> None:
         raise Invalid("An edit has an action, and no other outcome has one.")
     if len(verdict.rationale) > MAX_RATIONALE:
         raise Invalid(f"The reason may have at most {MAX_RATIONALE:,} characters.")
-    if len(verdict.key) > MAX_ID_LENGTH:
-        raise Invalid(f"An idempotency key may have at most {MAX_ID_LENGTH} characters.")
-
-
-def _replay(user: User, approval: Approval, verdict: Verdict) -> Decision | None:
-    earlier = Decision.objects.exclude(key="").filter(user=user, key=verdict.key).first()
-    if earlier and earlier.request_digest != verdict.digest(approval):
-        raise Conflict("That key was used for a request with other content.", code="key_reused")
-    return earlier
 
 
 def _record(change: Change, user: User, approval: Approval, verdict: Verdict) -> Decision:
@@ -142,7 +128,7 @@ def _record(change: Change, user: User, approval: Approval, verdict: Verdict) ->
 
 
 def _check_open(user: User, approval: Approval, verdict: Verdict) -> None:
-    if reason := bar_to(user, approval):
+    if reason := denial_reason(user, approval):
         raise Forbidden(reason)
     if not approval.is_pending:
         raise Conflict(f"This request is closed: it is already {approval.status}.", code="closed")
@@ -160,7 +146,8 @@ def _revise(approval: Approval, changes: JsonObject) -> Outcome:
     """An edit that changes nothing is an approval, and does not start the count again."""
     latest = approval.latest
     try:
-        action = proposals.edited(read_action(latest.action), changes)
+        current = read_action(latest.action)
+        action = proposals.edited(current, changes, args_editable=approval.args_editable)
     except Malformed as error:
         raise Invalid(str(error)) from None
     if digest_of(action) == latest.digest:

@@ -17,16 +17,15 @@ from taskbay.protocol.approvals import Proposal, Request, digest_of, write_actio
 from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import Json, Malformed
 from taskbay.protocol.text import one_line
-from taskbay.tasks import outbox, questions
 from taskbay.tasks.changes import Change
+from taskbay.tasks.commands import delivery, outbox, questions
 from taskbay.tasks.models import Action, Delivery, Entry, Task
 
 _UNSENT = (Delivery.PENDING, Delivery.FAILED)
 _ARRIVED = "An earlier delivery proved to have arrived, so this one was not sent."
 
 
-def follow(change: Change, **_: object) -> None:
-    """The receiver of `changed`."""
+def on_change(change: Change, **_: object) -> None:
     for command in list(change.commands):
         # A cancellation that the agent has acknowledged may yet leave its task waiting.
         replies = command.outcome and command.action == Action.SEND
@@ -91,7 +90,7 @@ def _hear(change: Change, task: Task, question: Entry) -> None:
             approval.question = question
             save(change, approval)
             if answer and answer.status == Delivery.PENDING:
-                outbox.carry_over(change, answer, question)
+                delivery.carry_over(change, answer, question)
             return
         _abandon(change, task, approval, questions.OVERTAKEN)
         # A refusal that never arrived must not give way to a typed yes.
@@ -115,6 +114,7 @@ def _open(change: Change, task: Task, question: Entry, request: Request) -> None
         title=title,
         summary="\n\n".join(filter(None, [*whole_title, request.summary])),
         risk=request.risk,
+        format=request.format,
         reply_on_reject=request.reply_on_reject,
         request_digest=_digest(request),
         expires_at=timezone.now() + timedelta(seconds=request.seconds),

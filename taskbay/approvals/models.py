@@ -10,6 +10,7 @@ from taskbay.accounts.models import Team, User
 from taskbay.agents.access import covered, holders
 from taskbay.agents.models import Agent, Level
 from taskbay.db.fields import ExactJSONField, ExactTextField
+from taskbay.protocol.requests import FORMATS
 from taskbay.tasks.models import Action, Command, Conversation, Entry, Task
 
 TITLE_LENGTH = 200
@@ -118,6 +119,9 @@ class Approval(models.Model):
     title = models.CharField(max_length=TITLE_LENGTH)
     summary = ExactTextField(blank=True)
     risk = models.CharField(max_length=10, blank=True, choices=Risk)
+    format = models.CharField(
+        max_length=20, default="taskbay", help_text="The request format that it was read in."
+    )
     reply_on_reject = models.BooleanField(default=False)
     request_digest = models.CharField(max_length=64, help_text="Tells a repeat from a new request.")
     created_at = models.DateTimeField(default=timezone.now)
@@ -157,6 +161,10 @@ class Approval(models.Model):
     @property
     def is_pending(self) -> bool:
         return self.status == Status.PENDING
+
+    @property
+    def args_editable(self) -> bool:
+        return FORMATS[self.format].ARGS_EDITABLE
 
     @property
     def latest(self) -> "Revision":

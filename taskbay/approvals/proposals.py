@@ -5,42 +5,35 @@ from dataclasses import replace
 
 from taskbay.agents.models import Agent
 from taskbay.errors import Invalid
-from taskbay.protocol import adk, approvals, exactjson, extensions
+from taskbay.protocol import approvals, exactjson
 from taskbay.protocol.approvals import Call, ConfirmTools, Proposal, Request, SendData
 from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import JsonObject, Malformed
-from taskbay.protocol.parts import DataPart, Part
+from taskbay.protocol.parts import Part
+from taskbay.protocol.requests import FORMATS, find_request
 from taskbay.protocol.text import one_line
 from taskbay.tasks.forms import clean_values
 from taskbay.tasks.models import Entry
 
 
 def request_parts(parts: Sequence[Part]) -> list[Part]:
-    """The parts that make up a message's one request, whether or not that is valid."""
-    typed = (part for part in parts if part.declared_type == extensions.APPROVAL_TYPE)
-    data: list[Part] = [part for part in typed if isinstance(part, DataPart)]
-    return [part for part in parts if adk.is_confirmation(part)] or data[:1]
+    found = find_request(parts)
+    return found.parts if found else []
 
 
 def request_in(question: Entry, agent: Agent) -> Request | None:
     """The request in a question, if it has one. Raises `Malformed`, saying why it is none."""
-    parts = request_parts(question.content)
-    if not parts:
+    if not (found := find_request(question.content)):
         return None
     if question.name != State.INPUT_REQUIRED:
         raise Malformed("It must be in the message of an input-required status.")
-    first = parts[0]
-    if adk.is_confirmation(first) or not isinstance(first, DataPart):
-        return approvals.read_confirmations(parts)
-    if not agent.advertises(extensions.APPROVAL):
-        raise Malformed(f"The agent does not advertise {extensions.APPROVAL}.")
-    request = approvals.read_request(first.data)
+    request = FORMATS[found.format].read(found.parts, agent.card)
     if isinstance(request.action, SendData):
         _check_values(request.action)
-    return request
+    return replace(request, format=found.format)
 
 
-def edited(current: Proposal, changes: JsonObject) -> Proposal:
+def edited(current: Proposal, changes: JsonObject, *, args_editable: bool = False) -> Proposal:
     """The action as a person changed it. Raises `Malformed` if they may not change it so."""
     pinned = {"form": current.form} if isinstance(current, SendData) else {}
     given = {"kind": current.kind, **pinned, **changes}
@@ -54,7 +47,7 @@ def edited(current: Proposal, changes: JsonObject) -> Proposal:
             _check_values(action)
             return replace(current, values=action.values)
         case ConfirmTools(), ConfirmTools() as action:
-            return _unticked(current, action)
+            return _edited_calls(current, action, args_editable=args_editable)
         case _, action:
             return action
 
@@ -75,16 +68,22 @@ def _check_values(action: SendData) -> None:
         raise Malformed(f"action.values do not fit the form. {error}") from None
 
 
-def _unticked(current: ConfirmTools, action: ConfirmTools) -> ConfirmTools:
+def _edited_calls(
+    current: ConfirmTools, edit: ConfirmTools, *, args_editable: bool
+) -> ConfirmTools:
     """A call that is left out counts as unticked."""
-    known = {_identify(call): call for call in current.calls}
-    for call in action.calls:
-        was = known.get(_identify(call))
+
+    def fixed(call: Call) -> str:
+        return exactjson.canonical([call.id, call.name, None if args_editable else call.args])
+
+    known = {fixed(call): call for call in current.calls}
+    for call in edit.calls:
+        was = known.get(fixed(call))
         if not was or (call.confirmed and not was.confirmed):
-            raise Malformed("An edit can only untick calls.")
-    ticked = {call.id for call in action.calls if call.confirmed}
-    return ConfirmTools([replace(call, confirmed=call.id in ticked) for call in current.calls])
-
-
-def _identify(call: Call) -> str:
-    return exactjson.canonical([call.id, call.name, call.args])
+            more = " and change their arguments" if args_editable else ""
+            raise Malformed(f"An edit can only untick calls{more}.")
+    ticked = {call.id: call for call in edit.calls if call.confirmed}
+    calls = [replace(call, confirmed=call.id in ticked) for call in current.calls]
+    if args_editable:
+        calls = [ticked.get(call.id, call) for call in calls]
+    return ConfirmTools(calls)

@@ -11,7 +11,7 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 
 from taskbay.accounts.models import Role, User
-from taskbay.demo.seeding import passwordless, wait_for_openings
+from taskbay.demo.sample_work import passwordless, wait_for_openings
 
 _TOKEN = secrets.token_urlsafe(24)
 

@@ -1,1 +1,1 @@
-"""What waits on a person, who has taken it, and search."""
+"""What waits on a person, and who has taken it."""

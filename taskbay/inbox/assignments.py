@@ -12,9 +12,10 @@ from taskbay.agents.access import holders, may_operate
 from taskbay.agents.models import Level
 from taskbay.approvals.models import Approval, deciders
 from taskbay.audit.log import record
+from taskbay.background import contained
 from taskbay.errors import Conflict, Forbidden, Invalid
+from taskbay.inbox.items import wake
 from taskbay.inbox.models import Assignment, Item, Subject, naming
-from taskbay.inbox.tracking import wake
 from taskbay.tasks.changes import changing
 from taskbay.tasks.models import Command, Task
 
@@ -85,9 +86,10 @@ def free_stranded() -> None:
     waiting = Assignment.objects.filter(pk__in=Item.objects.values("pk"))
     for assignment in waiting.select_related("user", "task", "command"):
         subject = assignment.task or assignment.command
-        if subject and not candidates(subject).contains(assignment.user):
-            with changing(subject.conversation_id):
-                _free(subject)
+        with contained(f"Checking the holder of {assignment.pk}"):
+            if subject and not candidates(subject).contains(assignment.user):
+                with changing(subject.conversation_id):
+                    _free(subject)
 
 
 def _free(subject: Subject) -> None:

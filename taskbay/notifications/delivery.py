@@ -7,7 +7,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from taskbay.errors import Invalid
-from taskbay.notifications import audience, channels, services, wording
+from taskbay.notifications import audience, channels, headlines, services
 from taskbay.notifications.models import Dispatch, Notice
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def _is_wanted(dispatch: Dispatch) -> bool:
 
 
 def _send(dispatch: Dispatch) -> bool:
-    title, path = wording.outside_headline(dispatch.notice), dispatch.notice.get_absolute_url()
+    title, path = headlines.outside_headline(dispatch.notice), dispatch.notice.get_absolute_url()
     if dispatch.channel:
         return channels.send_to(dispatch.channel, title, path)
     if not (dispatch.user and dispatch.user.email):

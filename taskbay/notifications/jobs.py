@@ -1,15 +1,14 @@
 from celery import shared_task
 from django.utils import timezone
 
-from taskbay.notifications import delivery, queueing, spreading
-from taskbay.notifications.models import Dispatch, Notice
-
-_SWEEP_SIZE = 100
+from taskbay.background import sweep_rows
+from taskbay.notifications import delivery, fanout
+from taskbay.notifications.models import Dispatch, Notice, fallback
 
 
 @shared_task
 def spread(notice_id: int) -> None:
-    spreading.spread(notice_id)
+    fanout.spread(notice_id)
 
 
 @shared_task
@@ -23,9 +22,14 @@ def sweep() -> None:
     dispatches = Dispatch.objects.filter(due_at__lte=now)
     if not notices.values("pk").union(dispatches.values("pk"), all=True).exists():
         return
-    for pk in list(notices.values_list("pk", flat=True)[:_SWEEP_SIZE]):
-        if notices.filter(pk=pk).update(due_at=queueing.fallback()):
-            spread.delay(pk)
-    for pk, attempts in list(dispatches.values_list("pk", "attempts")[:_SWEEP_SIZE]):
-        if dispatches.filter(pk=pk).update(due_at=queueing.fallback()):
-            deliver.delay(pk, attempts)
+
+    def queue_notice(notice: Notice) -> None:
+        if notices.filter(pk=notice.pk).update(due_at=fallback()):
+            spread.delay(notice.pk)
+
+    def queue_dispatch(dispatch: Dispatch) -> None:
+        if dispatches.filter(pk=dispatch.pk).update(due_at=fallback()):
+            deliver.delay(dispatch.pk, dispatch.attempts)
+
+    sweep_rows(notices, queue_notice)
+    sweep_rows(dispatches, queue_dispatch)

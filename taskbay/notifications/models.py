@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime, timedelta
 from typing import Self
 
 from django.db import models
@@ -10,7 +11,7 @@ from taskbay.accounts.models import User
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
-from taskbay.tasks import questions
+from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Conversation, Task
 
 
@@ -21,6 +22,11 @@ class Topic(models.TextChoices):
     ASSIGNMENT = "assignment", "Assignments"
     FAILURE = "failure", "Failures"
     UNANSWERABLE = "unanswerable", "Agents that nobody else can answer"
+
+
+def fallback() -> datetime:
+    """The `due_at` of work whose job is queued now: when the sweep takes over from that."""
+    return timezone.now() + timedelta(seconds=30)
 
 
 class Due(models.Model):

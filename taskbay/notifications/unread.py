@@ -1,7 +1,7 @@
 from django.utils import timezone
 
 from taskbay.accounts.models import User
-from taskbay.inbox.tracking import wake
+from taskbay.inbox.items import wake
 from taskbay.notifications.models import Notification, NotificationQuerySet
 
 _COUNT_LIMIT = 100

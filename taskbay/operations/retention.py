@@ -1,8 +1,9 @@
 """Deleting old finished work, a row at a time, so that no lock is held for long."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -18,6 +19,7 @@ from taskbay.tasks.changes import changing, lock_agent
 from taskbay.tasks.models import Command, Conversation, Receipt, Task
 
 _PAGE = 500
+_MOST_FAILURES = 20
 _LONGEST_DAYS = 100_000
 
 
@@ -28,60 +30,79 @@ class Pruned:
     files: int
 
 
+@dataclass(slots=True)
+class _Round:
+    """A row that cannot be deleted holds up no other. Many such rows mean an outage."""
+
+    failures: list[Exception] = field(default_factory=list)
+
+    def count(self, delete: Callable[..., bool], rows: QuerySet[Any], *columns: str) -> int:
+        """Call `delete` with each row's primary key and columns, and count those that went."""
+        deleted = 0
+        for values in _each(rows, *columns):
+            try:
+                deleted += delete(*values)
+            except Exception as error:
+                self.failures.append(error)
+                if len(self.failures) >= _MOST_FAILURES:
+                    raise
+        return deleted
+
+
 def prune(days: float) -> Pruned:
-    """The caller holds the housekeeping lock."""
+    """The caller holds the housekeeping lock. A row's failure is raised after the other rows."""
     cutoff = timezone.now() - timedelta(days=min(days, _LONGEST_DAYS))
-    tasks, conversations = _delete_tasks(cutoff), _delete_conversations(cutoff)
-    for (pk,) in _each(Receipt.objects.filter(created_at__lt=cutoff)):
-        with transaction.atomic():
-            Receipt.objects.filter(pk=pk).delete()
+    old, idle, round_ = _old_tasks(cutoff), _idle_conversations(cutoff), _Round()
+    tasks = round_.count(partial(_delete, old), old, "agent", "conversation")
+    conversations = round_.count(partial(_delete, idle), idle, "agent", "id")
+    round_.count(_delete_receipt, Receipt.objects.filter(created_at__lt=cutoff))
+    unused = _unreferenced().filter(archive_due_at=None)
     # Discarding a document frees the images of its pages.
-    while _discard_blobs():
+    while round_.count(partial(_discard_blob, unused), unused):
         pass
-    files = sum(_delete_file(digest) for (digest,) in _each(DiscardedFile.objects.all()))
+    files = round_.count(_delete_file, DiscardedFile.objects.all())
     pruned = Pruned(tasks, conversations, files)
     if tasks or conversations or files:
         record(None, "store.pruned", before=cutoff.isoformat(), **asdict(pruned))
+    if round_.failures:
+        raise round_.failures[0]
     return pruned
 
 
-def _delete_tasks(cutoff: datetime) -> int:
+def _old_tasks(cutoff: datetime) -> QuerySet[Task]:
     awaited = Command.objects.unsettled().filter(task=OuterRef("pk"), cursor=None)
-    old = Task.objects.filter(~Exists(awaited), finished_at__lt=cutoff, updated_at__lt=cutoff)
-    return sum(
-        _delete(old.filter(pk=pk), agent_id, conversation_id)
-        for pk, agent_id, conversation_id in _each(old, "agent", "conversation")
-    )
+    return Task.objects.filter(~Exists(awaited), finished_at__lt=cutoff, updated_at__lt=cutoff)
 
 
-def _delete_conversations(cutoff: datetime) -> int:
-    idle = Conversation.objects.filter(
+def _idle_conversations(cutoff: datetime) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(
         ~Exists(Task.objects.filter(conversation=OuterRef("pk"))),
         ~Exists(Command.objects.unsettled().filter(conversation=OuterRef("pk"))),
         updated_at__lt=cutoff,
     )
-    return sum(_delete(idle.filter(pk=pk), agent_id, pk) for pk, agent_id in _each(idle, "agent"))
 
 
 @transaction.atomic
-def _delete(row: QuerySet[Any], agent_id: UUID, conversation_id: UUID) -> bool:
+def _delete(rows: QuerySet[Any], pk: UUID, agent_id: UUID, conversation_id: UUID) -> bool:
     """Delete a row if it still matches, under the locks that those who add to it take."""
     lock_agent(agent_id)
     with changing(conversation_id):
-        return bool(row.delete()[0])
+        return bool(rows.filter(pk=pk).delete()[0])
 
 
-def _discard_blobs() -> int:
+@transaction.atomic
+def _delete_receipt(pk: int) -> bool:
+    return bool(Receipt.objects.filter(pk=pk).delete()[0])
+
+
+@transaction.atomic
+def _discard_blob(unused: QuerySet[Blob], digest: str) -> bool:
     """Whoever stages a blob that exists holds a share of its lock until their reference commits."""
-    unused = _unreferenced().filter(archive_due_at=None)
-    count = 0
-    for (digest,) in _each(unused):
-        with transaction.atomic():
-            locked = Blob.objects.select_for_update(skip_locked=True).filter(pk=digest).exists()
-            if locked and unused.filter(pk=digest).delete()[0]:
-                DiscardedFile.objects.get_or_create(digest=digest)
-                count += 1
-    return count
+    locked = Blob.objects.select_for_update(skip_locked=True).filter(pk=digest).exists()
+    if not (locked and unused.filter(pk=digest).delete()[0]):
+        return False
+    DiscardedFile.objects.get_or_create(digest=digest)
+    return True
 
 
 @transaction.atomic

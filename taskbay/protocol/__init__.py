@@ -1,1 +1,1 @@
-"""A2A on the wire: typed values, dialects, the HTTP client and extension formats."""
+"""What agents say and how they are reached, without Django. The shared values have A2A's shape."""

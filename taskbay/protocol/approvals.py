@@ -1,25 +1,22 @@
-"""Approval requests, from our extension or from ADK, and the actions that they propose."""
+"""Requests for approval and the actions that they propose, the same in every request format."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from decimal import Decimal
 from typing import ClassVar, TypeAlias
 
 import simplejson
 
-from taskbay.protocol import adk, exactjson
+from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject, Malformed
 from taskbay.protocol.fields import Fields
-from taskbay.protocol.forms import Form, allow_only, is_number, read_form
-from taskbay.protocol.parts import Part
+from taskbay.protocol.forms import Form, allow_only, read_form
 
 RISKS = ("low", "medium", "high")
 SHORTEST_SECONDS, DEFAULT_SECONDS, LONGEST_SECONDS = 300, 86_400, 604_800
 MAX_ACTION_LENGTH = 1_000_000
 
 _LARGEST_FLOAT_EXPONENT = 308
-_STOCK_HINT = "Please approve or reject the tool call"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,48 +64,7 @@ class Request:
     risk: str = ""
     seconds: int = DEFAULT_SECONDS
     reply_on_reject: bool = False
-
-
-def read_request(data: Json) -> Request:
-    """Raises `Malformed`, with a message for the agent's author."""
-    request = Fields(data, "request")
-    if not request.require("title", str).strip():
-        raise Malformed("request.title is required.")
-    if request.get("risk", str) not in (None, *RISKS):
-        raise Malformed(f"request.risk must be one of {', '.join(RISKS)}.")
-    seconds = data["expiresInSeconds"] if "expiresInSeconds" in request else DEFAULT_SECONDS
-    if not is_number(seconds):
-        raise Malformed("request.expiresInSeconds must be a number.")
-    proposed = request.require("action", dict)
-    if proposed.get("kind") not in (SendMessage.kind, SendData.kind):
-        raise Malformed(f"action.kind must be {SendMessage.kind} or {SendData.kind}.")
-    check_length(proposed)
-    return Request(
-        title=request.text("title"),
-        summary=request.text("summary"),
-        risk=request.text("risk"),
-        seconds=int(min(max(seconds, SHORTEST_SECONDS), LONGEST_SECONDS)),
-        reply_on_reject=request.get("replyOnReject", bool) or False,
-        action=read_action(proposed),
-    )
-
-
-def read_confirmations(parts: Sequence[Part]) -> Request:
-    """ADK's pending confirmations as one request, since it takes their answers only together."""
-    calls: dict[str, Call] = {}
-    hints = []
-    for outer in map(adk.read_call, parts):
-        args = Fields(outer.args, "call.args")
-        tool = args.child("originalFunctionCall", required=True)
-        calls[outer.id] = Call(outer.id, tool.require("name", str), tool.mapping("args"))
-        hints.append(args.child("toolConfirmation").text("hint"))
-    names = ", ".join(dict.fromkeys(call.name for call in calls.values()))
-    return Request(
-        title=f"Run {names}" if len(calls) == 1 else f"Run {len(calls)} tool calls: {names}",
-        summary="\n".join(hint for hint in hints if hint and not hint.startswith(_STOCK_HINT)),
-        reply_on_reject=True,
-        action=ConfirmTools(list(calls.values())),
-    )
+    format: str = ""  # The name of the format that read it.
 
 
 def read_action(value: Json) -> Proposal:

@@ -1,13 +1,18 @@
-"""Agent cards, in 1.0 and 0.3 form."""
+"""Agent cards, in 1.0 and 0.3 form, and the input that they accept."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.exactjson import Json, JsonObject, Malformed
 from taskbay.protocol.extensions import SUPPORTED
 from taskbay.protocol.fields import Fields
-from taskbay.protocol.origins import origin_of
+from taskbay.protocol.origins import at_origin, origin_of
+from taskbay.protocol.parts import DataPart, Part, TextPart
 from taskbay.protocol.text import printable
+
+# Early cards name kinds of part instead of media types.
+_KINDS = {"text": "text/*", "data": "application/json", "json": "application/json", "file": "*/*"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +83,11 @@ class Card:
             ),
         )
 
+    def interface_at(self, origin: str, dialect: str = "") -> Interface:
+        """That interface as it is called: at `origin`, whichever one the card names."""
+        offered = self.interface(origin, dialect)
+        return Interface(at_origin(offered.url, origin), offered.dialect, offered.tenant)
+
 
 def read_card(value: Json) -> Card:
     """Raises `Malformed` if this is no card, or offers no interface that we speak."""
@@ -144,3 +154,32 @@ def _api_key(schemes: Fields) -> ApiKeyScheme | None:
         if (location := scheme.text("location") or scheme.text("in")) and "name" in scheme:
             return ApiKeyScheme(location.lower(), printable(scheme.text("name")))
     return None
+
+
+def media_type_of(part: Part) -> str:
+    match part:
+        case TextPart():
+            return part.declared_type or "text/plain"
+        case DataPart():
+            return part.declared_type or "application/json"
+    return part.declared_type or "application/octet-stream"
+
+
+def accepts(modes: Sequence[str], media_type: str) -> bool:
+    """A card without modes takes anything.
+
+    Plain text also goes to an agent that lists only JSON or only another text type: frameworks
+    put such defaults on the cards of agents that are meant to be talked to.
+    """
+    patterns = {_pattern(mode) for mode in modes}
+    if media_type == "text/plain" and any(
+        pattern == "application/json" or pattern.startswith("text/") for pattern in patterns
+    ):
+        return True
+    family = media_type.partition("/")[0]
+    return not patterns or not patterns.isdisjoint({media_type, f"{family}/*", "*/*"})
+
+
+def _pattern(mode: str) -> str:
+    name = mode.partition(";")[0].strip().lower()
+    return name if "/" in name else _KINDS.get(name, f"{name}/*")

@@ -4,16 +4,19 @@ import asyncio
 import functools
 import socket
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import httpx
+from httpx_sse import EventSource
 
+from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.protocol.origins import is_forbidden_address, origin_of
 
 CONNECT_SECONDS = 10
+EVENT_STREAM = "text/event-stream"
 
 
 class AgentError(Exception):
@@ -166,3 +169,30 @@ class Meter:
 
 async def read_body(response: httpx.Response, limit: int) -> bytes:
     return b"".join([chunk async for chunk in Meter(limit).watch(response)])
+
+
+async def read_frames(response: httpx.Response) -> AsyncGenerator[str, None]:
+    """The data of each Server-Sent Event, refusing any that outgrows the limit."""
+    meter = Meter(MAX_BYTES)
+    metered = httpx.Response(
+        200,
+        headers={"Content-Type": EVENT_STREAM},
+        content=_line_by_line(meter.watch(response)),
+        default_encoding="utf-8-sig",
+    )
+    async for frame in EventSource(metered).aiter_sse():
+        meter.reset()
+        if frame.data.strip():
+            yield frame.data
+
+
+async def _line_by_line(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    """Set a long line's end apart, so that the parser has let go of it when its event is read."""
+    is_long = False
+    async for chunk in chunks:
+        end = chunk.find(b"\n") + 1
+        if is_long and end:
+            yield chunk[:end]
+            chunk = chunk[end:]
+        is_long = not end
+        yield chunk

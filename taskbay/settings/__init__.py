@@ -39,6 +39,7 @@ INSTALLED_APPS = [
     "taskbay.tasks",
     "taskbay.approvals",
     "taskbay.inbox",
+    "taskbay.search",
     "taskbay.notifications",
     "taskbay.operations",
     "taskbay.demo",

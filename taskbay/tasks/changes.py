@@ -16,7 +16,8 @@ from taskbay.live import announce
 from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
 from taskbay.tasks.models.commands import UNDELIVERED
 
-# Sent with `change`, inside its transaction. A receiver may add to the change that it is given.
+# Sent with `change`, inside its transaction, to those that `taskbay.receivers` lists.
+# A receiver may add to the change that it is given.
 changed = Signal()
 
 _CHANGEABLE = (
@@ -26,7 +27,7 @@ _CHANGEABLE = (
 
 
 @dataclass(frozen=True, slots=True)
-class Move:
+class Transition:
     """A task that was opened, changed its state, or paused on a new question."""
 
     task: Task
@@ -38,7 +39,7 @@ class Change:
     """What one transaction does to one conversation."""
 
     conversation: Conversation
-    moves: dict[UUID, Move] = field(default_factory=dict)
+    moves: dict[UUID, Transition] = field(default_factory=dict)
     entries: list[Entry] = field(default_factory=list)
     questions: list[Entry] = field(default_factory=list)  # Even those that its task has gone past.
     commands: list[Command] = field(default_factory=list)
@@ -49,13 +50,19 @@ class Change:
     def version(self) -> int:
         return self.conversation.version
 
+    @property
+    def is_only_streaming(self) -> bool:
+        """Whether nothing has happened but to text that is still arriving."""
+        is_more = self.moves or self.commands or self.renamed
+        return not is_more and all(entry.streaming for entry in self.entries)
+
     def next_position(self) -> int:
         self.conversation.length += 1
         return self.conversation.length
 
     def moved(self, task: Task, was: str = "") -> None:
         earlier = self.moves.get(task.pk)
-        self.moves[task.pk] = Move(task, earlier.was if earlier else was)
+        self.moves[task.pk] = Transition(task, earlier.was if earlier else was)
         self.happened = True
 
     def redraw(self, entries: QuerySet[Entry], **fields: object) -> None:

@@ -1,17 +1,22 @@
 """The one way in: events go into the ledger and the projection in one transaction."""
 
+import hashlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from django.utils import timezone
 
+from artifacts import store
 from taskbay.db import rows
-from taskbay.protocol import exactjson
-from taskbay.protocol.events import Received, State, Status, StatusUpdate
-from taskbay.protocol.writing import write_event
-from taskbay.tasks import ledger, projection
+from taskbay.protocol import events, exactjson
+from taskbay.protocol.dialects import Dialect
+from taskbay.protocol.events import Received, Snapshot, State, Status, StatusUpdate
+from taskbay.protocol.parts import BrokenPart, Part, RawPart
+from taskbay.protocol.serializer import write_event
+from taskbay.tasks import files, projection
 from taskbay.tasks.changes import Change
 from taskbay.tasks.fold.events import apply
-from taskbay.tasks.models import Source, Task
+from taskbay.tasks.models import Event, Source, Task
 
 _PROJECTED = (
     *("state", "turn", "question_id", "replied", "memory", "event_count", "snapshot_digest"),
@@ -19,12 +24,27 @@ _PROJECTED = (
 )
 
 
+class Kept(NamedTuple):
+    """An event in the ledger, its files archived."""
+
+    event: events.Event
+    digest: str
+
+
+class _Row(NamedTuple):
+    number: int
+    dialect: str
+    digest: str
+    body: str
+    blob: str | None
+
+
 def ingest(change: Change, task: Task | None, batch: Sequence[Received], source: Source) -> bool:
     """Record events of one task, or direct messages. Returns whether any of them was news.
 
     The task comes from `change.lock_task`.
     """
-    if not (kept := ledger.append(change, task, batch, source)):
+    if not (kept := add_to_ledger(change, task, batch, source)):
         return False
     timeline = projection.load(change, task, [each.event for each in kept])
     for event, digest in kept:
@@ -44,10 +64,56 @@ def ingest(change: Change, task: Task | None, batch: Sequence[Received], source:
     return True
 
 
-def report(change: Change, task: Task, state: State) -> None:
+def record_state(change: Change, task: Task, state: State) -> None:
     """Record a change of state that Taskbay made itself, so that the ledger stays whole."""
     update = StatusUpdate(task_id=task.remote_id, context_id=task.context_id, status=Status(state))
     ingest(change, task, [Received(update, exactjson.dumps(write_event(update)))], Source.TASKBAY)
+
+
+def reopen_question(change: Change, task: Task) -> None:
+    """The agent still waits on its last question, though that has had an answer, or may have."""
+    record_state(change, task, State(task.memory["pause"]["state"]))
+
+
+def add_to_ledger(
+    change: Change, task: Task | None, batch: Sequence[Received], source: Source
+) -> list[Kept]:
+    """Keep events as they came, but for repeated snapshots, with their inline bytes as blobs.
+
+    There are at most `MAX_BATCH`. The caller saves the task.
+    """
+    kept, new = [], []
+    for received in batch:
+        event = received.event
+        has_bytes = any(isinstance(part, RawPart | BrokenPart) for part in _parts_of(event))
+        if has_bytes:
+            event = events.map_parts(event, files.archive)
+        if task and _is_repeat(task, event):
+            continue
+        if task:
+            task.event_count += 1
+        number = task.event_count if task else 0
+
+        if has_bytes:
+            digest = store.stage(received.original.encode()).digest
+            body = exactjson.dumps(write_event(event))
+            new.append(_Row(number, Dialect.JSONRPC_1_0.value, digest, body, digest))
+            files.attach(_parts_of(event), change.conversation, task)
+        else:
+            digest = hashlib.sha256(received.original.encode()).hexdigest()
+            new.append(_Row(number, received.dialect.value, digest, received.original, None))
+        kept.append(Kept(event, digest))
+
+    if new:
+        shared = {
+            "conversation": change.conversation.pk,
+            "task": task and task.pk,
+            "version": change.version,
+            "received_at": timezone.now(),
+            "source": source.value,
+        }
+        rows.insert(Event, shared, _Row._fields, new)
+    return kept
 
 
 def _learn_context(change: Change, task: Task | None, context_id: str) -> None:
@@ -56,3 +122,17 @@ def _learn_context(change: Change, task: Task | None, context_id: str) -> None:
     conversation.agent_context_id = conversation.agent_context_id or context_id
     if task:
         task.context_id = task.context_id or context_id
+
+
+def _is_repeat(task: Task, event: events.Event) -> bool:
+    """Whether this is the last snapshot again, with no other status since."""
+    if isinstance(event, StatusUpdate):
+        task.snapshot_digest = ""
+    if not isinstance(event, Snapshot):
+        return False
+    last, task.snapshot_digest = task.snapshot_digest, exactjson.digest(write_event(event))
+    return last == task.snapshot_digest
+
+
+def _parts_of(event: events.Event) -> list[Part]:
+    return [part for content in events.contents_of(event) for part in content.parts]

@@ -10,11 +10,11 @@ from django.utils import timezone
 
 from taskbay.errors import Forbidden
 from taskbay.live import announce
-from taskbay.protocol.calls import Push
+from taskbay.protocol.connectors.base import Push
 from taskbay.protocol.events import Received
 from taskbay.protocol.exactjson import JsonObject
+from taskbay.tasks.commands.outbox import RELAY_GROUP
 from taskbay.tasks.models import Command, Task
-from taskbay.tasks.outbox import RELAY_GROUP
 
 _PREFIX = "tbp_"
 _SALT = "taskbay.tasks.push"  # Agents hold tokens that were signed with it.

@@ -1,15 +1,15 @@
 """Pressing a button of a surface or a tree. What is sent comes from the stored surface."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 
+from a2ui.actions import Answer, Changed, Press
 from a2ui.limits import Json
 from a2ui.messages import Dialect
 from a2ui.nodes import MASK, Drawing
-from a2ui.pressing import Answer, Changed, Press
 from a2ui.surface import answers as surface_answers
 from a2ui.surface import layout as surface_layout
 from a2ui.surface import state as surface_state
@@ -22,10 +22,10 @@ from taskbay.agents.models import Agent
 from taskbay.errors import Conflict, Forbidden
 from taskbay.protocol.parts import DataPart
 from taskbay.protocol.text import one_line
-from taskbay.tasks import questions
-from taskbay.tasks.changes import changing
+from taskbay.tasks.changes import Change, changing
+from taskbay.tasks.commands import questions
+from taskbay.tasks.commands.submit import Submission, accept, submit_once
 from taskbay.tasks.models import Command, Conversation, Entry, Surface
-from taskbay.tasks.submit import Submission, replay, submit
 
 CHANGED = "The agent changed this after you saw it, so nothing was sent. Look at it again."
 _WENT_ON = "The task went on after you saw this."
@@ -47,46 +47,27 @@ def occasion_of(surface: Surface) -> str:
     return f"{task.pk}:{task.turn}:{'paused' if task.is_paused else ''}" if task else ""
 
 
-@transaction.atomic
 def press_button(user: User, surface_id: int, press: Press, *, occasion: str, key: str) -> Command:
     """Raises `Refusal`, and `Unacceptable` for input that the person can correct."""
     surfaces = Surface.objects.filter(pk=surface_id)
     conversations = Conversation.objects.filter(pk__in=surfaces.values("conversation"))
-    conversation = conversations.select_for_update(no_key=True).get()
-    surface = surfaces.select_related("entry__task").get()
-    agent, task = conversation.agent, surface.entry.task
-
-    identity = [surface_id, press.button, press.seal]
-    if earlier := replay(user, Submission(agent=agent, key=key, identity=identity)):
-        return earlier
-    if not may_operate(user, agent, (task or conversation).skill_id):
-        raise Forbidden(f"You may read {agent}, but not operate it.")
-    _check_open(surface, occasion)
-    try:
-        answer = _answer(surface, conversation, press)
-    except Changed:
-        raise Conflict(CHANGED, code="changed") from None
-
-    submission = Submission(
-        agent=agent,
-        parts=(_part(surface, answer.data),),
-        shown=(_part(surface, answer.shown),),
-        metadata=answer.metadata,
-        key=key,
-        identity=identity,
+    conversation = conversations.select_related("agent").get()
+    request = Submission(
+        agent=conversation.agent,
         conversation_id=conversation.pk,
-        task_id=task.pk if task else None,
-        question_id=questions.open_id(task) if task else None,
+        key=key,
+        identity=[surface_id, press.button, press.seal],
         structured=True,
-        surface=surface,
     )
-    command = submit(user, submission)
-    with changing(conversation.pk) as change:
-        closes = command.answers or surface.dialect == Dialect.TREE
-        surfaces.update(state=asdict(answer.state), answer=command if closes else None)
-        change.redraw(Entry.objects.filter(pk=surface.entry_id))
-        change.redraw(Entry.objects.filter(command=command), name=one_line(answer.label, 120))
-    return command
+
+    def act() -> Command:
+        with transaction.atomic(), changing(conversation.pk) as change:
+            surface = surfaces.select_related("entry__task").get()
+            _check_may_operate(user, change.conversation, surface)
+            _check_open(surface, occasion)
+            return _send(change, user, request, surface, press)
+
+    return submit_once(user, request, act)
 
 
 @transaction.atomic
@@ -94,16 +75,45 @@ def choose_for_question(user: User, surface: Surface, question_id: str) -> None:
     """Open a surface for the question that a person has seen, since an agent cannot name it."""
     with changing(surface.conversation_id) as change:
         surface = Surface.objects.select_related("entry__task").get(pk=surface.pk)
-        agent, task = change.conversation.agent, surface.entry.task
-        if not may_operate(user, agent, (task or change.conversation).skill_id):
-            raise Forbidden(f"You may read {agent}, but not operate it.")
-        if not task:
+        _check_may_operate(user, change.conversation, surface)
+        if not (task := surface.entry.task):
             raise questions.refusal(questions.UNKNOWN)
         turn = questions.check_open(task, question_id)
         if surface.can_be_chosen:
             surface.asked_in, surface.answer = turn, None
             surface.save(update_fields=["asked_in", "answer"])
             change.redraw(Entry.objects.filter(pk=surface.entry_id))
+
+
+def _send(
+    change: Change, user: User, request: Submission, surface: Surface, press: Press
+) -> Command:
+    try:
+        answer = _answer(surface, change.conversation, press)
+    except Changed:
+        raise Conflict(CHANGED, code="changed") from None
+    task = surface.entry.task
+    submission = replace(
+        request,
+        parts=(_part(surface, answer.data),),
+        shown=(_part(surface, answer.shown),),
+        metadata=answer.metadata,
+        task_id=task.pk if task else None,
+        question_id=questions.open_id(task) if task else None,
+        surface=surface,
+    )
+    command = accept(user, submission, within=change)
+    closes = command.answers or surface.dialect == Dialect.TREE
+    surface.state, surface.answer = asdict(answer.state), command if closes else None
+    surface.save(update_fields=["state", "answer"])
+    change.redraw(Entry.objects.filter(pk=surface.entry_id))
+    change.redraw(Entry.objects.filter(command=command), name=one_line(answer.label, 120))
+    return command
+
+
+def _check_may_operate(user: User, conversation: Conversation, surface: Surface) -> None:
+    if not may_operate(user, conversation.agent, (surface.entry.task or conversation).skill_id):
+        raise Forbidden(f"You may read {conversation.agent}, but not operate it.")
 
 
 def _check_open(surface: Surface, occasion: str) -> None:

@@ -1,12 +1,19 @@
-"""What conversations and tasks are called until a person renames them."""
+"""What conversations and tasks are called, and renaming them."""
 
 import re
 from collections.abc import Sequence
 
+from django.db import transaction
+
+from taskbay.accounts.models import User
+from taskbay.audit.log import record
+from taskbay.errors import Forbidden, Invalid
 from taskbay.protocol.events import Event, contents_of
 from taskbay.protocol.extensions import APPROVAL_TYPE, FORM_TYPE
 from taskbay.protocol.parts import DataPart, Part, TextPart
 from taskbay.protocol.text import one_line
+from taskbay.tasks.changes import changing
+from taskbay.tasks.models import Conversation
 from taskbay.tasks.models.conversations import TITLE_LENGTH
 
 _GENERATED_ID = re.compile(r"[0-9a-f-]{16,}", re.IGNORECASE)
@@ -24,6 +31,18 @@ def of_event(event: Event) -> str:
         return title
     parts = [part for content in contents_of(event) for part in content.parts]
     return of_parts(parts, event.task_id)
+
+
+@transaction.atomic
+def rename(user: User, conversation: Conversation, title: str) -> None:
+    if not Conversation.objects.operable_by(user).filter(pk=conversation.pk).exists():
+        raise Forbidden("You may read this conversation, but not operate it.")
+    if not (title := one_line(title, TITLE_LENGTH)):
+        raise Invalid("A conversation needs a title.")
+    with changing(conversation.pk) as change:
+        change.conversation.title, change.conversation.renamed = title, True
+        change.renamed = change.happened = True
+        record(user, "conversation.renamed", change.conversation)
 
 
 def _of_data(part: Part) -> str:

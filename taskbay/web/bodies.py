@@ -1,4 +1,4 @@
-"""JSON in and out, with every digit and code unit kept."""
+"""Bodies in and out: JSON with every digit and code unit kept, and downloads that stay inert."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +10,14 @@ from ninja.renderers import BaseRenderer
 
 from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject
+
+# Under these, a browser neither shows nor runs what it downloads.
+INERT_HEADERS = {
+    "Content-Type": "application/octet-stream",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'none'; sandbox",
+}
 
 
 def read_json(request: HttpRequest) -> Json:

@@ -3,13 +3,13 @@ from decimal import Decimal
 import jsonschema
 import pytest
 
+from a2ui.actions import Changed
 from a2ui.fields import Unacceptable
 from a2ui.nodes import MASK
-from a2ui.pressing import Changed
 from a2ui.surface.answers import answer
 from a2ui.surface.layout import draw
 from a2ui.surface.state import CAPABILITIES
-from tests.a2ui.writing import (
+from tests.a2ui.messages import (
     at,
     button,
     c,

@@ -8,7 +8,7 @@ from a2ui.surface.answers import answer
 from a2ui.surface.layout import draw
 from a2ui.tree import answers as tree_answers
 from a2ui.tree import layout as tree_layout
-from tests.a2ui.writing import at, button, c, column, data, node, press, surface_of, tree_of
+from tests.a2ui.messages import at, button, c, column, data, node, press, surface_of, tree_of
 
 NUMBER = {"component": "TextField", "variant": "number"}
 SLIDER = {"component": "Slider", "min": 10, "max": 100}

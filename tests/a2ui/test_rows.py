@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from a2ui.actions import Changed, Press
 from a2ui.limits import short_digest
 from a2ui.nodes import Button, Field
-from a2ui.pressing import Changed, Press
 from a2ui.surface.answers import answer
 from a2ui.surface.layout import draw
 from a2ui.tree import answers as tree_answers
 from a2ui.tree import layout as tree_layout
-from tests.a2ui.writing import at, button, c, components, create, data, node, surface_of, tree_of
+from tests.a2ui.messages import at, button, c, components, create, data, node, surface_of, tree_of
 
 LAYOUT = components(
     c("root", "Column", children=["rows", "go"]),

@@ -9,7 +9,7 @@ from a2ui.nodes import MASK, Input
 from a2ui.surface import values
 from a2ui.surface.layout import TOO_LARGE
 from console.templatetags.ui import icon
-from tests.a2ui.writing import (
+from tests.a2ui.messages import (
     at,
     button,
     c,

@@ -1,15 +1,15 @@
 import pytest
 
 from a2ui import limits
+from a2ui.actions import Changed, Press
 from a2ui.fields import Unacceptable
 from a2ui.limits import Rejected
 from a2ui.nodes import MASK, Navigate
-from a2ui.pressing import Changed, Press
 from a2ui.tree.answers import answer
 from a2ui.tree.layout import draw
 from a2ui.tree.links import link_to
 from a2ui.tree.registry import register_component
-from tests.a2ui.writing import node, patch, placeholders, press, texts, tree_of
+from tests.a2ui.messages import node, patch, placeholders, press, texts, tree_of
 
 
 def words(content):

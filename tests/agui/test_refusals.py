@@ -12,7 +12,7 @@ from taskbay.agents.models import Agent, Grant
 from taskbay.protocol import extensions
 from taskbay.tasks.models import Command
 from tests.agui.streams import run_input
-from tests.tasks.reporting import report, status
+from tests.tasks.events import report, status
 
 IMAGE = {"type": "image", "source": {"type": "url", "value": "https://example.com/a.png"}}
 

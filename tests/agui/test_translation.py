@@ -9,21 +9,21 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from agui import streaming
+from agui import event_stream
 from agui.inputs import RunInput
 from agui.translation import Reading, Translation
 from taskbay.agents.models import Agent
 from taskbay.protocol import extensions
 from taskbay.protocol.events import Received
 from taskbay.protocol.exactjson import MAX_DEPTH, dumps, loads
+from taskbay.protocol.parser import read_event
 from taskbay.protocol.parts import text_of
-from taskbay.protocol.reading import read_event
 from taskbay.tasks.changes import changing
 from taskbay.tasks.ingest import ingest
 from taskbay.tasks.models import Command, Conversation, Kind, Place, Source, Task
-from tests.a2ui import writing as ui
+from tests.a2ui import messages as ui
 from tests.agui.streams import Run
-from tests.tasks.reporting import artifact, call, message, snapshot, status, thought
+from tests.tasks.events import artifact, call, message, snapshot, status, thought
 from tests.tasks.test_batching_property import events as any_event
 
 DONE = status("completed")
@@ -61,7 +61,7 @@ def stream_of(task, begins_at=1, portion=1000):
             events += translation.follow(Reading(command, read, more))
     if not translation.ended:
         events += translation.abort("run_timeout", "Still working.")
-    return "".join(map(streaming.encoder.encode, events))
+    return "".join(map(event_stream.encoder.encode, events))
 
 
 @pytest.fixture

@@ -6,7 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from taskbay.protocol.extensions import APPROVAL
-from tests.approvals.asking import REFUND, approval_of, asking, confirmation, post_decision, request
+from tests.approvals.requests import (
+    REFUND,
+    approval_of,
+    asking,
+    confirmation,
+    post_decision,
+    request,
+)
 from tests.support.api import Api, body_of
 from tests.support.scripted import status_update, task
 from tests.support.waiting import PATIENCE

@@ -12,9 +12,9 @@ from schemathesis import GenerationMode
 
 from taskbay.api.urls import api as described
 from taskbay.protocol.extensions import APPROVAL
-from tests.approvals.asking import request as approval_request
+from tests.approvals.requests import request as approval_request
 from tests.support.scripted import ScriptedAgent, status_update, task
-from tests.tasks.reporting import artifact, status
+from tests.tasks.events import artifact, status
 
 OPERATIONS = [
     f"{method.upper()} {path}"

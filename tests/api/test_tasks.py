@@ -3,8 +3,8 @@ import json
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from taskbay.protocol.reading import read_batch
-from taskbay.tasks import reports
+from taskbay.protocol.parser import read_batch
+from taskbay.tasks import webhook
 from tests.api.wire import refusal
 from tests.support.api import body_of
 from tests.support.scripted import chunk, status_update
@@ -84,7 +84,7 @@ def test_reads_cost_the_same_queries_however_much_there_is(admin_client, agent):
             for event in (chunk("a", id), chunk("b", id), status_update("completed", "Done", id))
             for kind, update in event.items()
         ]
-        first = reports.receive(agent, read_batch(json.dumps(events)))["tasks"][0]
+        first = webhook.receive(agent, read_batch(json.dumps(events)))["tasks"][0]
         with CaptureQueriesContext(connection) as queries:
             for path in "tasks", "conversations", f"conversations/{first['conversationId']}":
                 assert admin_client.get(f"/api/{path}").status_code == 200

@@ -6,9 +6,9 @@ from taskbay.approvals.models import Approval, Decision, Policy, deciders
 from taskbay.audit.models import Record
 from taskbay.errors import Conflict, Forbidden, Invalid
 from taskbay.protocol.parts import DataPart, TextPart
-from taskbay.tasks import outbox
+from taskbay.tasks.commands import outbox
 from taskbay.tasks.models import Command, Task
-from tests.approvals.asking import REFUND, SHIP, ask, confirmation, program, request, rule
+from tests.approvals.requests import REFUND, SHIP, ask, confirmation, program, request, rule
 
 
 @pytest.fixture
@@ -112,7 +112,7 @@ def test_a_key_makes_a_decision_once(agent, admin):
 
 def test_a_decision_that_cannot_be_queued_is_not_recorded(agent, admin, monkeypatch):
     approval = ask(agent)
-    monkeypatch.setattr(outbox, "enqueue", lambda *_: 1 / 0)
+    monkeypatch.setattr(outbox, "store", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         rule(admin, approval)
     assert (Approval.objects.get().status, Decision.objects.count()) == ("pending", 0)

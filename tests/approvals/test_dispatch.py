@@ -12,14 +12,14 @@ from taskbay.errors import Conflict
 from taskbay.inbox.models import Item
 from taskbay.operations.retention import prune
 from taskbay.protocol.extensions import A2UI
-from taskbay.tasks import mailbox, outbox
 from taskbay.tasks.changes import changed
+from taskbay.tasks.commands import mailbox, outbox
 from taskbay.tasks.models import Command, Task
 from taskbay.tasks.relay import claims
-from tests.a2ui.writing import components, create, part, text
-from tests.approvals.asking import ask, asking, program, request, rule, say, served
-from tests.tasks.relaying import answer, lose_answer, poll, receive
-from tests.tasks.reporting import message, report, snapshot, status
+from tests.a2ui.messages import components, create, part, text
+from tests.approvals.requests import ask, asking, program, request, rule, say, served
+from tests.tasks.events import message, report, snapshot, status
+from tests.tasks.relay.steps import answer, lose_answer, poll, receive
 
 ASKS = snapshot("input-required", said=message(request(), id="asks"))
 WAITS = snapshot("working", said=message("Still waiting", id="waits"))

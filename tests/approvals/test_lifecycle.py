@@ -8,12 +8,12 @@ from taskbay.approvals.models import Approval
 from taskbay.audit.models import Record
 from taskbay.errors import Conflict
 from taskbay.protocol.extensions import FORM
-from taskbay.tasks import mailbox, outbox
 from taskbay.tasks.changes import changing
+from taskbay.tasks.commands import mailbox, outbox
+from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Action, Command, Conversation, Delivery
 from taskbay.tasks.relay import claims
-from taskbay.tasks.submit import Submission, submit
-from tests.approvals.asking import (
+from tests.approvals.requests import (
     REFUND,
     SHIP,
     ask,
@@ -25,7 +25,7 @@ from tests.approvals.asking import (
     say,
     served,
 )
-from tests.tasks.reporting import artifact, report, status
+from tests.tasks.events import artifact, report, status
 
 OTHER = request(SHIP | {"text": "Drop the database"})
 

@@ -6,11 +6,11 @@ from decimal import Decimal
 
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import SendMessage, digest_of, read_action
-from taskbay.protocol.writing import write_part
+from taskbay.protocol.serializer import write_part
 from taskbay.tasks.forms import clean_values, open_form, part_of, start_form
-from tests.approvals.asking import ask, program, served
+from tests.approvals.requests import ask, program, served
 from tests.support.processes import ROOT
-from tests.tasks.reporting import report, status
+from tests.tasks.events import report, status
 
 APPROVALS = (ROOT / "docs/approvals.md").read_text()
 FORMS = (ROOT / "docs/forms.md").read_text()

@@ -7,7 +7,7 @@ from bs4 import BeautifulSoup
 
 from taskbay.agents.access import give_grant
 from taskbay.approvals.models import Policy
-from tests.approvals.asking import REFUND, SHIP, ask, confirmation, program, request, rule
+from tests.approvals.requests import REFUND, SHIP, ask, confirmation, program, request, rule
 from tests.console.pages import main_of
 
 VALUES = {"invoice": 1234567890123456789, "amount": 400, "note": "Asked"}

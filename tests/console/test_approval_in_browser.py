@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from taskbay.protocol.extensions import APPROVAL
-from tests.approvals.asking import REFUND, approval_of, asking, post_decision, request
+from tests.approvals.requests import REFUND, approval_of, asking, post_decision, request
 from tests.support.api import body_of
 from tests.support.browser import sign_in
 

@@ -3,10 +3,10 @@ from bs4 import BeautifulSoup
 
 from taskbay.agents.access import give_grant
 from taskbay.approvals.models import Policy
-from taskbay.tasks import mailbox
-from tests.approvals.asking import REFUND, SHIP, ask, confirmation, program, request, rule
+from taskbay.tasks.commands import mailbox
+from tests.approvals.requests import REFUND, SHIP, ask, confirmation, program, request, rule
 from tests.console.pages import main_of
-from tests.tasks.reporting import report, status
+from tests.tasks.events import report, status
 
 
 @pytest.fixture

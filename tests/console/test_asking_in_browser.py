@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from taskbay.demo.agents import refund_desk, travel_desk
 from taskbay.protocol.extensions import FORM, FORM_TYPE
-from tests.approvals.asking import REFUND_FORM, approval_of, asking
+from tests.approvals.requests import REFUND_FORM, approval_of, asking
 from tests.support.api import text_of
 from tests.support.browser import sign_in
 

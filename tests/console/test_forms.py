@@ -8,10 +8,10 @@ from taskbay.protocol.extensions import APPROVAL, FORM, FORM_TYPE
 from taskbay.protocol.transport import Refused
 from taskbay.tasks.forms import open_form
 from taskbay.tasks.models import Command
-from tests.approvals.asking import REFUND_FORM, ask, program, request, say, served
+from tests.approvals.requests import REFUND_FORM, ask, program, request, say, served
 from tests.console.pages import main_of
-from tests.tasks.relaying import answer, lose_answer
-from tests.tasks.reporting import message, report, snapshot, status
+from tests.tasks.events import message, report, snapshot, status
+from tests.tasks.relay.steps import answer, lose_answer
 
 PART = {"data": REFUND_FORM, "mediaType": FORM_TYPE}
 HTMX = {"HX-Request": "true"}

@@ -4,12 +4,12 @@ import pytest
 from markdown_it import MarkdownIt
 
 from taskbay.agents.access import give_grant
-from taskbay.inbox.search.finding import find
 from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import TextPart
-from taskbay.tasks.submit import Submission, submit
-from tests.a2ui.writing import node, part
-from tests.tasks.reporting import artifact, report, status
+from taskbay.search.queries import find
+from taskbay.tasks.commands.submit import Submission, submit
+from tests.a2ui.messages import node, part
+from tests.tasks.events import artifact, report, status
 
 
 @pytest.fixture

@@ -3,17 +3,17 @@ import json
 import pytest
 
 from console.originals import LONGEST
-from taskbay.protocol.reading import read_batch
-from taskbay.tasks import reports
+from taskbay.protocol.parser import read_batch
+from taskbay.tasks import webhook
 from tests.console.pages import main_of
-from tests.tasks.reporting import artifact
+from tests.tasks.events import artifact
 
 
 @pytest.fixture
 def shown(admin_client, agent):
     def post(data):
         source = json.dumps(artifact({"data": "DATA"})).replace('"DATA"', data)
-        (task,) = reports.receive(agent, read_batch(source))["tasks"]
+        (task,) = webhook.receive(agent, read_batch(source))["tasks"]
         page = main_of(admin_client.get(f"/tasks/{task['id']}"))
         return source, page.select_one(".original pre").text
 

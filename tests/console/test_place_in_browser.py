@@ -7,11 +7,11 @@ from playwright.sync_api import expect
 
 from console.conversation.frames import MOST_CHANGES
 from taskbay.protocol.extensions import A2UI, FORM, FORM_TYPE
-from tests.a2ui.writing import at, button, c, column, create, node, part
-from tests.approvals.asking import REFUND_FORM
+from tests.a2ui.messages import at, button, c, column, create, node, part
+from tests.approvals.requests import REFUND_FORM
 from tests.support.browser import sign_in
 from tests.support.waiting import PATIENCE
-from tests.tasks.reporting import artifact, message, status
+from tests.tasks.events import artifact, message, status
 
 
 @pytest.fixture

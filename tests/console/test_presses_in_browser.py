@@ -6,10 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from taskbay.protocol.extensions import A2UI
-from tests.a2ui.writing import button, column, create, part
+from tests.a2ui.messages import button, column, create, part
 from tests.support.browser import double_click, sign_in
 from tests.support.scripted import status_update
-from tests.tasks.reporting import status
+from tests.tasks.events import status
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support.browser import sign_in
 from tests.support.scripted import status_update
 from tests.support.waiting import wait_for
-from tests.tasks.reporting import message
+from tests.tasks.events import message
 
 
 @pytest.fixture

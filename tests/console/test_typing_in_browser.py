@@ -6,11 +6,11 @@ import pytest
 from playwright.sync_api import expect
 
 from taskbay.protocol.extensions import A2UI, APPROVAL, FORM
-from tests.a2ui.writing import at, button, c, column, create, data, part
-from tests.approvals.asking import REFUND, approval_of, asking, post_decision, request
+from tests.a2ui.messages import at, button, c, column, create, data, part
+from tests.approvals.requests import REFUND, approval_of, asking, post_decision, request
 from tests.support.browser import sign_in
 from tests.support.server import PASSWORD
-from tests.tasks.reporting import status
+from tests.tasks.events import status
 
 
 @pytest.fixture(scope="module")

@@ -3,14 +3,14 @@ import pytest
 from taskbay.agents.models import Agent
 from taskbay.db import rows
 from taskbay.protocol.exactjson import dumps
-from taskbay.protocol.reading import read_batch
-from taskbay.tasks import changes, reports
+from taskbay.protocol.parser import read_batch
+from taskbay.tasks import changes, webhook
 from taskbay.tasks.models import Conversation, Entry, Event, Task
 from tests.support.scripted import chunk
 
 
 def report(agent, *texts):
-    return reports.receive(agent, read_batch(dumps([chunk(text) for text in texts])))
+    return webhook.receive(agent, read_batch(dumps([chunk(text) for text in texts])))
 
 
 def values(instance):

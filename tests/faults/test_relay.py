@@ -11,9 +11,9 @@ from django.utils import timezone
 from taskbay.agents import registry
 from taskbay.agents.models import Agent
 from taskbay.protocol.parts import TextPart
+from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Command, Conversation
-from taskbay.tasks.relay import claims, dispatching
-from taskbay.tasks.submit import Submission, submit
+from taskbay.tasks.relay import claims, sender
 from tests.support.scripted import task
 from tests.support.waiting import PATIENCE
 
@@ -35,12 +35,12 @@ def send(admin, remote):
 def attempt(command):
     Command.objects.filter(pk=command.pk).update(due_at=timezone.now())
     (claimed,) = claims.claim_due(0).commands
-    asyncio.run(dispatching.dispatch(claimed))
+    asyncio.run(sender.dispatch(claimed))
     return Command.objects.select_related("agent").get(pk=command.pk)
 
 
 @pytest.mark.parametrize(
-    ("step", "error"), [("outbox.message_of", OSError), ("client_for", OperationalError)]
+    ("step", "error"), [("outbox.message_of", OSError), ("connector_for", OperationalError)]
 )
 def test_a_message_outlasts_a_long_outage_of_our_own_stores(send, remote, monkeypatch, step, error):
     def fail(_):
@@ -48,11 +48,11 @@ def test_a_message_outlasts_a_long_outage_of_our_own_stores(send, remote, monkey
 
     command = send()
     with monkeypatch.context() as patch:
-        patch.setattr(f"{dispatching.__name__}.{step}", fail)
-        for _ in range(len(dispatching.RETRY_SECONDS) + 2):
+        patch.setattr(f"{sender.__name__}.{step}", fail)
+        for _ in range(len(sender.RETRY_SECONDS) + 2):
             command = attempt(command)
             assert (command.status, command.agent.last_error) == ("pending", "")
-        Command.objects.update(attempts=len(dispatching.OUTAGE_RETRY_SECONDS))
+        Command.objects.update(attempts=len(sender.OUTAGE_RETRY_SECONDS))
         assert attempt(command).status == "failed"
     assert remote.calls == []
     assert attempt(send()).status == "succeeded"

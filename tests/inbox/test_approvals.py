@@ -14,8 +14,8 @@ from taskbay.errors import Forbidden, Invalid
 from taskbay.inbox import assignments, jobs
 from taskbay.notifications.models import Notice
 from tests.inbox.work import propose
-from tests.notifications.running import spread, told
-from tests.tasks.reporting import report, status
+from tests.notifications.worker import spread, told
+from tests.tasks.events import report, status
 
 APPROVE = Verdict(outcome=Outcome.APPROVE, revision=1)
 

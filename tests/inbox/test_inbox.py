@@ -9,12 +9,12 @@ from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.errors import Conflict
 from taskbay.inbox import assignments
 from taskbay.protocol.extensions import A2UI
+from taskbay.tasks.commands.submit import send_again
 from taskbay.tasks.models import Delivery
-from taskbay.tasks.submit import send_again
-from tests.a2ui.writing import node, part
+from tests.a2ui.messages import node, part
 from tests.console.pages import add_task, last_record, main_of, titles
 from tests.inbox.work import ask, say, served_agent, settle
-from tests.tasks.reporting import artifact, report, status
+from tests.tasks.events import artifact, report, status
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from console.sockets import DISMISSED
 from tests.support.browser import sign_in
 from tests.support.server import PASSWORD
 from tests.support.waiting import PATIENCE
-from tests.tasks.reporting import status
+from tests.tasks.events import status
 
 
 def add_operator(server, agent):

@@ -5,15 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from taskbay.agents.access import give_grant
-from taskbay.inbox.models import Document
-from taskbay.inbox.search import engines, finding, indexing
 from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import TextPart
-from taskbay.tasks.renaming import rename
-from tests.a2ui import writing as ui
+from taskbay.search import engines, index
+from taskbay.search import queries as finding
+from taskbay.search.models import Document
+from taskbay.tasks.titles import rename
+from tests.a2ui import messages as ui
 from tests.console.pages import main_of, titles
 from tests.inbox.work import say, served_agent
-from tests.tasks.reporting import artifact, message, report, status
+from tests.tasks.events import artifact, message, report, status
 
 
 def found(user, query):
@@ -193,6 +194,6 @@ def test_a_rebuilt_index_is_the_same(admin, drawer):
     documents = Document.objects.values_list("entry", "task", "conversation", "text", "terms")
     before = set(documents.all())
     Document.objects.all().delete()
-    indexing.rebuild()
+    index.rebuild()
     assert set(documents.all()) == before
     assert found(admin, "zebra") == ["Another zebra", "t"]

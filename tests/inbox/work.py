@@ -4,11 +4,11 @@ from taskbay.agents import registry
 from taskbay.agents.models import Agent
 from taskbay.protocol.extensions import SKILL_ROUTING
 from taskbay.protocol.parts import TextPart
-from taskbay.tasks import outbox
 from taskbay.tasks.changes import changing
+from taskbay.tasks.commands import outbox
+from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Delivery
-from taskbay.tasks.submit import Submission, submit
-from tests.tasks.reporting import report, status
+from tests.tasks.events import report, status
 
 APPROVAL = "https://extensions.allsrc.dev/agent-taskbay/approval-request/v1"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.approvals.asking import approval_of, post_decision
+from tests.approvals.requests import approval_of, post_decision
 from tests.support.api import body_of, text_of
 from tests.support.browser import sign_in
 

@@ -5,12 +5,12 @@ from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.inbox import assignments
 from taskbay.notifications import jobs, unread
 from taskbay.notifications.models import Notice
+from taskbay.tasks.commands.submit import send_again
 from taskbay.tasks.models import Delivery
-from taskbay.tasks.submit import send_again
 from tests.console.pages import main_of, titles
 from tests.inbox.work import ask, say, served_agent, settle
-from tests.notifications.running import spread, told
-from tests.tasks.reporting import report, status
+from tests.notifications.worker import spread, told
+from tests.tasks.events import report, status
 
 
 @pytest.fixture

@@ -4,15 +4,15 @@ from playwright.sync_api import expect
 from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.audit.models import Record
 from taskbay.errors import Forbidden, Invalid
-from taskbay.notifications import delivery, jobs, services, wording
+from taskbay.notifications import delivery, headlines, jobs, services
 from taskbay.notifications.channels import add_channel, try_channel
 from taskbay.notifications.models import Channel, Dispatch, Preference
 from tests.console.pages import main_of
 from tests.inbox.work import ask, say
-from tests.notifications.running import deliver, spread
+from tests.notifications.worker import deliver, spread
 from tests.support.browser import sign_in
 from tests.support.waiting import wait_for
-from tests.tasks.reporting import status
+from tests.tasks.events import status
 
 CONSOLE = "https://taskbay.example.com"
 
@@ -214,7 +214,7 @@ def test_link_local_addresses_are_off_limits():
     ],
 )
 def test_a_name_carries_no_markup(name, written):
-    assert wording.inert(name) == written
+    assert headlines.inert(name) == written
 
 
 def test_a_real_worker_tells_the_channel_and_the_open_tab(start_server, page, hook):

@@ -10,11 +10,11 @@ from unittest import mock
 
 import pytest
 
-from tests.operations.reading import digest_of, file_part, metrics_of
+from tests.operations.values import digest_of, file_part, metrics_of
 from tests.support import cluster
 from tests.support.scripted import ScriptedAgent, chunk, status_update, task
 from tests.support.waiting import wait_for
-from tests.tasks.reporting import artifact, status
+from tests.tasks.events import artifact, status
 
 KEY = "the key of the source"
 FILE = bytes(range(256)) * 9000

@@ -8,14 +8,14 @@ import pytest
 import redis
 from django.db import connection
 
-from tests.operations.reading import digest_of, file_part, metrics_of
+from tests.operations.values import digest_of, file_part, metrics_of
 from tests.support import cluster
 from tests.support.api import Api
 from tests.support.processes import Process, accepts, free_port
 from tests.support.scripted import status_update, task
 from tests.support.server import TASKBAY
 from tests.support.waiting import wait_for
-from tests.tasks.reporting import artifact
+from tests.tasks.events import artifact
 
 
 @pytest.fixture

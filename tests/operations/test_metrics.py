@@ -4,11 +4,11 @@ from artifacts import store
 from taskbay.accounts.tokens import issue_token
 from taskbay.operations import metrics
 from taskbay.tasks.models import Task
-from tests.operations.reading import metrics_of
+from tests.operations.values import metrics_of
 from tests.support.browser import sign_in
 from tests.support.scripted import chunk, status_update, task
 from tests.support.waiting import wait_for
-from tests.tasks.reporting import report, status
+from tests.tasks.events import report, status
 
 
 def scrape(client, token):

@@ -16,9 +16,9 @@ from taskbay.operations import jobs as operations
 from taskbay.operations.locks import housekeeping
 from taskbay.operations.retention import Pruned, prune
 from taskbay.tasks.models import Conversation, Event, Task
-from tests.operations.reading import digest_of, file_part
+from tests.operations.values import digest_of, file_part
 from tests.support.waiting import PATIENCE, wait_for
-from tests.tasks.reporting import artifact, report, status
+from tests.tasks.events import artifact, report, status
 
 
 def finish(agent, name, content, state="completed"):

@@ -4,10 +4,10 @@ import pytest
 from django.core.files.base import ContentFile
 
 from artifacts.s3 import RangedS3Storage
-from tests.operations.reading import digest_of, file_part, metrics_of
+from tests.operations.values import digest_of, file_part, metrics_of
 from tests.support.processes import free_port
 from tests.support.waiting import wait_for
-from tests.tasks.reporting import artifact, status
+from tests.tasks.events import artifact, status
 
 CONTENT = random.Random(0).randbytes(9 * 1024 * 1024)
 DIGEST = digest_of(CONTENT)

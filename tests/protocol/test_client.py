@@ -3,13 +3,20 @@ import asyncio
 import httpx
 import pytest
 
-from taskbay.protocol.calls import Outgoing
 from taskbay.protocol.cards import Interface
-from taskbay.protocol.client import Client, read_frames
+from taskbay.protocol.connectors.a2a.client import Client
+from taskbay.protocol.connectors.base import Outgoing
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.events import Message, Role
 from taskbay.protocol.parts import TextPart
-from taskbay.protocol.transport import Credentials, Refused, Unanswered, UnknownTask, Unreachable
+from taskbay.protocol.transport import (
+    Credentials,
+    Refused,
+    Unanswered,
+    UnknownTask,
+    Unreachable,
+    read_frames,
+)
 from tests.support.scripted import task
 
 HELLO = Outgoing(

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from taskbay.protocol.cards import read_card
+from taskbay.protocol.connectors.a2a.discovery import find_card
 from taskbay.protocol.dialects import Dialect
-from taskbay.protocol.discovery import find_card
 from taskbay.protocol.transport import Credentials, Refused
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.events import Message, Role, State, UnknownEvent
 from taskbay.protocol.exactjson import Malformed
+from taskbay.protocol.parser import read_batch, read_event
 from taskbay.protocol.parts import (
     BrokenPart,
     DataPart,
@@ -16,8 +17,7 @@ from taskbay.protocol.parts import (
     UrlPart,
     join_text,
 )
-from taskbay.protocol.reading import read_batch, read_event
-from taskbay.protocol.writing import write_message, write_part
+from taskbay.protocol.serializer import write_message, write_part
 from tests.support.scripted import status_update
 
 

@@ -6,11 +6,11 @@ import pytest
 
 from taskbay.protocol import exactjson
 from taskbay.protocol.cards import read_card
-from taskbay.protocol.client import read_frames
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.events import State, UnknownEvent, contents_of, status_of
+from taskbay.protocol.parser import read_event
 from taskbay.protocol.parts import BrokenPart, RawPart, UnknownPart
-from taskbay.protocol.reading import read_event
+from taskbay.protocol.transport import read_frames
 from tests.support.peers import shared_dir
 
 

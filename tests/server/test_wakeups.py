@@ -16,7 +16,7 @@ from tests.agui.streams import path_of, run_input
 from tests.support.scripted import chunk, status_update, task
 from tests.support.sockets import frame_with, signed_in, socket_options, watch
 from tests.support.waiting import PATIENCE
-from tests.tasks.reporting import artifact, status
+from tests.tasks.events import artifact, status
 
 # The first look after subscribing may find a change unannounced. The later ones cannot.
 WORDS = "first", "second", "third"

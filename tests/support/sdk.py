@@ -11,7 +11,7 @@ from a2a.types import AgentCard
 from google.protobuf.json_format import MessageToDict, ParseDict
 from starlette.applications import Starlette
 
-from taskbay.demo.hosting import serving
+from taskbay.demo.agent_server import serving
 
 
 class _Recording(AgentExecutor):

@@ -9,7 +9,7 @@ import django
 from taskbay.__main__ import main
 
 FALLBACKS = (
-    "taskbay.web.waiting.RECHECK_SECONDS",  # First, before any module has imported it by name.
+    "taskbay.web.streams.RECHECK_SECONDS",  # First, before any module has imported it by name.
     "taskbay.tasks.relay.loop.SWEEP_SECONDS",
     "console.conversation.feed.RECHECK_SECONDS",
     "console.pulse.RECHECK_SECONDS",
@@ -17,7 +17,7 @@ FALLBACKS = (
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "taskbay.settings"
 django.setup()
-assert "taskbay.web.waiting" not in sys.modules
+assert "taskbay.web.streams" not in sys.modules
 for name in FALLBACKS:
     patch(name, 3600).start()
 main()

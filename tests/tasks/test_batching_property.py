@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from taskbay.protocol.events import Received
 from taskbay.protocol.extensions import A2UI
-from taskbay.protocol.reading import read_event
+from taskbay.protocol.parser import read_event
 from taskbay.tasks.changes import changing
 from taskbay.tasks.ingest import ingest
 from taskbay.tasks.models import Conversation, Source, Surface, Task
-from tests.a2ui.writing import components, create, data, node, part, patch, text
-from tests.tasks.reporting import artifact, call, message, snapshot, status, thought
+from tests.a2ui.messages import components, create, data, node, part, patch, text
+from tests.tasks.events import artifact, call, message, snapshot, status, thought
 
 texts = st.sampled_from(["ha", "haha", "", "done", "\ud83d", "\ude00"])
 drawings = st.sampled_from(

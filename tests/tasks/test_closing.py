@@ -1,8 +1,8 @@
 from taskbay.protocol.events import State
-from taskbay.tasks import mailbox
-from taskbay.tasks.closing import close_task
-from tests.approvals.asking import ask, program, rule, served
-from tests.tasks.reporting import report, status
+from taskbay.tasks.commands import mailbox
+from taskbay.tasks.commands.cancellation import close_task
+from tests.approvals.requests import ask, program, rule, served
+from tests.tasks.events import report, status
 
 
 def test_a_polling_agent_reads_a_cancellation_in_place_of_an_uncollected_approval(admin):

@@ -3,7 +3,7 @@ import pytest
 from taskbay.errors import Conflict
 from taskbay.protocol.events import State
 from taskbay.tasks.models import Kind, Place, Task
-from tests.tasks.reporting import (
+from tests.tasks.events import (
     artifact,
     call,
     message,

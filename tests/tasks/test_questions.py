@@ -8,17 +8,17 @@ from taskbay.agents.access import give_grant
 from taskbay.errors import Conflict
 from taskbay.inbox.models import Item
 from taskbay.notifications.models import Notice
+from taskbay.protocol.parser import read_batch
 from taskbay.protocol.parts import DataPart
-from taskbay.protocol.reading import read_batch
 from taskbay.protocol.transport import Refused, UnknownTask
-from taskbay.tasks import mailbox
+from taskbay.tasks.commands import mailbox
+from taskbay.tasks.commands.submit import Submission, send_again, submit
 from taskbay.tasks.models import Action, Command, Delivery, Place, Source, Task
-from taskbay.tasks.relay import claims, following
-from taskbay.tasks.submit import Submission, send_again, submit
-from tests.approvals.asking import request, say, served
+from taskbay.tasks.relay import claims, follower
+from tests.approvals.requests import request, say, served
 from tests.console.pages import main_of
-from tests.tasks.relaying import answer, lose_answer, poll, receive
-from tests.tasks.reporting import artifact, message, report, shown, snapshot, status
+from tests.tasks.events import artifact, message, report, shown, snapshot, status
+from tests.tasks.relay.steps import answer, lose_answer, poll, receive
 
 
 def asks(words, id=None, **fields):
@@ -195,7 +195,7 @@ def test_withdrawing_an_uncollected_answer_opens_its_question_again(admin, admin
 def test_nothing_aims_at_a_task_that_its_agent_has_forgotten(admin, task, page, found_by):
     yes = failed(reply(admin, task), UnknownTask("Gone") if found_by == "a reply" else None)
     if found_by == "a poll":
-        following.release(Task.objects.get(), UnknownTask("Gone"))
+        follower.release(Task.objects.get(), UnknownTask("Gone"))
     drawn = page(task)
     assert "no longer knows this task" in drawn.text
     assert not drawn.select(f"option[value^='{task.pk}']")
@@ -233,10 +233,10 @@ def test_a_program_that_only_repeats_itself_collects_its_answer(admin, agent, be
 def test_a_task_that_its_agent_knows_after_all_comes_back_with_its_request(admin, admin_client):
     say(admin, served())
     task = answer(asking := snapshot("input-required", said=message(request(), id="1")))
-    following.release(task, UnknownTask("Gone"))
+    follower.release(task, UnknownTask("Gone"))
     assert not task.approvals.pending().exists()
     admin_client.post(f"/tasks/{task.pk}/check")
     (leased,) = claims.claim_due(1).tasks
-    following.record(leased, read_batch(json.dumps(asking)), Source.POLL)
+    follower.record(leased, read_batch(json.dumps(asking)), Source.POLL)
     task = Task.objects.waiting().get()
     assert (task.problem, task.conversation.hold) == ("", str(task.approvals.pending().get().pk))

@@ -17,14 +17,14 @@ from taskbay.accounts.models import Role
 from taskbay.errors import Refusal
 from taskbay.protocol.extensions import A2UI, APPROVAL, FORM, FORM_TYPE
 from taskbay.protocol.transport import Refused, Unreachable
-from taskbay.tasks import mailbox
+from taskbay.tasks.commands import mailbox
 from taskbay.tasks.models import Command, Delivery, Task
 from taskbay.tasks.models.commands import UNDELIVERED
-from taskbay.tasks.relay import claims, dispatching
-from tests.a2ui.writing import button, column, create, node, part
-from tests.approvals.asking import program, request, say, served
-from tests.tasks.relaying import answer, poll, receive
-from tests.tasks.reporting import message, report, snapshot
+from taskbay.tasks.relay import claims, sender
+from tests.a2ui.messages import button, column, create, node, part
+from tests.approvals.requests import program, request, say, served
+from tests.tasks.events import message, report, snapshot
+from tests.tasks.relay.steps import answer, poll, receive
 
 EXTENSIONS = (FORM, APPROVAL, A2UI[0])
 NOTE = {"schema": {"type": "object", "properties": {"note": {"type": "string"}}}}
@@ -143,7 +143,7 @@ class Team:
                 receive(command, self.state())
                 continue
             errors = {"refused": Refused("No"), "unreachable": Unreachable("Down")}
-            dispatching._end_without_task(command, errors.get(fate))
+            sender._end_without_task(command, errors.get(fate))
             if fate == "unacknowledged":
                 self.hear(command)
                 self.tell()

@@ -8,12 +8,12 @@ from taskbay.errors import Conflict, Forbidden, Invalid, NotFound, RateLimited
 from taskbay.protocol.events import State
 from taskbay.protocol.extensions import SKILL_ROUTING
 from taskbay.protocol.parts import DataPart, RawPart, TextPart
-from taskbay.tasks import mailbox
-from taskbay.tasks.closing import close_task
+from taskbay.tasks.commands import mailbox
+from taskbay.tasks.commands.cancellation import close_task
+from taskbay.tasks.commands.submit import Submission, send_again, submit
 from taskbay.tasks.models import Action, Command, Conversation, Delivery, Task
 from taskbay.tasks.relay import claims
-from taskbay.tasks.submit import Submission, send_again, submit
-from tests.tasks.reporting import report, status
+from tests.tasks.events import report, status
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from taskbay.protocol.extensions import A2UI
 from taskbay.tasks.fold.surfaces import LONGEST_LAG
 from taskbay.tasks.models import Kind, Place, Surface
 from taskbay.tasks.surfaces import drawing_of
-from tests.a2ui.writing import components, create, data, node, part, patch, text, texts
-from tests.tasks.reporting import artifact, message, report, shown, snapshot, status
+from tests.a2ui.messages import components, create, data, node, part, patch, text, texts
+from tests.tasks.events import artifact, message, report, shown, snapshot, status
 
 
 @pytest.fixture

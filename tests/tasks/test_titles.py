@@ -3,8 +3,8 @@ import uuid
 import pytest
 
 from taskbay.protocol.extensions import FORM_TYPE
-from tests.approvals.asking import REFUND_FORM, request
-from tests.tasks.reporting import report, status
+from tests.approvals.requests import REFUND_FORM, request
+from tests.tasks.events import report, status
 
 GENERATED = str(uuid.UUID(int=42))
 

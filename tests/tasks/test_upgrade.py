@@ -8,14 +8,14 @@ from django.db.migrations.executor import MigrationExecutor
 from taskbay.errors import Conflict
 from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.transport import Refused, UnknownTask
+from taskbay.tasks.commands.submit import send_again
 from taskbay.tasks.models import Command, Surface, Task
-from taskbay.tasks.relay import claims, following
-from taskbay.tasks.submit import send_again
-from tests.a2ui.writing import part
-from tests.approvals.asking import program, say, served
+from taskbay.tasks.relay import claims, follower
+from tests.a2ui.messages import part
+from tests.approvals.requests import program, say, served
 from tests.console.surfaces.test_pages import CARD, LOGIN, pressing
-from tests.tasks.relaying import answer, lose_answer, poll, receive
-from tests.tasks.reporting import message, report, snapshot, status
+from tests.tasks.events import message, report, snapshot, status
+from tests.tasks.relay.steps import answer, lose_answer, poll, receive
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -55,7 +55,7 @@ def test_unsent_replies_keep_their_questions(admin):
     moves_on, waits, forgotten = tasks
     refused = say(admin, agent, task_id=moves_on.pk)
     lose_answer(Refused("Busy"))
-    following.release(forgotten, UnknownTask("Gone"))
+    follower.release(forgotten, UnknownTask("Gone"))
     first, second = (say(admin, agent, task_id=waits.pk) for _ in range(2))
 
     upgrade(lambda apps: apps.get_model("tasks", "Command").objects.update(turn=0))

@@ -22,16 +22,16 @@ class Command(BaseCommand):
             raise CommandError("The demo has settings of its own. Start it as `taskbay demo`.")
         if not all(map(find_spec, ("a2a", "langgraph", "sse_starlette", "uvicorn"))):
             raise CommandError("The sample agents need the `demo` extra: install taskbay[demo].")
-        from taskbay.demo import agents, hosting, seeding
+        from taskbay.demo import agent_server, agents, sample_work
         from taskbay.demo.signin import demo_user, sign_in_path
 
         samples = agents.samples()
         with (
             launch.prepared(launch.DEFAULT_HOST, port) as listener,
-            hosting.hosted(samples, settings.TASKBAY_DATA_DIR / "agents") as urls,
+            agent_server.hosted(samples, settings.TASKBAY_DATA_DIR / "agents") as urls,
         ):
             for name, sample in samples.items():
-                seeding.seed(name, sample, urls[name], demo_user())
+                sample_work.seed(name, sample, urls[name], demo_user())
             address = launch.address_of(listener)
             greeting = (
                 f"The Taskbay demo is serving at {address}\n"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
-from a2ui import limits, masking, messages
+from a2ui import limits, masks, messages
 from a2ui.limits import Rejected, quoted
 from a2ui.messages import Dialect, Verb
 from a2ui.nodes import MASK
@@ -186,7 +186,7 @@ def _change(timeline: Timeline, surface: Surface | None, message: messages.Messa
     if not surface or not surface.current:
         surface = _add(timeline, message.dialect, message.name)
     surface.state = state
-    obscured = dict.fromkeys([*masking.obscured_paths(message, state), *surface.obscured])
+    obscured = dict.fromkeys([*masks.obscured_paths(message, state), *surface.obscured])
     surface.obscured = list(obscured)[: limits.OBSCURED_PATHS]
     _open_anew(timeline, surface)
     timeline.set(surface.entry, task_id=task_id, turn=timeline.turn)

@@ -9,7 +9,7 @@ from taskbay.agents.models import Agent
 from taskbay.db.fields import ExactJSONField, ExactTextField
 from taskbay.protocol import events, exactjson
 from taskbay.protocol.dialects import Dialect
-from taskbay.protocol.reading import read_event
+from taskbay.protocol.parser import read_event
 from taskbay.tasks.models.commands import Command
 from taskbay.tasks.models.conversations import Conversation, Task, readable
 

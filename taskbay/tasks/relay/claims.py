@@ -12,8 +12,8 @@ from django.db.models import Exists, Min, OuterRef, Q
 from django.utils import timezone
 
 from taskbay.agents.models import Agent
-from taskbay.tasks import outbox
 from taskbay.tasks.changes import changing
+from taskbay.tasks.commands import outbox
 from taskbay.tasks.models import Action, Command, Delivery, Task
 
 logger = logging.getLogger(__name__)

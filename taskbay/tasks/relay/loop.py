@@ -17,10 +17,10 @@ from django.utils.module_loading import module_has_submodule
 from taskbay.db.threads import Pool
 from taskbay.db.threads import relay as database
 from taskbay.live import listen
-from taskbay.tasks.outbox import RELAY_GROUP
+from taskbay.tasks.commands.outbox import RELAY_GROUP
 from taskbay.tasks.relay import claims
-from taskbay.tasks.relay.dispatching import dispatch
-from taskbay.tasks.relay.following import LeaseLost, follow
+from taskbay.tasks.relay.follower import LeaseLost, follow
+from taskbay.tasks.relay.sender import dispatch
 
 logger = logging.getLogger(__name__)
 

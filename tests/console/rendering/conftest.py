@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from tests.console.pages import main_of
-from tests.tasks.reporting import artifact, report, status
+from tests.tasks.events import artifact, report, status
 
 
 @pytest.fixture

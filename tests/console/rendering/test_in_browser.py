@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from taskbay.demo import media
 from tests.console.rendering.drawing import file
 from tests.support.browser import sign_in
-from tests.tasks.reporting import artifact, call, status, thought
+from tests.tasks.events import artifact, call, status, thought
 
 # If this were ever parsed, it would set a flag or ask the server for /noticed.
 MARKUP = (

@@ -7,7 +7,7 @@ from taskbay.demo import media
 from taskbay.tasks.models import Task
 from tests.console.pages import main_of
 from tests.console.rendering.drawing import file, rows, texts
-from tests.tasks.reporting import artifact, report, status
+from tests.tasks.events import artifact, report, status
 
 
 def markdown(text):

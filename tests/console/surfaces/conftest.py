@@ -2,9 +2,9 @@ import pytest
 
 from taskbay.agents import registry
 from taskbay.protocol.extensions import A2UI
-from tests.a2ui.writing import part
+from tests.a2ui.messages import part
 from tests.support.browser import sign_in
-from tests.tasks.reporting import status
+from tests.tasks.events import status
 
 
 @pytest.fixture

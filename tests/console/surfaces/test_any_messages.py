@@ -8,10 +8,10 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from a2ui import limits, messages
+from a2ui.actions import Press
 from a2ui.fields import Unacceptable
 from a2ui.limits import Rejected
 from a2ui.nodes import Button, Field, Send
-from a2ui.pressing import Press
 from a2ui.surface import answers, layout, state
 from a2ui.surface.values import FUNCTIONS
 from a2ui.tree import answers as tree_answers
@@ -21,7 +21,7 @@ from a2ui.tree.schemas import SCHEMAS
 from console.surfaces.drawing import draw
 from taskbay.agents.models import Agent
 from taskbay.tasks.models import Entry, Surface
-from tests.a2ui.writing import at, c, call, components, data, patch
+from tests.a2ui.messages import at, c, call, components, data, patch
 
 MARKUP = '"\'><marquee onclick="x">[a](https://example.com) ![b](https://example.com)'
 strings = st.sampled_from([MARKUP, "", "\x00\ud83d", "${/a} ${not(value: 1)}", "2026-03-02", "${"])

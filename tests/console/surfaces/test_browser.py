@@ -10,7 +10,7 @@ from taskbay.demo.agents import canary_rollout, sandbox_builder
 from taskbay.demo.sample import Script
 from taskbay.demo.sample import part as sdk_part
 from taskbay.protocol.extensions import A2UI
-from tests.a2ui.writing import (
+from tests.a2ui.messages import (
     at,
     button,
     c,

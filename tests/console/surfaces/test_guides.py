@@ -8,11 +8,11 @@ from unittest.mock import ANY
 import pytest
 
 from a2ui.tree.registry import COMPONENT_REGISTRY
-from taskbay.tasks import outbox
+from taskbay.tasks.commands import outbox
 from taskbay.tasks.models import Command
-from tests.a2ui.writing import node, part
+from tests.a2ui.messages import node, part
 from tests.console.pages import main_of
-from tests.tasks.reporting import report, status
+from tests.tasks.events import report, status
 
 ROOT = Path(__file__).parents[3]
 

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.a2ui.writing import at, button, c, column, components, create, data, node, patch, text
+from tests.a2ui.messages import at, button, c, column, components, create, data, node, patch, text
 from tests.support.browser import sign_in
 
 CLEARED = "Some of your input was cleared"

@@ -7,10 +7,10 @@ from django.urls import reverse
 from hypothesis import given
 from hypothesis import strategies as st
 
-from a2ui.masking import Masker
+from a2ui.masks import Masker
 from a2ui.nodes import MASK
-from tests.a2ui.writing import at, c, column, components, create, data, node, part, patch, text
-from tests.tasks.reporting import artifact, message, report, status
+from tests.a2ui.messages import at, c, column, components, create, data, node, part, patch, text
+from tests.tasks.events import artifact, message, report, status
 
 SECRET = "hunter2"
 ROWS = {"componentId": "field", "path": "/rows"}

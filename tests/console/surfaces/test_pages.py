@@ -11,11 +11,11 @@ from console.conversation.frames import Audience, Framer
 from console.conversation.viewing import Viewing
 from taskbay.agents.access import give_grant
 from taskbay.protocol.parts import TextPart
-from taskbay.tasks import outbox
 from taskbay.tasks.changes import changing
+from taskbay.tasks.commands import outbox
+from taskbay.tasks.commands.submit import Submission, send_again, submit
 from taskbay.tasks.models import Command, Conversation, Delivery, Surface
-from taskbay.tasks.submit import Submission, send_again, submit
-from tests.a2ui.writing import (
+from tests.a2ui.messages import (
     at,
     button,
     c,
@@ -30,7 +30,7 @@ from tests.a2ui.writing import (
     text,
 )
 from tests.console.pages import main_of
-from tests.tasks.reporting import artifact, message, report, snapshot, status
+from tests.tasks.events import artifact, message, report, snapshot, status
 
 LOGIN = [
     create(sendDataModel=True),

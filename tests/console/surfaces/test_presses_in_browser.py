@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from taskbay.demo.sample import Script
 from taskbay.demo.sample import part as sdk_part
-from tests.a2ui.writing import at, button, c, column, create
+from tests.a2ui.messages import at, button, c, column, create
 from tests.console.surfaces.test_browser import ADVERTISED
 from tests.support.browser import sign_in
 

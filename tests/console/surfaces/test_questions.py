@@ -9,10 +9,10 @@ from taskbay.accounts.models import Role
 from taskbay.agents import registry
 from taskbay.protocol.extensions import A2UI, FORM, FORM_TYPE
 from taskbay.tasks.models import Command, Task
-from tests.a2ui.writing import data, part
-from tests.approvals.asking import REFUND_FORM, say
+from tests.a2ui.messages import data, part
+from tests.approvals.requests import REFUND_FORM, say
 from tests.console.surfaces.test_pages import CARD, LOGIN, disabled, page_of, pressing
-from tests.tasks.reporting import artifact, report, status
+from tests.tasks.events import artifact, report, status
 
 A_FORM = {"data": REFUND_FORM, "mediaType": FORM_TYPE}
 DIALECTS = pytest.mark.parametrize("drawn", [LOGIN, CARD], ids=["surface", "tree"])

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from taskbay.errors import Refusal
-from taskbay.operations.backup.saving import back_up
+from taskbay.operations.backup.save import back_up
 
 
 class Command(BaseCommand):

@@ -8,7 +8,7 @@ from filelock import Timeout
 
 from taskbay.datadir import server_lock
 from taskbay.errors import Refusal
-from taskbay.operations.backup.restoring import restore
+from taskbay.operations.backup.restore import restore
 
 
 class Command(BaseCommand):

@@ -1,0 +1,68 @@
+"""A store with many tasks, written in bulk. It runs inside the server's own settings."""
+
+import random
+from datetime import timedelta
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from taskbay.accounts.models import User
+from taskbay.agents import registry
+from taskbay.agents.access import give_grant
+from taskbay.agents.models import Agent
+from taskbay.inbox.models import Item
+from taskbay.protocol.events import State
+from taskbay.search.index import rebuild
+from taskbay.tasks.models import Conversation, Entry, Kind, Task
+
+AGENTS, GRANTED = 10, 8
+BATCH = 1000
+STATES = {State.COMPLETED: 75, State.FAILED: 5, State.WORKING: 8, State.INPUT_REQUIRED: 12}
+COMMON_WORDS = ["invoice", "overdue", "release", "refund", "report", "deploy", "review", "budget"]
+
+
+def fill(size: int) -> None:
+    agents = [registry.webhook_agent(f"Agent {number}") for number in range(AGENTS)]
+    for agent in agents:
+        registry.connect(agent)
+    for agent in agents[:GRANTED]:
+        give_grant(agent, User.objects.get(username="operator"), "operate")
+    for start in range(0, size, BATCH):
+        _add(range(start, min(start + BATCH, size)), agents)
+    rebuild()
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum would have by now.
+
+
+@transaction.atomic
+def _add(numbers: range, agents: list[Agent]) -> None:
+    chance, long_ago = random.Random(numbers.start), timezone.now() - timedelta(days=100)
+    tasks, entries = [], []
+    for number in numbers:
+        at = long_ago + timedelta(minutes=number)
+        title = f"{' '.join(chance.sample(COMMON_WORDS, 2))} {number}"
+        shared = {
+            "agent": chance.choice(agents),
+            "title": title,
+            "created_at": at,
+            "updated_at": at,
+        }
+        conversation = Conversation(**shared, version=1, length=1)
+        [state] = chance.choices(list(STATES), list(STATES.values()))
+        task = Task(**shared, conversation=conversation, remote_id=str(number), state=state.value)
+        task.finished_at = at if task.is_finished else None
+        words = [chance.choice(COMMON_WORDS), *(f"w{chance.randrange(5000)}" for _ in range(20))]
+        parts = [{"kind": "text", "text": " ".join(words)}]
+        place = {"conversation": conversation, "task": task, "position": 1, "created_at": at}
+        tasks.append(task)
+        entries.append(Entry(**place, kind=Kind.MESSAGE, parts=parts, version=1, redrawn=1))
+    Conversation.objects.bulk_create(task.conversation for task in tasks)
+    Task.objects.bulk_create(tasks)
+    Entry.objects.bulk_create(entries)
+    Item.objects.bulk_create(
+        Item(
+            id=task.pk, task=task, agent=task.agent, summary=task.title, created_at=task.created_at
+        )
+        for task in tasks
+        if task.is_waiting
+    )

@@ -1,0 +1,80 @@
+"""Puts what waits on a person into the inbox, and takes it out again."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from uuid import UUID
+
+from django.utils import timezone
+
+from taskbay.approvals.models import Approval
+from taskbay.inbox.models import SUMMARY_LENGTH, Item, Subject, naming
+from taskbay.live import announce
+from taskbay.protocol.events import PAUSED
+from taskbay.protocol.text import one_line
+from taskbay.tasks.changes import Change
+from taskbay.tasks.models import Delivery, Entry
+from taskbay.tasks.summaries import wording_of
+
+INBOX_GROUP = "inbox"
+
+
+def wake(**_: object) -> None:
+    announce(INBOX_GROUP)
+
+
+def on_change(change: Change, **_: object) -> None:
+    waiting = {item.pk: item for item in _waiting(change)}
+    Item.objects.bulk_create(
+        waiting.values(),
+        update_conflicts=True,
+        unique_fields=["id"],
+        update_fields=["summary", "created_at"],
+    )
+    over = set(_over(change, waiting))
+    left = over and Item.objects.filter(pk__in=over).delete()[0]
+    if change.moves or waiting or left:
+        wake()
+
+
+def let_go(approval: Approval, **_: object) -> None:
+    """An agent may report progress while it waits, and then only its request keeps it here."""
+    if not approval.task.is_waiting:
+        Item.objects.filter(pk=approval.task_id).delete()
+
+
+def _waiting(change: Change) -> Iterator[Item]:
+    for move in change.moves.values():
+        if (task := move.task).is_waiting:
+            question = task.question
+            yield _item(task, _first_words(question), question.created_at if question else None)
+        elif change.conversation.hold and (approval := task.approvals.pending().first()):
+            yield _item(task, approval.title, approval.question.created_at)
+    repeated = {command.repeats_id for command in change.commands}
+    for command in change.commands:
+        if command.status == Delivery.UNCERTAIN and command.pk not in repeated:
+            yield _item(command, _first_words(command.entry), command.settled_at)
+
+
+def _over(change: Change, waiting: dict[UUID, Item]) -> Iterator[UUID]:
+    for pk, move in change.moves.items():
+        if move.was in PAUSED and pk not in waiting:
+            yield pk
+    for command in change.commands:
+        if command.status == Delivery.SUCCEEDED:
+            yield command.pk
+        elif command.repeats_id and command.status == Delivery.PENDING:
+            yield command.repeats_id
+
+
+def _item(subject: Subject, summary: str, since: datetime | None) -> Item:
+    return Item(
+        agent_id=subject.agent_id,
+        skill_id=subject.skill_id,
+        summary=summary,
+        created_at=since or timezone.now(),
+        **naming(subject),
+    )
+
+
+def _first_words(entry: Entry | None) -> str:
+    return one_line(wording_of(entry), SUMMARY_LENGTH)

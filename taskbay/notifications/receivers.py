@@ -1,0 +1,90 @@
+"""Stores a notice in the transaction of what it is about, and leaves the rest to a job."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db.models import Q
+
+from taskbay import background
+from taskbay.accounts.models import User
+from taskbay.approvals.models import Approval
+from taskbay.inbox.models import Subject
+from taskbay.notifications.models import Notice, Notification, Topic, fallback
+from taskbay.notifications.unread import mark_read
+from taskbay.protocol.events import PAUSED, State
+from taskbay.tasks.changes import Change
+from taskbay.tasks.models import Task
+
+_MOST_WARNING = timedelta(hours=1)
+
+
+def on_change(change: Change, **_: object) -> None:
+    if resumed := [pk for pk, move in change.moves.items() if move.was in PAUSED]:
+        _retire(Q(task__in=resumed, topic=Topic.QUESTION))
+    _post(*_notices_of(change))
+
+
+def on_assignment(subject: Subject, user: User, by: User, **_: object) -> None:
+    if user != by:
+        approval = Approval.objects.pending().filter(task=subject.pk).first()
+        _post(notice_about(subject, Topic.ASSIGNMENT, assignee=user, approval=approval))
+
+
+def on_request(approval: Approval, **_: object) -> None:
+    _post(notice_about(approval.task, Topic.APPROVAL, approval=approval))
+    warning = min((approval.expires_at - approval.created_at) / 4, _MOST_WARNING)
+    due_at = approval.expires_at - warning
+    notice_about(approval.task, Topic.EXPIRY, approval=approval, due_at=due_at).save()
+
+
+def on_first_approval(approval: Approval, **_: object) -> None:
+    _retire(Q(approval=approval, topic=Topic.APPROVAL))
+    _post(notice_about(approval.task, Topic.APPROVAL, approval=approval))
+
+
+def on_settlement(approval: Approval, **_: object) -> None:
+    _retire(Q(approval=approval, topic__in=[Topic.APPROVAL, Topic.EXPIRY]))
+
+
+def notice_about(subject: Subject, topic: Topic, **fields: object) -> Notice:
+    is_task = isinstance(subject, Task)
+    return Notice(
+        topic=topic,
+        agent_id=subject.agent_id,
+        skill_id=subject.skill_id,
+        conversation_id=subject.conversation_id,
+        task_id=subject.pk if isinstance(subject, Task) else subject.task_id,
+        command_id=None if is_task else subject.pk,
+        turn=subject.turn,
+        **{"due_at": fallback()} | fields,
+    )
+
+
+def hurry(job: str, *arguments: int) -> None:
+    background.hurry(f"taskbay.notifications.jobs.{job}", *arguments)
+
+
+def _notices_of(change: Change) -> Iterator[Notice]:
+    for move in change.moves.values():
+        if move.task.is_waiting:
+            yield notice_about(move.task, Topic.QUESTION)
+        elif _has_failed(move.task):
+            yield notice_about(move.task, Topic.FAILURE)
+    repeated = {command.repeats_id for command in change.commands}
+    for command in set(change.commands):
+        if command.is_undelivered and not command.withdrawn and command.pk not in repeated:
+            yield notice_about(command, Topic.FAILURE)
+
+
+def _has_failed(task: Task) -> bool:
+    return task.state in (State.FAILED, State.REJECTED) or (task.forgotten and not task.is_finished)
+
+
+def _post(*notices: Notice) -> None:
+    for notice in Notice.objects.bulk_create(notices):
+        hurry("spread", notice.pk)
+
+
+def _retire(which: Q) -> None:
+    """What one person has dealt with is no longer news to the others."""
+    mark_read(Notification.objects.filter(notice__in=Notice.objects.filter(which)))

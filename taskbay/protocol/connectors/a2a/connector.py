@@ -1,0 +1,80 @@
+"""An A2A agent behind the connector interface. Its card says what it can do."""
+
+from contextlib import aclosing
+
+from taskbay.protocol.connectors.a2a import discovery
+from taskbay.protocol.connectors.a2a.client import Client
+from taskbay.protocol.connectors.base import Events, Outgoing, Target
+from taskbay.protocol.events import ArtifactUpdate, Snapshot
+from taskbay.protocol.exactjson import JsonObject
+from taskbay.protocol.transport import Credentials
+
+
+class A2aConnector:
+    can_poll = True
+    needs_history = False
+
+    def __init__(self, target: Target) -> None:
+        card = target.card
+        self.interface = card.interface_at(target.origin, target.dialect)
+        # Only 1.0 starts a subscription with a snapshot, without which text could go missing.
+        self.can_subscribe = card.streaming and not self.interface.dialect.is_legacy
+        self._can_stream = card.streaming
+        self._client = Client(
+            interface=self.interface,
+            credentials=target.credentials,
+            timeout=target.timeout,
+            extensions=tuple(each.uri for each in card.extensions if each.supported),
+        )
+
+    @staticmethod
+    async def find_card(
+        url: str, credentials: Credentials, *, at_origin: bool
+    ) -> tuple[str, JsonObject]:
+        return await discovery.find_card(url, credentials, at_origin=at_origin)
+
+    def send(self, outgoing: Outgoing, *, stream: bool) -> Events:
+        return self._client.send(outgoing, stream=stream and self._can_stream)
+
+    def get(self, task_id: str) -> Events:
+        return self._client.get(task_id)
+
+    def subscribe(self, task_id: str) -> Events:
+        return from_snapshot(self._client.subscribe(task_id), task_id)
+
+    def cancel(self, task_id: str) -> Events:
+        return self._client.cancel(task_id)
+
+
+async def from_snapshot(events: Events, task_id: str) -> Events:
+    """A subscription's events, for as long as they are known to continue its opening snapshot.
+
+    A2A numbers no events, and the official SDK also sends the chunk that it was passing on as the
+    snapshot was taken. That looks just like the second `ha` of `haha`, so it is left to a later
+    snapshot to tell which.
+    """
+    async with aclosing(events):
+        first = await anext(events, None)
+        snapshot = first and first.event
+        if not (first and isinstance(snapshot, Snapshot) and snapshot.task_id == task_id):
+            return
+        yield first
+        async for received in events:
+            if not isinstance(received.event, ArtifactUpdate):
+                yield received
+            elif _may_hold(snapshot, received.event):
+                return
+            else:
+                yield received
+                break
+        del first, snapshot  # A stream may last for hours, and a snapshot may hold files.
+        async for received in events:
+            yield received
+
+
+def _may_hold(snapshot: Snapshot, update: ArtifactUpdate) -> bool:
+    chunk = update.artifact
+    return update.append and any(
+        held.artifact_id == chunk.artifact_id and held.parts[-len(chunk.parts) :] == chunk.parts
+        for held in snapshot.artifacts
+    )

@@ -1,0 +1,182 @@
+"""Writes the documents that search reads."""
+
+import heapq
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+
+from a2ui.words import words_of
+from taskbay.protocol.events import FINISHED, PAUSED
+from taskbay.protocol.exactjson import Json, JsonObject
+from taskbay.protocol.parts import DataPart, Part, TextPart, UrlPart, from_stored, join_text
+from taskbay.protocol.text import printable
+from taskbay.search.models import Document
+from taskbay.search.terms import terms_of
+from taskbay.tasks.changes import Change
+from taskbay.tasks.models import Chunk, Conversation, Entry, Kind, Place, Task
+from taskbay.tasks.surfaces import drawing_of
+
+MOST_CHARACTERS = 50_000
+UNSEEN = (Place.HIDDEN, Place.DRAWN)
+_BATCH = 500
+_WITH_CONTENT = (Kind.MESSAGE, Kind.ARTIFACT)
+
+
+def on_change(change: Change, **_: object) -> None:
+    """Index the tasks that a change opened and the entries that it completed, in one statement."""
+    opened = [move.task for move in change.moves.values() if not move.was]
+    latest = {entry.pk: entry for entry in change.entries}.values()
+    complete = [entry for entry in latest if _is_complete(entry) and _has_news(entry, change)]
+    at_hand = [_of_entry(entry, entry.parts) for entry in complete if _is_at_hand(entry)]
+    others = [entry.pk for entry in complete if not _is_at_hand(entry)]
+    surfaces = [entry.pk for entry in latest if entry.kind == Kind.SURFACE]
+    stopped = [pk for pk, move in change.moves.items() if not move.task.is_active]
+    _save([*map(_of_task, opened), *at_hand, *_read(others), *_drawn(surfaces, stopped)])
+    if change.renamed:
+        _index_title(change.conversation)
+
+
+@transaction.atomic
+def rebuild() -> None:
+    """Index everything again, from the tasks and entries alone."""
+    Document.objects.all().delete()
+    tasks = Task.objects.only("agent", "title", "created_at").order_by("created_at")
+    entries = Entry.objects.defer("parts").order_by("created_at")
+    oldest_first: Iterator[Task | Entry] = heapq.merge(
+        tasks.iterator(_BATCH), entries.iterator(_BATCH), key=attrgetter("created_at")
+    )
+    while batch := list(itertools.islice(oldest_first, _BATCH)):
+        titles = [_of_task(each) for each in batch if isinstance(each, Task)]
+        said = [each for each in batch if isinstance(each, Entry)]
+        complete = [entry.pk for entry in said if _is_complete(entry)]
+        _save([*titles, *_read(complete), *_drawn([entry.pk for entry in said])])
+    for conversation in Conversation.objects.filter(renamed=True).iterator(_BATCH):
+        _index_title(conversation)
+
+
+def _is_complete(entry: Entry) -> bool:
+    return entry.kind in _WITH_CONTENT and entry.place not in UNSEEN and not entry.streaming
+
+
+def _has_news(entry: Entry, change: Change) -> bool:
+    """An agent may call every chunk its last. Past the limit, another changes nothing here."""
+    return entry.redrawn == change.version or entry.size <= MOST_CHARACTERS
+
+
+def _is_at_hand(entry: Entry) -> bool:
+    """Whether this change made it, so that nothing has to be read. Others come bare."""
+    return Entry.conversation.is_cached(entry)
+
+
+def _read(ids: list[int]) -> Iterator[Document]:
+    """Documents for those of the entries whose content is not indexed yet."""
+    if not ids:
+        return
+    indexed = Document.objects.filter(entry=OuterRef("pk"), checksum=OuterRef("checksum"))
+    entries = (
+        Entry.objects.filter(~Exists(indexed), pk__in=ids)
+        .select_related("task", "conversation")
+        .order_by("created_at")
+    )
+    has_chunks = Exists(Chunk.objects.filter(entry=OuterRef("pk")))
+    for entry in entries.annotate(has_chunks=has_chunks):
+        appended = _appended(entry) if entry.has_chunks else []  # type: ignore[attr-defined]
+        yield _of_entry(entry, entry.parts + appended)
+
+
+def _drawn(ids: Sequence[int], tasks: Sequence[UUID] = ()) -> Iterator[Document]:
+    """What surfaces show. Their source is mostly layout, and may hold values that they mask.
+
+    One is complete while its task is not at work, so a stream of patches is not indexed.
+    """
+    if not ids and not tasks:
+        return
+    wanted = Q(pk__in=ids) | Q(task__in=tasks)
+    complete = Q(task=None) | Q(task__state__in=PAUSED | FINISHED)
+    entries = Entry.objects.filter(wanted, complete, kind=Kind.SURFACE, place=Place.MAIN)
+    for entry in entries.select_related("surface", "task", "conversation__agent"):
+        yield _document(entry, words_of(drawing_of(entry.surface, entry.conversation.agent)))
+
+
+def _save(documents: list[Document]) -> None:
+    Document.objects.bulk_create(
+        documents,
+        update_conflicts=True,
+        unique_fields=["entry"],
+        update_fields=["checksum", "text", "terms"],
+    )
+
+
+def _of_task(task: Task) -> Document:
+    return Document(task=task, agent_id=task.agent_id, terms=" ".join(terms_of(task.title)))
+
+
+def _index_title(conversation: Conversation) -> None:
+    """Any other title is that of a task, or the start of a message, and is found there."""
+    Document.objects.filter(conversation=conversation).delete()
+    terms = " ".join(terms_of(conversation.title))
+    Document.objects.create(conversation=conversation, agent_id=conversation.agent_id, terms=terms)
+
+
+def _of_entry(entry: Entry, stored: list[JsonObject]) -> Document:
+    labels = [entry.name, entry.description] if entry.kind == Kind.ARTIFACT else []
+    parts = (part for part in join_text(map(from_stored, stored)) if not entry.is_drawn(part))
+    return _document(entry, itertools.chain(labels, *map(_texts, parts)))
+
+
+def _document(entry: Entry, texts: Iterable[str]) -> Document:
+    text = _bounded(texts)
+    # With the title, a query may take one word from there and another from the answer.
+    is_step = entry.place == Place.STEP
+    title = entry.task.title if entry.task and not is_step else ""
+    return Document(
+        entry_id=entry.pk,
+        agent_id=entry.conversation.agent_id,
+        checksum=0 if is_step else entry.checksum,  # A step may yet become the answer.
+        text=text,
+        terms=" ".join(terms_of(f"{title} {text}")),
+    )
+
+
+def _appended(entry: Entry) -> list[JsonObject]:
+    """Enough of its chunks to reach the limit."""
+    parts: list[JsonObject] = []
+    room = MOST_CHARACTERS
+    for chunk in Chunk.objects.filter(entry=entry).values_list("parts", flat=True).iterator(_BATCH):
+        parts += chunk
+        room -= sum(len(part.get("text", "")) or 1 for part in chunk)
+        if room <= 0:
+            break
+    return parts
+
+
+def _texts(part: Part) -> Iterator[str]:
+    yield part.filename
+    match part:
+        case TextPart(text) | UrlPart(text):
+            yield text
+        case DataPart(data):
+            yield from _values(data)
+
+
+def _values(data: Json) -> Iterator[str]:
+    if isinstance(data, dict | list):
+        for value in data.values() if isinstance(data, dict) else data:
+            yield from _values(value)
+    elif data is not None and not isinstance(data, bool):
+        yield str(data)
+
+
+def _bounded(texts: Iterable[str]) -> str:
+    kept: list[str] = []
+    room = MOST_CHARACTERS
+    for text in filter(None, texts):
+        kept.append(text[:room])
+        room -= len(text) + 1
+        if room <= 0:
+            break
+    return printable(" ".join(kept))

@@ -1,0 +1,148 @@
+"""A command's row, from when it is stored to its final status. It changes no task's state.
+
+Callers hold the conversation's lock.
+"""
+
+from collections.abc import Sequence
+
+from django.db.models import Q
+from django.utils import timezone
+
+from a2ui.surface.state import CAPABILITIES
+from taskbay.audit.log import record
+from taskbay.live import announce
+from taskbay.protocol.events import Message, Role
+from taskbay.protocol.extensions import A2UI
+from taskbay.protocol.parts import Part, from_stored, to_stored
+from taskbay.protocol.text import one_line
+from taskbay.tasks import files
+from taskbay.tasks.changes import Change
+from taskbay.tasks.commands import questions
+from taskbay.tasks.models import Action, Command, Delivery, Entry, Kind, Surface, Task
+from taskbay.tasks.models.commands import UNDELIVERED
+
+RELAY_GROUP = "relay"
+HELD = "An approval holds this conversation. Decide on it, or cancel its task."
+OVERTAKEN, ENDED = questions.OVERTAKEN, questions.ENDED
+ID_REUSED = "The agent has given this task's id to another, so nothing more can be sent to it."
+
+_REFUSALS = ("rejected", "expired")
+
+
+def store(
+    change: Change, command: Command, parts: Sequence[Part], shown: Sequence[Part] | None
+) -> None:
+    """Save a new command with its entry and its audit record."""
+    task = command.task
+    if task and not (command.answers or command.repeats):
+        questions.aim_at_present(command, task)
+    parts = [files.archive(part) for part in parts]
+    command.conversation = change.conversation
+    command.position = change.next_position()
+    command.parts = [to_stored(part) for part in parts]
+    command.save(force_insert=True)
+
+    sends = command.action == Action.SEND
+    entry = Entry.objects.create(
+        conversation=change.conversation,
+        task=task,
+        command=command,
+        position=command.position,
+        turn=task.turn if task else 0,
+        kind=Kind.MESSAGE if sends else Kind.CANCEL,
+        role=Role.USER,
+        key=f"{Kind.MESSAGE}:{command.pk}" if sends else "",
+        name=command.repeats.entry.name if command.repeats else "",
+        parts=command.parts if shown is None else [to_stored(part) for part in shown],
+        version=change.version,
+        redrawn=change.version,
+    )
+    files.attach(parts, change.conversation, task, command)
+    if command.repeats:
+        redraw(change, command.repeats)
+        Surface.objects.filter(answer=command.repeats).update(answer=command)
+    record(command.user, f"command.{command.action}", command, agent=str(command.agent_id))
+    change.entries.append(entry)
+    change.commands.append(command)
+    change.happened = True
+
+
+def set_status(change: Change, command: Command, status: Delivery, error: str = "") -> None:
+    """Save a command at a status, and show that under its message."""
+    command.status, command.error = status, one_line(error, 2000)
+    if status not in (Delivery.PENDING, Delivery.DISPATCHING):
+        command.due_at, command.settled_at = None, command.settled_at or timezone.now()
+    if status == Delivery.SUCCEEDED:
+        command.effective_version = command.effective_version or change.version
+    progress = "status", "error", "attempts", "settled_at", "effective_version"
+    command.save(update_fields=[*progress, "task", "due_at", "lease"])
+    redraw(change, command)
+    if status != Delivery.DISPATCHING and command.cursor is None:
+        announce(RELAY_GROUP)  # It has a new time, or the next of its conversation may go.
+    if (task := command.task) and task.replied:
+        replies = task.commands.unsettled().filter(action=Action.SEND, turn__gte=task.turn)
+        mark_reply(change, task, replied=replies.exists())
+
+
+def redraw(change: Change, command: Command) -> None:
+    change.redraw(Entry.objects.filter(command=command), task=command.task)
+    if command.settled_at:
+        # A surface is open again if its answer has not arrived, and the line has moved on.
+        waiting = change.conversation.commands.filter(status=Delivery.PENDING, cursor=None)
+        for dependents in Q(surface__answer=command), Q(command__in=waiting):
+            change.redraw(Entry.objects.filter(dependents))
+    change.commands.append(command)
+
+
+def is_held(change: Change, command: Command) -> bool:
+    return bool(change.conversation.hold) and command.action == Action.SEND and not command.outcome
+
+
+def obstacle(change: Change, command: Command) -> str:
+    """What has happened since a command was accepted that forbids handing it to any agent."""
+    if is_held(change, command):
+        return HELD
+    if reason := questions.obstacle(command):
+        return reason
+    says_no = command.action == Action.CANCEL or command.outcome in _REFUSALS
+    return (
+        "" if command.agent.enabled or says_no else "The agent was disabled before this was sent."
+    )
+
+
+def message_of(command: Command) -> Message:
+    """What the agent gets, files included."""
+    task, conversation = command.task, command.conversation
+    context_id = conversation.agent_context_id or conversation.context_id
+    offers = {"a2uiClientCapabilities": CAPABILITIES} if command.agent.advertises(*A2UI) else {}
+    return Message(
+        message_id=str(command.pk),
+        role=Role.USER,
+        task_id=task.remote_id if task else "",
+        context_id=task.context_id if task else context_id,
+        parts=tuple(files.inline(from_stored(part)) for part in command.parts),
+        metadata=command.metadata | offers,
+    )
+
+
+def history_of(command: Command) -> tuple[Message, ...]:
+    """What was said before it in its conversation, for an agent that keeps nothing."""
+    earlier = command.conversation.entries.in_timeline().filter(position__lt=command.position)
+    said = earlier.filter(kind__in=(Kind.MESSAGE, Kind.ARTIFACT)).select_related("command")
+    return tuple(
+        message_of(entry.command) if entry.command else _as_message(entry)
+        for entry in said.exclude(command__status__in=UNDELIVERED).with_content()
+    )
+
+
+def mark_reply(change: Change, task: Task, *, replied: bool) -> None:
+    """A question counts as answered while a reply is on its way, and again open if none arrives."""
+    if task.is_paused and task.replied != replied:
+        task.replied = replied
+        task.save(update_fields=["replied"])
+        change.moved(task, task.state)
+
+
+def _as_message(entry: Entry) -> Message:
+    parts = tuple(map(files.inline, entry.content))
+    return Message(message_id=entry.remote_id, role=Role(entry.role), parts=parts)

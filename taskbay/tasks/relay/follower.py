@@ -1,0 +1,257 @@
+"""Reading a task from its agent until it pauses or ends: by stream if possible, else by polls."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from taskbay.agents.registry import connector_for
+from taskbay.db.threads import relay as database
+from taskbay.live import announce
+from taskbay.protocol.connectors.base import Connector, Events
+from taskbay.protocol.events import (
+    FINISHED,
+    MAX_BATCH,
+    PAUSED,
+    Received,
+    Snapshot,
+    State,
+    StatusUpdate,
+    UnknownEvent,
+)
+from taskbay.protocol.serializer import write_event
+from taskbay.protocol.text import one_line
+from taskbay.protocol.transport import AgentError, Unanswered, UnknownTask
+from taskbay.tasks.changes import Change, changing
+from taskbay.tasks.commands import outbox
+from taskbay.tasks.ingest import ingest, record_state, reopen_question
+from taskbay.tasks.models import Action, Delivery, Source, Task
+
+_FORGOTTEN = "The agent no longer knows this task. It may have been restarted."
+_STREAM_LOST = "The agent's answer broke off, and it cannot be asked for the rest."
+
+# Each poll waits longer than the last. News takes the count back to a wait of about a second.
+_BACKOFF = 1.7
+_FIRST_WAIT, _LONGEST_WAIT = 0.1, 15.0
+_FIRST_PAUSED_WAIT, _LONGEST_PAUSED_WAIT = 2.0, 120.0
+_POLLS_AFTER_NEWS = 4
+_BATCH_CHARACTERS = 4 * 1024 * 1024
+
+
+class LeaseLost(Exception):
+    """Someone else has this work now. Nothing was written."""
+
+
+async def follow(task: Task) -> None:
+    """Read a leased task, and give the lease back with the time of the next reading."""
+    error = None
+    try:
+        connector = connector_for(task.agent)
+        if not connector.can_poll:
+            await database.run(_stop_following, task)
+            return
+        task = await _poll(task, connector)
+        if task.is_active and connector.can_subscribe:
+            await _poll(task, connector, ending=await _subscribe(task, connector))
+    except AgentError as failure:
+        error = failure
+    await database.run(release, task, error)
+
+
+async def batches(events: Events) -> AsyncGenerator[list[Received], None]:
+    """Events that arrive while the last batch commits make up the next, so none waits for a timer.
+
+    An error is raised after the events that came before it.
+    """
+    waiting: list[Received] = []
+    arrived, taken = asyncio.Event(), asyncio.Event()
+
+    async def read() -> None:
+        size = 0
+        async with aclosing(events):
+            async for received in events:
+                size = len(received.original) + (size if waiting else 0)
+                waiting.append(received)
+                arrived.set()
+                if len(waiting) >= MAX_BATCH or size > _BATCH_CHARACTERS:
+                    taken.clear()
+                    await taken.wait()
+
+    reader = asyncio.create_task(read())
+    reader.add_done_callback(lambda _: arrived.set())
+    try:
+        while waiting or not reader.done():
+            if waiting:
+                batch = waiting.copy()
+                waiting.clear()
+                taken.set()
+                yield batch
+            else:
+                arrived.clear()
+                await arrived.wait()
+        reader.result()
+    finally:
+        reader.cancel()
+        await asyncio.gather(reader, return_exceptions=True)
+
+
+async def _poll(task: Task, connector: Connector, ending: Sequence[Received] = ()) -> Task:
+    """`ending` commits with the snapshot that corrects it: a task never stops with other text."""
+    try:
+        batch = [received async for received in connector.get(task.remote_id)]
+        if not any(_is_snapshot_of(task, received) for received in batch):
+            raise Unanswered("The agent was asked for the task, and answered with something else.")
+    except AgentError:
+        if ending:
+            await database.run(record, task, ending, Source.SUBSCRIPTION)
+        raise
+    return await database.run(_record_poll, task, ending, batch)
+
+
+async def _subscribe(task: Task, connector: Connector) -> list[Received]:
+    """Record a subscription, but for a batch that pauses or ends the task, which is returned."""
+    # Servers end subscriptions in many ways. The poll that follows settles it.
+    with suppress(AgentError):
+        async with aclosing(batches(connector.subscribe(task.remote_id))) as stream:
+            async for batch in stream:
+                if any(map(_stops, batch)):
+                    return batch
+                if not (await database.run(record, task, batch, Source.SUBSCRIPTION)).is_active:
+                    break
+    return []
+
+
+@transaction.atomic
+def _record_poll(leased: Task, ending: Sequence[Received], batch: Sequence[Received]) -> Task:
+    if ending:
+        record(leased, ending, Source.SUBSCRIPTION)
+    return record(leased, batch, Source.POLL)
+
+
+def record(leased: Task, batch: Sequence[Received], source: Source) -> Task:
+    """Ingest under the task's lease, and return the task as it now is."""
+    with changing(leased.conversation_id) as change:
+        task = _lock(change, leased)
+        _note_doubt(change, task)
+        if ingest(change, task, own_events(task, batch), source):
+            _confirm_deliveries(change, task, batch)
+            if task.quiet_polls > _POLLS_AFTER_NEWS:
+                task.quiet_polls = _POLLS_AFTER_NEWS
+                task.save(update_fields=["quiet_polls"])
+        if task.forgotten:
+            _remember(change, task)
+        _set_problem(change, task, "")
+    return task
+
+
+def release(leased: Task, error: AgentError | None = None) -> None:
+    with changing(leased.conversation_id) as change:
+        schedule(change, _lock(change, leased), error)
+
+
+def schedule(change: Change, task: Task, error: AgentError | None = None) -> None:
+    """End a locked task's lease, and set when it is read next."""
+    if isinstance(error, UnknownTask) and not task.is_finished:
+        forget(change, task, _FORGOTTEN)
+        return
+    if task.is_finished or task.forgotten:
+        task.due_at = None
+    else:
+        task.due_at = timezone.now() + timedelta(seconds=0 if task.prompted else _wait(task))
+        announce(outbox.RELAY_GROUP)
+    task.lease, task.prompted = None, False
+    task.quiet_polls += 1
+    task.save(update_fields=["lease", "due_at", "prompted", "quiet_polls"])
+    if error and not (task.is_finished or task.forgotten):
+        _set_problem(change, task, one_line(str(error), 1000))
+
+
+def forget(change: Change, task: Task, problem: str) -> None:
+    """Its agent no longer knows a locked task. It is read again only if something prompts that."""
+    if not task.forgotten:
+        change.moved(task, task.state)
+    task.forgotten, task.replied, task.lease, task.due_at = True, False, None, None
+    task.save(update_fields=["forgotten", "replied", "lease", "due_at"])
+    _set_problem(change, task, problem)
+
+
+def _stop_following(leased: Task) -> None:
+    """Its agent cannot be asked about a task, so one whose stream is lost has failed."""
+    with changing(leased.conversation_id) as change:
+        task = _lock(change, leased)
+        if task.is_active:
+            record_state(change, task, State.FAILED)
+            _set_problem(change, task, _STREAM_LOST)
+        task.lease, task.due_at = None, None
+        task.save(update_fields=["lease", "due_at"])
+
+
+def own_events(task: Task, batch: Sequence[Received]) -> list[Received]:
+    """Those of other tasks are kept in the ledger, and change nothing."""
+    return [
+        received
+        if task.owns(received.event)
+        else replace(received, event=UnknownEvent(value=write_event(received.event)))
+        for received in batch
+    ]
+
+
+def _lock(change: Change, leased: Task) -> Task:
+    task = change.lock_task(leased.pk)
+    if task.lease != leased.lease:
+        raise LeaseLost
+    return task
+
+
+def _wait(task: Task) -> float:
+    growth = _BACKOFF ** min(task.quiet_polls, 20)
+    if task.is_paused:
+        return min(_FIRST_PAUSED_WAIT * growth, _LONGEST_PAUSED_WAIT)
+    return min(_FIRST_WAIT * growth, _LONGEST_WAIT)
+
+
+def _set_problem(change: Change, task: Task, problem: str) -> None:
+    if task.problem != problem:
+        task.problem = problem
+        task.save(update_fields=["problem"])
+        change.happened = True
+
+
+def _remember(change: Change, task: Task) -> None:
+    """Its agent knows it after all, so any request for approval in its question stands again."""
+    task.forgotten = False
+    task.save(update_fields=["forgotten"])
+    change.moved(task, task.state)
+    if task.is_paused and task.question and task.question not in change.questions:
+        change.questions.append(task.question)
+
+
+def _confirm_deliveries(change: Change, task: Task, batch: Sequence[Received]) -> None:
+    """An uncertain reply that turns up in the task's history did arrive."""
+    snapshots = [received.event for received in batch if isinstance(received.event, Snapshot)]
+    if seen := {message.message_id for snapshot in snapshots for message in snapshot.history}:
+        for command in task.commands.filter(status=Delivery.UNCERTAIN):
+            if str(command.pk) in seen:
+                outbox.set_status(change, command, Delivery.SUCCEEDED)
+
+
+def _note_doubt(change: Change, task: Task) -> None:
+    """Once an answer may have arrived, the same words from the agent may be a new question."""
+    if task.is_paused and not task.memory.get("may_be_answered"):
+        doubtful = (Delivery.DISPATCHING, Delivery.UNCERTAIN)
+        sends = task.commands.filter(action=Action.SEND, turn__gte=task.turn)
+        if sends.filter(status__in=doubtful).exists():
+            reopen_question(change, task)
+
+
+def _is_snapshot_of(task: Task, received: Received) -> bool:
+    return isinstance(received.event, Snapshot) and received.event.task_id == task.remote_id
+
+
+def _stops(received: Received) -> bool:
+    event = received.event
+    return isinstance(event, StatusUpdate) and event.status.state in PAUSED | FINISHED

@@ -1,0 +1,67 @@
+"""For requests that stay open: long polls, event streams and downloads."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator, Callable
+from typing import NamedTuple
+
+from asgiref.sync import SyncToAsync, sync_to_async
+from django.db import connections
+from django.http import StreamingHttpResponse
+
+from taskbay import live
+from taskbay.db.threads import viewers
+
+# How long to go without looking at the database, in case a wake-up was lost or access has ended.
+RECHECK_SECONDS = 5
+EVENTS_A_READ = 200
+
+_COALESCE_SECONDS = 0.05
+_KEEP_ALIVE = ": keep-alive\n\n"
+
+
+class Stretch(NamedTuple):
+    """What one look at the database found, as Server-Sent Events."""
+
+    frames: str
+    more: bool = False  # The next look need not wait.
+    ended: bool = False
+
+
+def event_stream(frames: AsyncIterator[str]) -> StreamingHttpResponse:
+    headers = {"X-Accel-Buffering": "no"}
+    return StreamingHttpResponse(frames, content_type="text/event-stream", headers=headers)
+
+
+async def follow(
+    group: str, look: Callable[[], Stretch], *, opening: str = "", deadline: float = math.inf
+) -> AsyncIterator[str]:
+    """Look whenever the group is woken, and at the deadline. No connection is held in between."""
+    await release_request()
+    keep_alive_at = 0.0  # Something goes out at once, since the headers wait for a body.
+    if opening:
+        yield opening
+        keep_alive_at = time.monotonic() + RECHECK_SECONDS
+    async with live.listen(group) as wakeups:
+        while True:
+            stretch = await viewers.run(look)
+            if stretch.frames or time.monotonic() >= keep_alive_at:
+                yield stretch.frames or _KEEP_ALIVE
+                keep_alive_at = time.monotonic() + RECHECK_SECONDS
+            if stretch.ended:
+                return
+            if not stretch.more:
+                await asyncio.sleep(_COALESCE_SECONDS)
+                await wakeups.next(min(keep_alive_at, deadline) - time.monotonic())
+
+
+async def release_request() -> None:
+    """Give up the request's database connection and thread, which Django keeps to its end.
+
+    Later queries go through a pool. asgiref starts another thread when Django next needs one.
+    """
+    await sync_to_async(connections.close_all)()
+    context = SyncToAsync.thread_sensitive_context.get(None)
+    if context and (executor := SyncToAsync.context_to_thread_executor.pop(context, None)):
+        executor.shutdown(wait=False)
