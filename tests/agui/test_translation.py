@@ -24,7 +24,7 @@ from taskbay.tasks.models import Command, Conversation, Kind, Place, Source, Tas
 from tests.a2ui import messages as ui
 from tests.agui.streams import Run
 from tests.tasks.events import artifact, call, message, snapshot, status, thought
-from tests.tasks.test_batching_property import events as any_event
+from tests.tasks.fold.test_batches_property import events as any_event
 
 DONE = status("completed")
 
