@@ -107,6 +107,22 @@ def test_bytes_that_come_again_before_their_file_is_deleted_are_kept(agent, monk
     assert store.read_all(digest_of(b"again")) == b"again"
 
 
+def test_a_file_that_cannot_be_deleted_holds_up_no_other(agent, monkeypatch):
+    contents = sorted([b"one", b"two"], key=digest_of)
+    for content in contents:
+        finish(agent, content.decode(), content)
+    age()
+    delete, stuck = default_storage.delete, digest_of(contents[0])
+    with monkeypatch.context() as fault:
+        fault.setattr(
+            default_storage, "delete", lambda name: 1 / 0 if stuck in name else delete(name)
+        )
+        with pytest.raises(ZeroDivisionError):
+            prune(30)
+    assert [is_stored(content) for content in contents] == [True, False]
+    assert prune(30) == Pruned(tasks=0, conversations=0, files=1)
+
+
 def test_a_blob_that_is_being_referenced_again_is_kept(transactional_db, agent):
     staged, pruned = threading.Event(), threading.Event()
 
