@@ -10,16 +10,19 @@ from django.utils import timezone
 from taskbay.accounts.models import User
 from taskbay.agents.access import may_operate
 from taskbay.approvals import lifecycle, proposals, signals
-from taskbay.approvals.delivery import deliver
 from taskbay.approvals.models import Approval, Decision, Outcome, Policy, Status, signers
 from taskbay.errors import Conflict, Forbidden, Invalid
 from taskbay.idempotency import once
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import digest_of, read_action
 from taskbay.protocol.exactjson import JsonObject, Malformed
+from taskbay.protocol.requests import FORMATS
+from taskbay.protocol.requests.base import Reply, Result
 from taskbay.tasks.changes import Change, changing
-from taskbay.tasks.commands import checks, outbox
-from taskbay.tasks.commands.submit import spend_send
+from taskbay.tasks.commands import outbox
+from taskbay.tasks.commands.delivery import enqueue
+from taskbay.tasks.commands.submit import check_agent, spend_send
+from taskbay.tasks.models import Action, Command
 
 MAX_RATIONALE = 5000
 
@@ -61,7 +64,7 @@ def redeliver(user: User, approval: Approval) -> None:
             raise Conflict("The decision has arrived, is on its way, or is no longer awaited.")
         status = Status(locked.status)
         if status == Status.APPROVED:
-            checks.check_agent(locked.agent, "", "")
+            check_agent(locked.agent, "", "")
         decision_id = locked.command.metadata["approval"]["decisionId"]
         outbox.redraw(change, locked.command)
         deliver(change, locked, status, locked.decisions.filter(pk=decision_id).first(), user)
@@ -87,6 +90,40 @@ def denial_reason(user: User, approval: Approval) -> str:
     if policy.bar_starter and approval.task.started_by_id == user.pk:
         return "You started this task, so someone else must decide."
     return f"Only members of the team {policy.team} may decide."
+
+
+def deliver(
+    change: Change, approval: Approval, status: Status, decision: Decision | None, by: User | None
+) -> None:
+    """Queue the command that carries an outcome. An expiry has no decision."""
+    revision = approval.latest
+    result = Result(status, read_action(revision.action), decision.rationale if decision else "")
+    # An agent may take any reply for a yes, so a refusal is a cancellation unless it asked for one.
+    replies = result.is_approved or approval.reply_on_reject
+    reply = FORMATS[approval.format].write_reply(result) if replies else Reply([])
+    metadata: JsonObject = {
+        "approval": {
+            "outcome": status.value,
+            "requestId": str(approval.pk),
+            "decisionId": decision and str(decision.pk),
+            "revision": revision.number,
+            "revisionDigest": revision.digest,
+        }
+    }
+    command = Command(
+        agent=approval.agent,
+        task=approval.task,
+        user=by,
+        skill_id=approval.skill_id,
+        action=Action.SEND if replies else Action.CANCEL,
+        turn=approval.question.turn,
+        answers=replies,
+        metadata=metadata | reply.metadata,
+        outcome=status,
+        rationale=result.rationale,
+        repeats=approval.command,
+    )
+    approval.command = enqueue(change, command, reply.parts)
 
 
 @contextmanager
@@ -159,7 +196,7 @@ def _revise(approval: Approval, changes: JsonObject) -> Outcome:
 
 def _count(user: User, approval: Approval) -> Status:
     """What the approval becomes once this user, too, approves its latest revision."""
-    checks.check_agent(approval.agent, "", "")
+    check_agent(approval.agent, "", "")
     earlier = set(signers(approval))
     if len(earlier | {user}) >= Policy.of(approval.agent_id).people_needed:
         return Status.APPROVED

@@ -91,7 +91,7 @@ def obstacle_to_repeating(command: Command) -> str:
         return reason
     if surface and not (surface.current and surface.answer_id in (None, command.pk)):
         return REPLACED
-    # An agent without a card has not gone on by itself: the answer made its task work.
+    # A webhook agent has not gone on by itself: the answer made its task work.
     return _withdrawal(command, task) if task and not command.cursor else ""
 
 

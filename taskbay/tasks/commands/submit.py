@@ -1,12 +1,13 @@
 """The one way out: whatever a person sends to an agent is checked here and becomes a command."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from taskbay.accounts.models import User
@@ -15,13 +16,24 @@ from taskbay.agents.access import operable_skills
 from taskbay.agents.models import Agent
 from taskbay.errors import Conflict, Forbidden, Invalid, NotFound
 from taskbay.idempotency import once, result_of
-from taskbay.protocol import exactjson
+from taskbay.protocol import cards, exactjson, requests
 from taskbay.protocol.exactjson import Json, JsonObject
-from taskbay.protocol.parts import Part, RawPart, from_stored, to_stored
+from taskbay.protocol.parts import (
+    BrokenPart,
+    Part,
+    RawPart,
+    TextPart,
+    UnknownPart,
+    from_stored,
+    to_stored,
+)
+from taskbay.protocol.text import one_line
 from taskbay.tasks import titles
 from taskbay.tasks.changes import Change, changing, lock_agent
-from taskbay.tasks.commands import checks, delivery, outbox, questions
+from taskbay.tasks.commands import delivery, outbox, questions
 from taskbay.tasks.models import Action, Command, Conversation, Surface, Task
+
+MAX_PARTS = 100
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -119,6 +131,57 @@ def send_again(user: User, command: Command) -> Command:
     return submit(user, submission)
 
 
+def check_agent(agent: Agent, skill_id: str, inherited_skill_id: str) -> None:
+    if not agent.enabled:
+        raise Conflict(f"{agent} is disabled and takes no messages.", code="disabled")
+    if skill_id != inherited_skill_id:
+        try:
+            agent.check_skill(skill_id)
+        except ValidationError as error:
+            raise Invalid(error.messages[0]) from None
+
+
+def check_parts(agent: Agent, skill_id: str, parts: Sequence[Part], *, offered: bool) -> None:
+    """`offered` says that the agent asked for these very parts, whatever its card lists."""
+    if all(isinstance(part, TextPart) and not part.text.strip() for part in parts):
+        raise Invalid("The message is empty.")
+    if len(parts) > MAX_PARTS:
+        raise Invalid(f"A message may have at most {MAX_PARTS} parts.")
+    accepted = input_modes(agent, skill_id)
+    for index, part in enumerate(parts):
+        if isinstance(part, BrokenPart):
+            raise Invalid(f"parts[{index}]: {part.error}")
+        if isinstance(part, UnknownPart):
+            raise Invalid(f"parts[{index}] must have one of the fields text, data, raw and url.")
+        if requests.is_reply(part):
+            raise Invalid("Only a decision on an approval can answer it.", code="reserved")
+        media_type = cards.media_type_of(part)
+        if not (offered or cards.accepts(accepted, media_type)):
+            raise Invalid(
+                f"{agent} does not accept {one_line(media_type, 100)}."
+                f" It accepts {one_line(', '.join(accepted), 500)}.",
+                code="unsupported_input",
+            )
+
+
+def check_repeatable(command: Command) -> None:
+    """The caller holds the conversation's lock."""
+    command.refresh_from_db(fields=["status", "turn", "surface"])
+    if not command.is_undelivered:
+        raise Conflict("That message has arrived, or is still on its way.")
+    if Command.objects.filter(repeats=command).exists():
+        raise Conflict("That message has already been sent again.")
+
+
+def input_modes(agent: Agent, skill_id: str = "") -> tuple[str, ...]:
+    """What one skill accepts, or else what any does. None at all means anything."""
+    card = agent.card
+    if skill := card.skill(skill_id) if skill_id else None:
+        return skill.input_modes or card.input_modes
+    of_skills = [mode for skill in card.skills for mode in skill.input_modes]
+    return card.input_modes and tuple(dict.fromkeys([*card.input_modes, *of_skills]))
+
+
 def _accept(user: User, submission: Submission, within: Change | None) -> Command:
     agent = submission.agent
     skills = operable_skills(user, agent)
@@ -132,9 +195,9 @@ def _accept(user: User, submission: Submission, within: Change | None) -> Comman
     if skills.isdisjoint({"", submission.skill_id}):
         raise Forbidden(f"You may only use these skills of {agent}: {', '.join(sorted(skills))}.")
     if submission.action == Action.SEND:
-        checks.check_agent(agent, submission.skill_id, inherited)
+        check_agent(agent, submission.skill_id, inherited)
         offered = submission.structured or submission.repeats is not None
-        checks.check_parts(agent, submission.skill_id, submission.parts, offered=offered)
+        check_parts(agent, submission.skill_id, submission.parts, offered=offered)
     elif not task:
         raise Invalid("taskId is required to cancel.")
 
@@ -180,7 +243,7 @@ def _task_to_reach(change: Change, submission: Submission, task: Task | None) ->
     """The task as it is under the lock, or None if the message starts a new one."""
     task = task and change.lock_task(task.pk)
     if original := submission.repeats:
-        checks.check_repeatable(original)
+        check_repeatable(original)
         original.task = task or original.task
         if reason := questions.obstacle_to_repeating(original):
             raise questions.refusal(reason)

@@ -125,7 +125,7 @@ class Command(Leased):
 
 
 class Mailbox(models.Model):
-    """Numbers the commands of an agent without a card, in the order in which they commit."""
+    """Numbers the commands of a webhook agent, in the order in which they commit."""
 
     agent = models.OneToOneField(Agent, models.CASCADE, primary_key=True, related_name="+")
     cursor = models.PositiveBigIntegerField(default=0)
