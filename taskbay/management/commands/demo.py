@@ -23,18 +23,18 @@ class Command(BaseCommand):
         if not all(map(find_spec, ("a2a", "langgraph", "sse_starlette", "uvicorn"))):
             raise CommandError("The sample agents need the `demo` extra: install taskbay[demo].")
         print("Loading the sample agents", flush=True)
-        from taskbay.demo import agents, hosting, seeding
+        from taskbay.demo import agent_server, agents, sample_work
         from taskbay.demo.signin import demo_user, sign_in_path
 
         samples = agents.samples()
         print(f"Preparing the store in {settings.TASKBAY_DATA_DIR}", flush=True)
         with (
             launch.prepared(launch.DEFAULT_HOST, port) as listener,
-            hosting.hosted(samples, settings.TASKBAY_DATA_DIR / "agents") as urls,
+            agent_server.hosted(samples, settings.TASKBAY_DATA_DIR / "agents") as urls,
         ):
             for name, sample in samples.items():
                 print(f"Connecting {sample.card['name']}", flush=True)
-                seeding.seed(name, sample, urls[name], demo_user())
+                sample_work.seed(name, sample, urls[name], demo_user())
             print("Starting the server", flush=True)
             address = launch.address_of(listener)
             greeting = (
