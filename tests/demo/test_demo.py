@@ -39,6 +39,18 @@ def opened_with(api, text):
 
 
 @pytest.mark.usefixtures("subprocesses")
+def test_each_step_is_announced_before_the_link(tmp_path):
+    with running_demo(tmp_path):
+        steps = (tmp_path / "log").read_text().partition("\n\n")[0].splitlines()
+    assert steps == [
+        "Loading the sample agents",
+        f"Preparing the store in {tmp_path / 'demo'}",
+        *(f"Connecting {sample.card['name']}" for sample in samples().values()),
+        "Starting the server",
+    ]
+
+
+@pytest.mark.usefixtures("subprocesses")
 def test_the_first_page_holds_a_form_an_approval_and_a_rollout(tmp_path):
     with running_demo(tmp_path) as (url, link), Api(url, "") as api:
         del api.headers["Authorization"]

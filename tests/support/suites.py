@@ -23,7 +23,6 @@ MARK_OF_FIXTURE = {
     "find_program": "outside",
     "shared_dir": "outside",
 }
-TESTS = Path(__file__).parents[1]
 
 
 def is_quick(needs):
@@ -74,7 +73,9 @@ def pytest_runtest_protocol(item):
 
     def start_if_declared(popen, args, *others, **options):
         __tracebackhide__ = True
-        if _called_by_a_test() and (is_quick(marks) or args[0] != sys.executable):
+        declared = not is_quick(marks) and args[0] == sys.executable
+        # The product may start what it likes: it draws a PDF in a child process.
+        if not declared and _caller().is_relative_to(item.config.rootpath / "tests"):
             pytest.fail(
                 f"A quick test starts {args}. Use the `subprocesses` fixture to start Python, "
                 "and `find_program` for any other program."
@@ -85,11 +86,9 @@ def pytest_runtest_protocol(item):
         return (yield)
 
 
-def _called_by_a_test():
-    """Rather than by the product, which draws a PDF in a child process, or by a library."""
+def _caller():
     files = (frame.filename for frame in inspect.stack(context=0))
-    caller = next(file for file in files if file not in (__file__, subprocess.__file__))
-    return Path(caller).is_relative_to(TESTS)
+    return Path(next(file for file in files if file not in (__file__, subprocess.__file__)))
 
 
 def pytest_sessionfinish(session):
