@@ -22,8 +22,8 @@ from taskbay.settings import DATABASES, TASKBAY_DATA_DIR, TASKBAY_EMBEDDED  # no
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
-# Or else each test client would begin by listing every static file.
-SERVESTATIC_AUTOREFRESH = True
+# Each test client would begin by reading every static file's details. Ask a real server for those.
+SERVESTATIC_USE_FINDERS = SERVESTATIC_USE_STATIC_ROOT = False
 
 if TASKBAY_EMBEDDED:
     # A file, as in production: threads cannot share an in-memory database's transactions.
