@@ -2,12 +2,14 @@
 
 import ast
 import inspect
+import re
 import subprocess
 import sys
 import tarfile
 from importlib import import_module
 from importlib.machinery import PathFinder
 from io import BytesIO
+from pkgutil import resolve_name
 
 import pytest
 
@@ -94,6 +96,13 @@ def test_every_name_imports_and_takes_its_arguments(released):
         except ModuleNotFoundError:
             breaks.append(f"{name} is gone")
     assert not breaks, "Keep these, or list them in taskbay/moved.py:\n" + "\n".join(breaks)
+
+
+def test_each_name_that_the_manual_calls_public_is_there():
+    table = re.findall(r"^\|.*", (ROOT / "docs/compatibility.md").read_text(), re.MULTILINE)
+    names = re.findall(r"`(\w+(?:\.\w+)+)`", "".join(table))
+    assert "a2ui.register_component" in names
+    assert all(map(resolve_name, names))
 
 
 def test_no_old_name_hides_a_module_of_today():
