@@ -23,9 +23,10 @@ APART = ("taskbay.demo.settings", "taskbay.sso.")
 
 
 @pytest.fixture(scope="module", params=RELEASES)
-def released(request):
+def released(request, find_program):
     """The syntax tree of each module, by name."""
-    archive = subprocess.check_output(["git", "archive", request.param, *PACKAGES], cwd=ROOT)
+    git = find_program("git")
+    archive = subprocess.check_output([git, "archive", request.param, *PACKAGES], cwd=ROOT)
     with tarfile.open(fileobj=BytesIO(archive)) as files:
         sources = {f.name: files.extractfile(f).read() for f in files if f.name.endswith(".py")}
     return {
