@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
-PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4
 
 # uv compiles nothing, so each module is compiled when it is first imported, and that must be kept.
 unexport PYTHONDONTWRITEBYTECODE
@@ -13,10 +12,11 @@ demo: .venv/demo.installed
 	@$(BIN)/taskbay demo $(ARGS)
 
 test: .venv/test.installed
-	$(PYTEST) -m quick --no-skips $(ARGS)
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 -m quick --no-skips $(ARGS)
 
+# Many of these tests wait for a process or a timer, so four workers pay even on two cores.
 test-all: .venv/test.installed
-	$(PYTEST) $(ARGS)
+	$(BIN)/pytest --numprocesses 4 $(ARGS)
 
 bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks $(ARGS)
