@@ -10,6 +10,7 @@ from botocore.config import Config  # type: ignore[import-untyped]
 from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
 from django.core.files import File
 from storages.backends.s3 import S3Storage
+from storages.utils import safe_join
 
 from artifacts.models import PIECE_BYTES
 
@@ -76,7 +77,7 @@ class RangedS3Storage(S3Storage):  # type: ignore[misc]
 
     @_as_os_errors()
     def _open(self, name: str, mode: str = "rb") -> "File[bytes]":
-        reader: Any = _ObjectReader(self.bucket.Object(self._normalize_name(name)))
+        reader: Any = _ObjectReader(self.bucket.Object(safe_join(self.location, name)))
         return _ObjectFile(reader, name)
 
     @_as_os_errors()

@@ -3,10 +3,10 @@
 from typing import IO, Any
 
 from django.core.handlers.asgi import ASGIHandler, ASGIRequest
-from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpResponseBase
 
 from taskbay import live
+from taskbay.internals import HandlerWithoutMiddleware
 from taskbay.web.errors import error_response
 
 WEBHOOKS = "/api/webhooks/"
@@ -22,19 +22,13 @@ class Handler(ASGIHandler):
             return None, error_response(400, "invalid", "The Content-Type header is malformed.")
 
 
-class BareHandler(Handler):
+class BareHandler(HandlerWithoutMiddleware, Handler):
     """The webhook has its own tokens and no pages, and middleware would double its cost."""
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         # Its views work in pools, so a request needs no thread of its own.
         live.offer_loop()
-        await self.handle(scope, receive, send)
-
-    def load_middleware(self, is_async: bool = False) -> None:
-        self._view_middleware: list[Any] = []
-        self._template_response_middleware: list[Any] = []
-        self._exception_middleware: list[Any] = []
-        self._middleware_chain = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
+        await super().__call__(scope, receive, send)
 
 
 class Router:

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.conf import settings
 from ninja import NinjaAPI
-from ninja.openapi.schema import REF_TEMPLATE, OpenAPISchema
+from ninja.openapi.schema import OpenAPISchema
 from pydantic import BaseModel, Field
 from pydantic.json_schema import models_json_schema
 
@@ -12,6 +12,7 @@ from taskbay.api.a2a import A2aEvent
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.fields import MAX_ID_LENGTH
 
+REF_TEMPLATE = "#/components/schemas/{model}"
 AS_AGENT: JsonObject = {"security": [{"agentToken": []}, {"notificationToken": []}]}
 IDEMPOTENCY_KEY: JsonObject = {
     "in": "header",

@@ -6,9 +6,10 @@ from importlib.metadata import version
 from typing import Any
 
 from asgiref.sync import iscoroutinefunction
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import URLPattern, re_path
 from django.views.decorators.csrf import csrf_exempt
+from ninja.errors import HttpError, ValidationError
 
 from taskbay.api import (
     agents,
@@ -38,7 +39,8 @@ api = DescribedAPI(
     openapi_url=None,
     docs_url=None,
 )
-for handled in list(api._exception_handlers):  # Ninja's own handlers answer in another shape.
+# Ninja's own handlers for these answer in another shape.
+for handled in Exception, Http404, HttpError, ValidationError:
     api.add_exception_handler(handled, render_error)
 
 # Routes are tried in order, and the webhook's are the busiest.

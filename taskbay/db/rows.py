@@ -12,6 +12,8 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
 from django.db.models.expressions import Col
 
+from taskbay.internals import converters_of
+
 M = TypeVar("M", bound=Model)
 Column: TypeAlias = "Field[Any, Any]"
 Converter: TypeAlias = tuple[int, Callable[..., Any], Col]
@@ -120,18 +122,12 @@ def _update(model: type[Model], names: tuple[str, ...]) -> str:
 
 @functools.cache
 def _select(model: type[Model], names: tuple[str, ...]) -> tuple[str, list[str], list[Converter]]:
-    connection = connections[DEFAULT_DB_ALIAS]
     fields = [field for field in model._meta.concrete_fields if not names or field.name in names]
     attributes = [field.attname for field in fields]
     sql = f'SELECT {", ".join(_columns(model, attributes))} FROM "{model._meta.db_table}"'
-    # Unlike `cached_col`, this gives a foreign key the type of what it points to.
-    columns = [field.get_col(model._meta.db_table) for field in fields]
     converters = [
-        (index, convert, column)
-        for index, column in enumerate(columns)
-        for convert in (
-            *connection.ops.get_db_converters(column),
-            *column.get_db_converters(connection),
-        )
+        (index, *converter)
+        for index, field in enumerate(fields)
+        for converter in converters_of(field)
     ]
     return sql, attributes, converters

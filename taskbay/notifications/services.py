@@ -9,11 +9,11 @@ import socket
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from taskbay.errors import Invalid
+from taskbay.internals import apprise_plugin
 from taskbay.protocol.origins import is_forbidden_address
 
 
@@ -29,8 +29,7 @@ class _Service:
     options: tuple[str, ...]
 
     def load(self) -> Any:
-        module, _, name = self.plugin.partition(".")
-        return getattr(import_module(f"apprise.plugins.{module}"), name)
+        return apprise_plugin(self.plugin)
 
 
 SLACK = _Service("Slack", "slack.NotifySlack", ("slack",), ("to", "mode", "image", "footer"))

@@ -4,12 +4,12 @@ import asyncio
 import socket
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
-from autobahn.exception import Disconnected
-from daphne.server import Server, reactor, twisted_loop
+from daphne.server import Server
+from twisted.internet import reactor  # Importing Daphne has installed it.
 
 from taskbay.asgi import application
+from taskbay.internals import ConnectionControl
 from taskbay.operations import streams
 from taskbay.server.bodies import BoundedFactory, BoundedRequest
 from taskbay.server.lifetime import Service, run_until_stopped
@@ -17,11 +17,11 @@ from taskbay.server.lifetime import Service, run_until_stopped
 MAX_SOCKET_MESSAGE_BYTES = 64 * 1024
 
 
-class WebServer(Server):  # type: ignore[misc]
+class WebServer(ConnectionControl, Server):  # type: ignore[misc]
     def __init__(self, listener: socket.socket) -> None:
         super().__init__(
             application,
-            endpoints=[listener],
+            ready_callable=self._start,
             signal_handlers=False,
             # Long polls and event streams last as long as their client stays.
             http_timeout=None,
@@ -31,40 +31,25 @@ class WebServer(Server):  # type: ignore[misc]
             request_buffer_size=256 * 1024,
             server_name="taskbay",
         )
-        # Daphne insists on an endpoint, but would serve it with its own unbounded requests.
-        self.endpoints: list[str] = []
         self._listener = listener
 
     def serve(self, services: Sequence[Service]) -> None:
         """Serve until a signal, with the services on the same event loop."""
-        own: list[Service] = [self._accept, lambda: streams.report(self._count_streams)]
-        lifetime = twisted_loop.create_task(run_until_stopped([*own, *services]))
-        lifetime.add_done_callback(lambda _: self.stop())
+        self._services = [self._accept, lambda: streams.report(self._count_streams), *services]
         self.run()
-        lifetime.result()
+        self._lifetime.result()
 
-    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
-        if isinstance(protocol, BoundedRequest):
-            await super().handle_reply(protocol, message)
-            await protocol.writable.wait()
-            return
-        # Autobahn has one limit for both directions, and ours is for what comes in.
-        protocol.maxMessagePayloadSize = 0
-        try:
-            await super().handle_reply(protocol, message)
-        except Disconnected:
-            pass  # The socket is closing, and its consumer is about to be told so.
-        finally:
-            protocol.maxMessagePayloadSize = MAX_SOCKET_MESSAGE_BYTES
+    def _start(self) -> None:
+        """Daphne has made its loop this thread's own, and is about to run it."""
+        self._lifetime = asyncio.get_event_loop().create_task(run_until_stopped(self._services))
+        self._lifetime.add_done_callback(lambda _: self.stop())
 
     def _count_streams(self) -> Counter[str]:
         counts = Counter[str]()
-        for protocol, details in self.connections.items():
-            if "disconnected" in details:
-                continue
-            if not isinstance(protocol, BoundedRequest):
+        for connection in self.open_connections():
+            if not isinstance(connection, BoundedRequest):
                 counts["websocket"] += 1
-            elif protocol.is_event_stream:
+            elif connection.is_event_stream:
                 counts["sse"] += 1
         return counts
 
@@ -78,11 +63,4 @@ class WebServer(Server):  # type: ignore[misc]
             await asyncio.Future()
         finally:
             port.stopListening()
-            instances = (each.get("application_instance") for each in self.connections.values())
-            running = [instance for instance in instances if instance]
-            for instance in running:
-                instance.cancel()
-            await asyncio.gather(*running, return_exceptions=True)
-
-    def kill_all_applications(self) -> None:
-        """`_accept` has done this. Daphne's way fails on a connection without an application."""
+            await self.cancel_applications()

@@ -1,11 +1,11 @@
 """The Celery worker: its options, and how the embedded profile runs it."""
 
 import asyncio
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from taskbay.celery import app
+from taskbay.internals import ask_worker_to_exit
 
 THREADS = 4
 OPTIONS: dict[str, Any] = {
@@ -34,9 +34,7 @@ async def run() -> None:
     try:
         await asyncio.shield(working)
     except asyncio.CancelledError:
-        # `worker.stop()` is safe in the worker's own thread alone: from here it could take the
-        # connection or the pool away from a worker that is still starting, or taking a job.
-        worker.consumer.call_soon(sys.exit)  # type: ignore[attr-defined]
+        ask_worker_to_exit(worker)
         await asyncio.to_thread(nudge.delay)
         await working
         raise

@@ -7,16 +7,17 @@ Queueing them on a lock leaves that handler to the rare second process.
 import threading
 
 from django.db import OperationalError
-from django.db.backends.sqlite3 import base
+
+from taskbay.internals import SqliteWithOwnBegin
 
 _writer = threading.Lock()
 
 
-class DatabaseWrapper(base.DatabaseWrapper):
+class DatabaseWrapper(SqliteWithOwnBegin):
     reading_only = False
     _is_writer = False
 
-    def _start_transaction_under_autocommit(self) -> None:
+    def begin(self) -> None:
         if self.reading_only:
             self.cursor().execute("BEGIN DEFERRED")
             return

@@ -16,6 +16,7 @@ from typing import IO, Literal
 from pydantic import BaseModel
 
 from taskbay.errors import Invalid
+from taskbay.internals import forget_members
 
 VERSION = 1
 
@@ -68,7 +69,7 @@ class Writer:
         else:
             self.checksums.sha256[name] = sha256_of(content)
         self._tar.addfile(member, content)
-        _forget_members(self._tar)
+        forget_members(self._tar)
 
     def add_json(self, name: str, value: BaseModel) -> None:
         self.add(name, io.BytesIO(value.model_dump_json().encode()))
@@ -86,7 +87,7 @@ def writing(file: IO[bytes], header: Header) -> Iterator[Writer]:
 def members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
     with tarfile.open(path, "r:") as tar:
         while member := tar.next():
-            _forget_members(tar)
+            forget_members(tar)
             if not (member.isfile() and (content := tar.extractfile(member))):
                 raise tarfile.ReadError("not a file")
             yield member.name, content
@@ -126,8 +127,3 @@ def _read_header(name: str, content: IO[bytes]) -> Header:
     if header.version > VERSION:
         raise Invalid("A later release of Taskbay made this backup. Upgrade, then restore it.")
     return header
-
-
-def _forget_members(tar: tarfile.TarFile) -> None:
-    """tarfile keeps a list of all that it has seen, and there may be millions of blobs."""
-    tar.members.clear()  # type: ignore[attr-defined]

@@ -10,7 +10,6 @@ from typing import IO
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management import call_command
-from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.models import Model
 from django.utils import timezone
@@ -20,6 +19,7 @@ from artifacts.models import Blob
 from taskbay.agents.encryption import can_decrypt, is_encrypted
 from taskbay.audit.log import record
 from taskbay.errors import Conflict, Invalid
+from taskbay.internals import sequence_reset_sql
 from taskbay.operations.backup import archive, schema, tables
 from taskbay.tasks import outbox
 from taskbay.tasks.changes import changing
@@ -53,7 +53,7 @@ def restore(path: Path, *, lose_secrets: bool = False) -> Restored:
         for label, table in _tables(path):
             tables.load(models[label], table)
         with connection.cursor() as cursor:
-            for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
+            for statement in sequence_reset_sql(models.values()):
                 cursor.execute(statement)
         uncertain = _interrupt_work(models)
     call_command("migrate", interactive=False, verbosity=0)

@@ -3,11 +3,9 @@
 from collections.abc import Collection
 
 from django.apps import apps
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
-from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
+from taskbay import internals
 from taskbay.operations.backup.archive import Migration
 
 # Sessions, lockouts and Django's own bookkeeping are not worth keeping, and sessions not safe to.
@@ -18,20 +16,19 @@ _TRANSIENT = ("artifacts.stagedpiece",)
 
 def applied() -> set[Migration]:
     ours = _our_apps()
-    return {each for each in MigrationLoader(connection).applied_migrations if each[0] in ours}
+    return {each for each in internals.applied_migrations() if each[0] in ours}
 
 
 def are_known(migrations: Collection[Migration]) -> bool:
-    return set(migrations) <= set(MigrationLoader(None).graph.nodes)
+    return set(migrations) <= internals.known_migrations()
 
 
 def models_at(migrations: Collection[Migration]) -> dict[str, type[Model]]:
     """By label, such as `tasks.event`. Tables of many-to-many relations are among them."""
-    state = MigrationLoader(None).graph.make_state(sorted(migrations))
     ours = _our_apps()
     return {
         meta.label_lower: model
-        for model in state.apps.get_models(include_auto_created=True)
+        for model in internals.historical_models(migrations)
         if (meta := model._meta).app_label in ours and meta.managed and not meta.proxy
         if meta.label_lower not in _TRANSIENT
     }
@@ -41,8 +38,8 @@ def move_to(migrations: Collection[Migration]) -> None:
     """Migrate an empty store backwards, forwards or both, to exactly these."""
     latest = dict(sorted(migrations))
     ahead = {app for app, _ in applied() - set(migrations)}
-    MigrationExecutor(connection).migrate([(app, latest.get(app)) for app in sorted(ahead)])
-    MigrationExecutor(connection).migrate(sorted(set(latest.items()) - applied()))
+    internals.migrate_to([(app, latest.get(app)) for app in sorted(ahead)])
+    internals.migrate_to(sorted(set(latest.items()) - applied()))
 
 
 def _our_apps() -> set[str]:

@@ -1,0 +1,119 @@
+"""The names that a library is free to take away: those in `taskbay/internals.py`, and the
+undocumented methods that our subclasses override, which would simply stop being called.
+
+They are looked for in the source, since many exist only on an instance and since importing Daphne
+installs its reactor.
+"""
+
+import ast
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+from tests.support.processes import ROOT
+from tests.support.server import clean_environment
+
+# By package, then by `module` or `module:Class`.
+NAMES = {
+    "apprise": {
+        "apprise.plugins.custom_json:NotifyJSON": "parse_url",
+        "apprise.plugins.email.base:NotifyEmail": "parse_url smtp_host",
+        "apprise.plugins.slack:NotifySlack": "parse_url parse_native_url",
+        "apprise.plugins.workflows:NotifyWorkflows": "parse_url parse_native_url",
+        "apprise.utils.parse": "qsd",
+    },
+    "asgiref": {"asgiref.sync:SyncToAsync": "thread_sensitive_context context_to_thread_executor"},
+    "autobahn": {"autobahn.websocket.protocol:WebSocketProtocol": "maxMessagePayloadSize"},
+    "celery": {
+        "celery.worker.consumer.consumer:Consumer": "call_soon",
+        "celery.worker.worker:WorkController": "consumer",
+    },
+    "daphne": {
+        "daphne.http_protocol:HTTPFactory": "buildProtocol requestFactory",
+        "daphne.http_protocol:WebRequest": "handle_reply",
+        "daphne.server:Server": "application_instance connections disconnected endpoints "
+        "handle_reply kill_all_applications websocket_max_message_size",
+    },
+    "django": {
+        "django.contrib.admin.options:ModelAdmin": "get_changelist_instance log_addition "
+        "log_change log_deletions render_change_form",
+        "django.contrib.auth.admin:UserAdmin": "user_change_password",
+        "django.core.handlers.asgi:ASGIHandler": "create_request handle load_middleware",
+        "django.core.handlers.base:BaseHandler": "_exception_middleware _get_response_async "
+        "_middleware_chain _template_response_middleware _view_middleware",
+        "django.db.backends.base.operations:BaseDatabaseOperations": "get_db_converters "
+        "sequence_reset_sql",
+        "django.db.backends.postgresql.base:DatabaseWrapper": "get_new_connection pool",
+        "django.db.backends.sqlite3.base:DatabaseWrapper": "_start_transaction_under_autocommit",
+        "django.db.migrations.executor:MigrationExecutor": "loader migrate migration_plan",
+        "django.db.migrations.graph:MigrationGraph": "leaf_nodes make_state nodes",
+        "django.db.migrations.loader:MigrationLoader": "applied_migrations graph",
+        "django.db.models.expressions:Col": "get_db_converters",
+        "django.db.models.fields:Field": "get_col",
+    },
+    "twisted": {
+        "twisted.protocols.policies:TimeoutMixin": "callLater",
+        "twisted.web.http:Request": "channel content gotLength handleContentChunk producer",
+    },
+}
+OF_PYTHON = {"tarfile:TarFile": "members"}
+
+
+def names_in(place):
+    """Every name that a module or class defines or uses, and its strings, for keys."""
+    module, _, owner = place.partition(":")
+    package, *inside = module.split(".")
+    origin = Path(find_spec(package).origin)
+    path = origin.parent.joinpath(*inside) if inside else origin
+    files = [each for each in (path.with_suffix(".py"), path / "__init__.py") if each.is_file()]
+    scopes = [scope for file in files for scope in ast.parse(file.read_bytes()).body]
+    return {
+        value
+        for scope in scopes
+        if not owner or getattr(scope, "name", None) == owner
+        for node in ast.walk(scope)
+        for _, value in ast.iter_fields(node)
+        if isinstance(value, str)
+    }
+
+
+def missing(places):
+    return [
+        f"{place}.{name}"
+        for place, names in places.items()
+        for name in sorted(set(names.split()) - names_in(place))
+    ]
+
+
+@pytest.mark.parametrize("package", NAMES)
+def test_a_package_still_has_the_private_names_that_we_use(package):
+    gone = missing(NAMES[package])
+    assert not gone, f"{package} {version(package)} has dropped {', '.join(gone)}"
+
+
+def test_python_still_has_the_private_names_that_we_use():
+    assert missing(OF_PYTHON) == []
+
+
+@pytest.mark.parametrize("package", NAMES)
+def test_such_a_package_has_an_upper_bound_that_admits_its_pin(package):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = {each.name: each.specifier for each in map(Requirement, project["dependencies"])}
+    pins = dict(line.split("==", 1) for line in (ROOT / "constraints.txt").read_text().splitlines())
+    assert "<" in {each.operator for each in declared[package]}
+    assert pins[package] in declared[package]
+
+
+def test_twisted_is_not_loaded_until_the_server_starts(tmp_path):
+    code = (
+        "import sys, taskbay.asgi, taskbay.urls, taskbay.server.launch\n"
+        "print([name for name in ('apprise', 'daphne', 'twisted') if name in sys.modules])"
+    )
+    env = clean_environment(TASKBAY_DATA_DIR=tmp_path)
+    assert subprocess.check_output([sys.executable, "-c", code], env=env, cwd=ROOT) == b"[]\n"
