@@ -28,6 +28,8 @@ def clean_environment(**extra):
 class Store(ExitStack):
     """A data directory and, on the cluster profile, a database and a Redis of its own."""
 
+    program = TASKBAY
+
     def __init__(self, directory, copy_of=None):
         super().__init__()
         self.data_dir = directory / "data"
@@ -44,7 +46,7 @@ class Store(ExitStack):
     def run(self, *arguments, stdin="", timeout=180):
         """Run a `taskbay` command on this store, to its end."""
         return subprocess.run(
-            [*TASKBAY, *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             input=stdin,
             env=self.env,
             cwd=ROOT,
@@ -100,7 +102,7 @@ class Server(Store):
         if cluster.ENABLED:
             commands += [["relay"], ["worker"]]
         for command in commands:
-            self.processes[command[0]] = Process([*TASKBAY, *command], self._log, env=self.env)
+            self.processes[command[0]] = Process([*self.program, *command], self._log, env=self.env)
         for name, process in self.processes.items():
             process.wait_until(lambda: READY[name] in process.output)  # noqa: B023
         return self
