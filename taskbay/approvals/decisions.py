@@ -4,23 +4,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from taskbay.accounts.models import User
-from taskbay.accounts.ratelimit import spend
 from taskbay.agents.access import may_operate
 from taskbay.approvals import lifecycle, proposals, signals
-from taskbay.approvals.delivery import deliver
 from taskbay.approvals.models import Approval, Decision, Outcome, Policy, Status, signers
 from taskbay.errors import Conflict, Forbidden, Invalid
+from taskbay.idempotency import once
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import digest_of, read_action
 from taskbay.protocol.exactjson import JsonObject, Malformed
-from taskbay.protocol.fields import MAX_ID_LENGTH
-from taskbay.tasks import checks, outbox
+from taskbay.protocol.requests import FORMATS
+from taskbay.protocol.requests.base import Reply, Result
 from taskbay.tasks.changes import Change, changing
+from taskbay.tasks.commands import outbox
+from taskbay.tasks.commands.delivery import enqueue
+from taskbay.tasks.commands.submit import check_agent, spend_send
+from taskbay.tasks.models import Action, Command
 
 MAX_RATIONALE = 5000
 
@@ -43,30 +45,26 @@ class Verdict:
 def decide(user: User, approval: Approval, verdict: Verdict) -> Decision:
     """Record a verdict, or return the decision that its key already made. Raises `Refusal`."""
     _check_verdict(verdict)
-    if earlier := _replay(user, approval, verdict):
-        return earlier
-    spend(f"sends:{user.pk}", settings.TASKBAY_SENDS_PER_MINUTE, "messages")
-    try:
+
+    def record() -> Decision:
+        spend_send(user)
         with _locked(approval) as (change, locked):
             return _record(change, user, locked, verdict)
-    except (IntegrityError, Conflict):
-        # The same request may have been recorded while this one waited for the lock.
-        if earlier := _replay(user, approval, verdict):
-            return earlier
-        raise
+
+    return once(Decision.objects.filter(user=user), verdict.key, verdict.digest(approval), record)
 
 
 def redeliver(user: User, approval: Approval) -> None:
     """Send the same outcome again, after it did not arrive or may not have. Raises `Refusal`."""
-    spend(f"sends:{user.pk}", settings.TASKBAY_SENDS_PER_MINUTE, "messages")
+    spend_send(user)
     with _locked(approval) as (change, locked):
-        if reason := bar_to(user, locked):
+        if reason := denial_reason(user, locked):
             raise Forbidden(reason)
         if not (locked.command and locked.is_redeliverable):
             raise Conflict("The decision has arrived, is on its way, or is no longer awaited.")
         status = Status(locked.status)
         if status == Status.APPROVED:
-            checks.check_agent(locked.agent, "", "")
+            check_agent(locked.agent, "", "")
         decision_id = locked.command.metadata["approval"]["decisionId"]
         outbox.redraw(change, locked.command)
         deliver(change, locked, status, locked.decisions.filter(pk=decision_id).first(), user)
@@ -82,7 +80,7 @@ def expire(approval: Approval) -> None:
             lifecycle.settle(change, locked, Status.EXPIRED)
 
 
-def bar_to(user: User, approval: Approval) -> str:
+def denial_reason(user: User, approval: Approval) -> str:
     """Why a user has no say on an approval, or nothing if they have."""
     if Approval.objects.entrusted_to(user).filter(pk=approval.pk).exists():
         return ""
@@ -92,6 +90,40 @@ def bar_to(user: User, approval: Approval) -> str:
     if policy.bar_starter and approval.task.started_by_id == user.pk:
         return "You started this task, so someone else must decide."
     return f"Only members of the team {policy.team} may decide."
+
+
+def deliver(
+    change: Change, approval: Approval, status: Status, decision: Decision | None, by: User | None
+) -> None:
+    """Queue the command that carries an outcome. An expiry has no decision."""
+    revision = approval.latest
+    result = Result(status, read_action(revision.action), decision.rationale if decision else "")
+    # An agent may take any reply for a yes, so a refusal is a cancellation unless it asked for one.
+    replies = result.is_approved or approval.reply_on_reject
+    reply = FORMATS[approval.format].write_reply(result) if replies else Reply([])
+    metadata: JsonObject = {
+        "approval": {
+            "outcome": status.value,
+            "requestId": str(approval.pk),
+            "decisionId": decision and str(decision.pk),
+            "revision": revision.number,
+            "revisionDigest": revision.digest,
+        }
+    }
+    command = Command(
+        agent=approval.agent,
+        task=approval.task,
+        user=by,
+        skill_id=approval.skill_id,
+        action=Action.SEND if replies else Action.CANCEL,
+        turn=approval.question.turn,
+        answers=replies,
+        metadata=metadata | reply.metadata,
+        outcome=status,
+        rationale=result.rationale,
+        repeats=approval.command,
+    )
+    approval.command = enqueue(change, command, reply.parts)
 
 
 @contextmanager
@@ -107,15 +139,6 @@ def _check_verdict(verdict: Verdict) -> None:
         raise Invalid("An edit has an action, and no other outcome has one.")
     if len(verdict.rationale) > MAX_RATIONALE:
         raise Invalid(f"The reason may have at most {MAX_RATIONALE:,} characters.")
-    if len(verdict.key) > MAX_ID_LENGTH:
-        raise Invalid(f"An idempotency key may have at most {MAX_ID_LENGTH} characters.")
-
-
-def _replay(user: User, approval: Approval, verdict: Verdict) -> Decision | None:
-    earlier = Decision.objects.exclude(key="").filter(user=user, key=verdict.key).first()
-    if earlier and earlier.request_digest != verdict.digest(approval):
-        raise Conflict("That key was used for a request with other content.", code="key_reused")
-    return earlier
 
 
 def _record(change: Change, user: User, approval: Approval, verdict: Verdict) -> Decision:
@@ -142,7 +165,7 @@ def _record(change: Change, user: User, approval: Approval, verdict: Verdict) ->
 
 
 def _check_open(user: User, approval: Approval, verdict: Verdict) -> None:
-    if reason := bar_to(user, approval):
+    if reason := denial_reason(user, approval):
         raise Forbidden(reason)
     if not approval.is_pending:
         raise Conflict(f"This request is closed: it is already {approval.status}.", code="closed")
@@ -160,7 +183,8 @@ def _revise(approval: Approval, changes: JsonObject) -> Outcome:
     """An edit that changes nothing is an approval, and does not start the count again."""
     latest = approval.latest
     try:
-        action = proposals.edited(read_action(latest.action), changes)
+        current = read_action(latest.action)
+        action = proposals.edited(current, changes, args_editable=approval.args_editable)
     except Malformed as error:
         raise Invalid(str(error)) from None
     if digest_of(action) == latest.digest:
@@ -172,7 +196,7 @@ def _revise(approval: Approval, changes: JsonObject) -> Outcome:
 
 def _count(user: User, approval: Approval) -> Status:
     """What the approval becomes once this user, too, approves its latest revision."""
-    checks.check_agent(approval.agent, "", "")
+    check_agent(approval.agent, "", "")
     earlier = set(signers(approval))
     if len(earlier | {user}) >= Policy.of(approval.agent_id).people_needed:
         return Status.APPROVED
