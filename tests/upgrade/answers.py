@@ -22,32 +22,40 @@ def explore(site):
     answers = {each: {} for each in ("api", "events", "pages", "exports", "downloads")}
 
     def get(subject, path, user="admin"):
-        response = answers[subject][user, path] = _get(site.apis, site.sessions, user, path)
+        if (user, path) not in answers[subject]:
+            answers[subject][user, path] = _get(site.apis, site.sessions, user, path)
+        response = answers[subject][user, path]
         assert response.status_code == 200, f"{path}: {response.status_code}"
         return response
 
     for user in USERS:
         for path in "/api/me", *(each + ALL for each in LISTS):
-            get("api", path, user)
-    for path in LISTS:
-        listed = answers["api"]["admin", path + ALL].json()
-        assert not listed["next"], f"{path} has outgrown one page."
-        for item in listed["items"]:
-            own = f"{path}/{item['id']}"
-            page = own.removeprefix("/api")
-            get("api", own)
-            get("pages", page)
-            if path == "/api/agents":
-                get("api", f"{own}/grants")
-            elif path == "/api/conversations":
-                get("exports", f"{page}/export.json")
-                get("exports", f"{page}/export.md")
-            elif path == "/api/tasks" and item["finishedAt"]:
-                get("events", f"{own}/events")
+            assert not get("api", path, user).json().get("next"), f"{path} has outgrown one page."
+    agents, approvals, conversations, tasks = (
+        answers["api"]["admin", path + ALL].json()["items"] for path in LISTS
+    )
+    for agent in agents:
+        get("api", f"/api/agents/{agent['id']}/grants")
+    for approval in approvals:
+        get("pages", f"/approvals/{approval['id']}")
+    for conversation in conversations:
+        page = f"/conversations/{conversation['id']}"
+        get("api", f"/api{page}")
+        get("pages", page)
+        get("exports", f"{page}/export.json")
+        get("exports", f"{page}/export.md")
+    for task in tasks:
+        if task["finishedAt"]:
+            get("events", f"/api/tasks/{task['id']}/events")
+    # These say again what the lists and the conversations say, so one of each sort will do.
+    for path, items, sort in ("/agents", agents, "hasCard"), ("/tasks", tasks, "state"):
+        for item in {each[sort]: each for each in items}.values():
+            get("api", f"/api{path}/{item['id']}")
+            get("pages", f"{path}/{item['id']}")
     for command in site.commands:
         get("api", f"/api/commands/{command['id']}")
     admin_lists = [link["href"] for link in site.page("/admin/").select("#content-main th a")]
-    for path in dict.fromkeys([*PAGES.split(), *site.words, *admin_lists]):
+    for path in *PAGES.split(), *site.words, *admin_lists:
         get("pages", path)
     get("exports", "/audit.csv")
     texts = [response.text for each in ("api", "pages") for response in answers[each].values()]

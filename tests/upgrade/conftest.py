@@ -6,7 +6,6 @@ pytest.register_assert_rewrite(
     *(f"tests.upgrade.{name}" for name in ("answers", "content", "keys", "site", "work"))
 )
 
-from tests.support import cluster  # noqa: E402
 from tests.support.api import Api  # noqa: E402
 from tests.support.provider import Provider  # noqa: E402
 from tests.support.server import TASKBAY  # noqa: E402
@@ -16,6 +15,7 @@ from tests.upgrade.site import Site  # noqa: E402
 
 SETTINGS = {
     "TASKBAY_PUBLIC_URL": "{url}",
+    "TASKBAY_CARD_REFRESH_SECONDS": 86_400,
     "TASKBAY_RETENTION_DAYS": 365,
     "TASKBAY_SENDS_PER_MINUTE": 100_000,
     "TASKBAY_LOG_FORMAT": "text",
@@ -81,7 +81,7 @@ def restored(old, new_server):
     """What this checkout answers once it has restored the release's backup into a new store."""
     original = old.site.server
     key = original.env.get("SECRET_KEY") or (original.data_dir / "secret_key").read_text().strip()
-    with new_server(empty=True, SECRET_KEY=key, **SETTINGS, **old.site.provider.environment) as new:
+    with new_server(empty=True, SECRET_KEY=key, **SETTINGS) as new:
         restoring = new.run("restore", old.backup)
         assert restoring.returncode == 0, restoring.stderr
         new.start()
@@ -97,7 +97,6 @@ def upgraded(old):
     """What this checkout answers on the release's own store, which it goes on serving."""
     site = old.site
     site.server.program = TASKBAY
-    if cluster.ENABLED:
-        site.run("migrate")
+    site.migrate()
     site.server.start()
     return answers.ask_again(old, site.apis, site.sessions)

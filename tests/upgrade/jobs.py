@@ -43,10 +43,10 @@ digest = "0" * 64
 default_storage.save(f"00/{digest}", ContentFile(b"discarded"))
 rows("operations.DiscardedFile").create(digest=digest)
 
-app.send_task("taskbay.agents.jobs.refresh_card", [agent])
+called = rows("agents.Agent").exclude(card_url="").latest("created_at")
+app.send_task("taskbay.agents.jobs.refresh_card", [str(called.pk)])
 app.send_task("taskbay.inbox.jobs.free_stranded")
 app.send_task("taskbay.operations.jobs.prune")
-app.send_task("taskbay.server.worker.nudge")
 
 # An upgrade outlasts the sweep's patience. On a cluster the sweep would hide a lost job.
 for label, due_at in [

@@ -10,6 +10,7 @@ from tests.support.sockets import signed_in
 from tests.support.waiting import PATIENCE, wait_for
 from tests.upgrade import agents
 from tests.upgrade.agents import CalledAgent, artifact, text, update
+from tests.upgrade.answers import ALL, LISTS
 from tests.upgrade.site import USERS
 
 KEYS = []
@@ -98,12 +99,16 @@ def channel_url(site):
 
 @key
 def page_cursors(site):
+    def before_the_oldest(path):
+        """That one is finished work, which no other test moves to the first page."""
+        return site.api.read(path, limit=len(site.api.read(path + ALL)["items"]) - 1)["next"]
+
     def ids(path, cursor):
         return [item["id"] for item in site.api.read(path, cursor=cursor)["items"]]
 
-    lists = ["/api/agents", "/api/tasks", "/api/conversations", "/api/approvals"]
-    cursors = {path: site.api.read(path, limit=2)["next"] for path in lists}
+    cursors = {path: before_the_oldest(path) for path in LISTS}
     pages = {path: ids(path, cursor) for path, cursor in cursors.items()}
+    assert {len(page) for page in pages.values()} == {1}
     yield
     assert {path: ids(path, cursor) for path, cursor in cursors.items()} == pages
 

@@ -46,5 +46,5 @@ def _build(source, venv):
     with tempfile.TemporaryDirectory() as directory, tarfile.open(fileobj=source) as archive:
         archive.extractall(directory, filter="data")
         subprocess.run([uv, "venv", "--clear", "--python", sys.executable, venv], check=True)
-        pinned = ["--constraint", f"{directory}/constraints.txt", directory]
-        subprocess.run([uv, "pip", "install", "-q", "--python", venv, *pinned], check=True)
+        options = ["-q", "--compile-bytecode", "--constraint", f"{directory}/constraints.txt"]
+        subprocess.run([uv, "pip", "install", "--python", venv, *options, directory], check=True)

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 from bs4 import BeautifulSoup
 
+from tests.support import cluster
 from tests.support.api import Api, body_of
 from tests.support.scripted import ScriptedAgent
 from tests.support.server import PASSWORD
@@ -31,7 +32,7 @@ class Site(ExitStack):
 
     def open(self):
         """Set the store up as a new operator would, and start serving it."""
-        self.run("migrate")
+        self.migrate()
         self.run("user", "add", "admin", "--role", "admin", "--password-stdin", stdin=PASSWORD)
         self.server.start()
         for name, role in USERS.items():
@@ -54,6 +55,11 @@ class Site(ExitStack):
     def run(self, *arguments, **options):
         result = self.server.run(*arguments, **options)
         assert result.returncode == 0, result.stderr
+
+    def migrate(self):
+        """An embedded store is left to migrate by itself, as the manual says it does."""
+        if cluster.ENABLED:
+            self.run("migrate")
 
     # What must be there after the upgrade
 

@@ -54,7 +54,7 @@ def test_the_api_says_all_that_it_said(old, new):
         if name.endswith(f"{ALL} for admin"):  # Work in flight began later, with other agents.
             said["items"] = [it for it in said["items"] if it.get("agentId", it["id"]) in agents]
         lost += losses(json_of(before.text), said, name)
-    assert lost == []
+    assert not lost, "\n".join(lost)
 
 
 def test_event_streams_replay_the_same_events(old, new):
