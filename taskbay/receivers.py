@@ -11,7 +11,8 @@ from taskbay.background import contained
 from taskbay.inbox import assignments, items
 from taskbay.notifications import receivers as notifications
 from taskbay.search import index
-from taskbay.tasks.changes import changed
+from taskbay.tasks.changes import Change, changed
+from taskbay.tasks.commands import mailbox
 
 Receiver: TypeAlias = Callable[..., None]
 
@@ -19,10 +20,12 @@ Receiver: TypeAlias = Callable[..., None]
 def connect() -> None:
     _connect(
         changed,
-        lifecycle.on_change,  # First, since it opens approvals and fails commands.
+        # These two add to the change, so they come before those that only read it.
+        mailbox.on_change,
+        lifecycle.on_change,
         items.on_change,
-        dispensable(index.on_change),
-        dispensable(notifications.on_change),
+        dispensable(index.on_change, when=index.is_concerned),
+        dispensable(notifications.on_change, when=notifications.is_concerned),
     )
     _connect(
         signals.opened,
@@ -40,16 +43,17 @@ def connect() -> None:
     _connect(assignments.assigned, dispensable(notifications.on_assignment))
 
 
-def dispensable(receiver: Receiver) -> Receiver:
-    """Its failure is logged, and what it reacts to commits without it."""
+def dispensable(receiver: Receiver, when: Callable[[Change], bool] | None = None) -> Receiver:
+    """Its failure is logged, and what it reacts to commits without it.
+
+    That takes a savepoint, which `when` spares the changes that do not concern it.
+    """
 
     @wraps(receiver)
     def receive(**arguments: Any) -> None:
-        # These take no interest in text that is still arriving, which is spared the savepoint.
-        if (change := arguments.get("change")) and change.is_only_streaming:
-            return
-        with contained(f"{receiver.__module__}.{receiver.__name__}"):
-            receiver(**arguments)
+        if not when or when(arguments["change"]):
+            with contained(f"{receiver.__module__}.{receiver.__name__}"):
+                receiver(**arguments)
 
     return receive
 

@@ -18,6 +18,10 @@ from taskbay.tasks.models import Task
 _MOST_WARNING = timedelta(hours=1)
 
 
+def is_concerned(change: Change) -> bool:
+    return bool(change.moves or change.commands)
+
+
 def on_change(change: Change, **_: object) -> None:
     if resumed := [pk for pk, move in change.moves.items() if move.was in PAUSED]:
         _retire(Q(task__in=resumed, topic=Topic.QUESTION))

@@ -26,6 +26,11 @@ _BATCH = 500
 _WITH_CONTENT = (Kind.MESSAGE, Kind.ARTIFACT)
 
 
+def is_concerned(change: Change) -> bool:
+    """Text that is still arriving is indexed once it is whole."""
+    return bool(change.moves or change.renamed or any(not e.streaming for e in change.entries))
+
+
 def on_change(change: Change, **_: object) -> None:
     """Index the tasks that a change opened and the entries that it completed, in one statement."""
     opened = [move.task for move in change.moves.values() if not move.was]

@@ -50,12 +50,6 @@ class Change:
     def version(self) -> int:
         return self.conversation.version
 
-    @property
-    def is_only_streaming(self) -> bool:
-        """Whether nothing has happened but to text that is still arriving."""
-        is_more = self.moves or self.commands or self.renamed
-        return not is_more and all(entry.streaming for entry in self.entries)
-
     def next_position(self) -> int:
         self.conversation.length += 1
         return self.conversation.length

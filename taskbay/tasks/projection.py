@@ -43,21 +43,20 @@ def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline
     def read(**where: object) -> None:
         known.update((entry.position, entry) for entry in rows.select(Entry, where, _BARE))
 
+    states = {status.state for status in map(status_of, events) if status}
+    pauses = not states.isdisjoint(PAUSED)
+    read(**in_conversation, position=memory.positions() | ({memory.question} if pauses else set()))
     keys = {key_of(content) for event in events for content in contents_of(event)} - {""}
     if len(keys) > _MOST_KEYS:
         read(**own)
-    else:
-        read(**own, key=keys)
+    else:  # Most events add to what was said last, which the memory has already named.
+        read(**own, key=keys - {entry.key for entry in known.values()})
     if any(isinstance(event, Snapshot) for event in events):
         read(**own, listed=True)
-    states = {status.state for status in map(status_of, events) if status}
-    pauses = not states.isdisjoint(PAUSED)
     if pauses or not states.isdisjoint(FINISHED):
         read(**own, streaming=True)
-    # Twice, since an entry that the memory names may itself be a step of an older activity.
-    for positions in memory.positions() | ({memory.question} if pauses else set()), set():
-        positions |= {entry.within for entry in known.values() if entry.within}
-        read(**in_conversation, position=positions - known.keys())
+    activities = {entry.within for entry in known.values() if entry.within}
+    read(**in_conversation, position=activities - known.keys())
     timeline = Timeline(change, task, memory, known.values())
     _load_surfaces(timeline, events, pauses=pauses)
     return timeline
@@ -115,6 +114,7 @@ def save(timeline: Timeline) -> None:
     Entry.objects.bulk_create(new)
     for surface in timeline.redrawn.values():
         surface.save()
-    timeline.change.entries += timeline.edited.values()
+    change = timeline.change
+    change.entries += (each for each in timeline.edited.values() if each.version == change.version)
     if timeline.task:
         timeline.task.memory = asdict(timeline.memory)

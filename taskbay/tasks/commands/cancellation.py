@@ -7,7 +7,7 @@ from taskbay.audit.log import record
 from taskbay.errors import Conflict, Forbidden
 from taskbay.protocol.events import State
 from taskbay.tasks.changes import changing
-from taskbay.tasks.commands import delivery
+from taskbay.tasks.commands import delivery, outbox
 from taskbay.tasks.ingest import record_state
 from taskbay.tasks.models import Action, Command, Task
 
@@ -45,5 +45,5 @@ def withdraw(user: User, command: Command) -> None:
         if not command.is_withdrawable:
             raise Conflict("Only a message that is still waiting to be sent can be withdrawn.")
         command.task = change.lock_task(command.task_id) if command.task_id else None
-        delivery.withdraw(change, command, f"{user} withdrew it.")
+        outbox.withdraw(change, command, f"{user} withdrew it.")
         record(user, "command.withdrawn", command, agent=str(command.agent_id))

@@ -46,16 +46,6 @@ def carry_over(change: Change, command: Command, question: Entry) -> None:
         _take_effect(change, task, command)
 
 
-def withdraw(change: Change, command: Command, reason: str) -> None:
-    """Take back a pending command."""
-    command.withdrawn = True
-    command.save(update_fields=["withdrawn"])
-    if command.cursor:
-        mailbox.take_out(change, command, reason)
-    else:
-        outbox.set_status(change, command, Delivery.FAILED, reason)
-
-
 def _announce(command: Command) -> None:
     announce(outbox.RELAY_GROUP if command.agent.is_called else mailbox.group_of(command.agent_id))
 
@@ -67,4 +57,4 @@ def _take_effect(change: Change, task: Task, command: Command) -> None:
         outbox.mark_reply(change, task, replied=True)
     else:  # A cancellation skips the line, and nothing that it passes may arrive after it.
         for passed in task.commands.filter(action=Action.SEND, status=Delivery.PENDING):
-            withdraw(change, passed, _PASSED)
+            outbox.withdraw(change, passed, _PASSED)

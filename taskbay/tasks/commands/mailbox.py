@@ -38,13 +38,14 @@ def take_effect(change: Change, task: Task, command: Command) -> None:
         record_state(change, task, State.WORKING)
 
 
-def take_out(change: Change, command: Command, reason: str) -> None:
-    """Fail a command that was not collected. If it was an answer, its question opens again."""
-    outbox.set_status(change, command, Delivery.FAILED, reason)
-    if (task := command.task) and _only_seems_to_work(task, command):
-        reopen_question(change, task)
-        command.turn = task.turn
-        command.save(update_fields=["turn"])
+def on_change(change: Change, **_: object) -> None:
+    """An answer that fails before it is collected leaves its question open again."""
+    for command in list(change.commands):
+        is_lost = command.cursor and command.status == Delivery.FAILED
+        if is_lost and (task := command.task) and _only_seems_to_work(task, command):
+            reopen_question(change, task)
+            command.turn = task.turn
+            command.save(update_fields=["turn"])
 
 
 def collect(agent: Agent, after: int, remote_id: str = "") -> tuple[list[Command], int]:
@@ -71,7 +72,7 @@ def _hand_over(command: Command) -> None:
         is_repeated = command.task and questions.is_only_repeated(command, command.task)
         command.turn += bool(is_repeated)
         if obstacle := outbox.obstacle(change, command):
-            take_out(change, command, obstacle)
+            outbox.set_status(change, command, Delivery.FAILED, obstacle)
             return
         if command.task and is_repeated:
             command.save(update_fields=["turn"])

@@ -84,6 +84,13 @@ def set_status(change: Change, command: Command, status: Delivery, error: str = 
         mark_reply(change, task, replied=replies.exists())
 
 
+def withdraw(change: Change, command: Command, reason: str) -> None:
+    """Take back a pending command."""
+    command.withdrawn = True
+    command.save(update_fields=["withdrawn"])
+    set_status(change, command, Delivery.FAILED, reason)
+
+
 def redraw(change: Change, command: Command) -> None:
     change.redraw(Entry.objects.filter(command=command), task=command.task)
     if command.settled_at:

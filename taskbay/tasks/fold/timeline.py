@@ -165,9 +165,10 @@ class Timeline:
             self.set(activity, size=size, place=Place.MAIN if size else Place.HIDDEN)
 
     def forget(self, entry: Entry) -> None:
-        """Its sender's id no longer names it."""
+        """Its sender's id no longer names it. That alone is nothing to draw or to index."""
         del self._by_key[entry.key]
-        self.set(entry, key="")
+        entry.key = ""
+        self.edited[entry.position] = entry
 
     def set(self, entry: Entry, **fields: object) -> None:
         for name, value in fields.items():
