@@ -6,8 +6,6 @@ installs its reactor.
 """
 
 import ast
-import subprocess
-import sys
 import tomllib
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -17,7 +15,6 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests.support.processes import ROOT
-from tests.support.server import clean_environment
 
 # By package, then by `module` or `module:Class`.
 NAMES = {
@@ -62,7 +59,11 @@ NAMES = {
         "twisted.web.http:Request": "channel content gotLength handleContentChunk producer",
     },
 }
-OF_PYTHON = {"tarfile:TarFile": "members"}
+OF_PYTHON = {
+    "_markupbase:ParserBase": "parse_marked_section",
+    "html.parser:HTMLParser": "parse_bogus_comment rawdata",
+    "tarfile:TarFile": "members",
+}
 
 
 def names_in(place):
@@ -110,10 +111,10 @@ def test_such_a_package_has_an_upper_bound_that_admits_its_pin(package):
     assert pins[package] in declared[package]
 
 
-def test_twisted_is_not_loaded_until_the_server_starts(tmp_path):
+def test_twisted_is_not_loaded_until_the_server_starts(new_server):
     code = (
         "import sys, taskbay.asgi, taskbay.urls, taskbay.server.launch\n"
         "print([name for name in ('apprise', 'daphne', 'twisted') if name in sys.modules])"
     )
-    env = clean_environment(TASKBAY_DATA_DIR=tmp_path)
-    assert subprocess.check_output([sys.executable, "-c", code], env=env, cwd=ROOT) == b"[]\n"
+    with new_server() as store:
+        assert store.python(code) == "[]"
