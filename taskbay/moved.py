@@ -42,6 +42,7 @@ MODULES = {
     "taskbay.protocol.modes": "taskbay.protocol.cards",
     "taskbay.protocol.reading": "taskbay.protocol.parser",
     "taskbay.protocol.writing": "taskbay.protocol.serializer",
+    "taskbay.server.bodies": "taskbay.server.web",
     "taskbay.tasks.checks": "taskbay.tasks.commands.submit",
     "taskbay.tasks.closing": "taskbay.tasks.commands.cancellation",
     "taskbay.tasks.ledger": "taskbay.tasks.ingest",

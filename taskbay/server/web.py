@@ -1,20 +1,56 @@
-"""Daphne, on a socket that is already bound."""
+"""Daphne, on a socket that is already bound, and with bounds on the bodies that it holds."""
 
 import asyncio
+import json
 import socket
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
+from daphne.http_protocol import HTTPFactory, WebRequest
 from daphne.server import Server
 from twisted.internet import reactor  # Importing Daphne has installed it.
 
 from taskbay.asgi import application
-from taskbay.internals import ConnectionControl
+from taskbay.internals import Backpressure, BodyLimit, ConnectionControl
 from taskbay.operations import streams
-from taskbay.server.bodies import BoundedFactory, BoundedRequest
+from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.server.lifetime import Service, run_until_stopped
 
 MAX_SOCKET_MESSAGE_BYTES = 64 * 1024
+LINGER_SECONDS = 30
+
+_MESSAGE = f"A request may be at most {MAX_BYTES // 2**20} MiB."
+_BODY = json.dumps({"error": {"code": "too_large", "message": _MESSAGE}})
+_REFUSAL = (
+    "HTTP/1.1 413 Content Too Large\r\n"
+    "Content-Type: application/json\r\n"
+    f"Content-Length: {len(_BODY)}\r\n"
+    "Connection: close\r\n"
+    f"\r\n{_BODY}"
+).encode()
+
+
+class BoundedRequest(BodyLimit, Backpressure, WebRequest):  # type: ignore[misc]
+    max_bytes = MAX_BYTES
+    refusal = _REFUSAL
+    linger_seconds = LINGER_SECONDS
+
+    def __init__(self, *args: Any) -> None:
+        # Twisted would parse each form in memory, for nobody: Django reads the body itself.
+        super().__init__(*args, parsePOSTFormSubmission=False)
+
+    @property
+    def is_event_stream(self) -> bool:
+        types = self.responseHeaders.getRawHeaders(b"Content-Type", [])
+        return any(each.startswith(b"text/event-stream") for each in types)
+
+
+class BoundedFactory(HTTPFactory):  # type: ignore[misc]
+    def buildProtocol(self, addr: object) -> Any:
+        protocol = super().buildProtocol(addr)
+        protocol.requestFactory = BoundedRequest
+        return protocol
 
 
 class WebServer(ConnectionControl, Server):  # type: ignore[misc]
