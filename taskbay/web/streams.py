@@ -6,12 +6,13 @@ import time
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
-from asgiref.sync import SyncToAsync, sync_to_async
+from asgiref.sync import sync_to_async
 from django.db import connections
 from django.http import StreamingHttpResponse
 
 from taskbay import live
 from taskbay.db.threads import viewers
+from taskbay.internals import end_request_thread
 
 # How long to go without looking at the database, in case a wake-up was lost or access has ended.
 RECHECK_SECONDS = 5
@@ -59,9 +60,7 @@ async def follow(
 async def release_request() -> None:
     """Give up the request's database connection and thread, which Django keeps to its end.
 
-    Later queries go through a pool. asgiref starts another thread when Django next needs one.
+    Later queries go through a pool.
     """
     await sync_to_async(connections.close_all)()
-    context = SyncToAsync.thread_sensitive_context.get(None)
-    if context and (executor := SyncToAsync.context_to_thread_executor.pop(context, None)):
-        executor.shutdown(wait=False)
+    end_request_thread()
