@@ -82,11 +82,11 @@ CASES = [
 
 
 def drawer(view: str) -> Callable[[str], str]:
-    from console.rendering import parts, sanitizing
-    from console.rendering.choosing import View
+    from console.rendering import parts, sanitizer
     from console.rendering.limits import PastLimit
-    from console.rendering.setting import Setting
-    from console.rendering.streaming import Stream
+    from console.rendering.parts import PartContext
+    from console.rendering.stream import Stream
+    from console.rendering.view_selection import View
     from taskbay.protocol.parts import TextPart
 
     def stream(text: str) -> str:
@@ -95,13 +95,13 @@ def drawer(view: str) -> Callable[[str], str]:
 
     def preview(text: str) -> str:
         try:
-            return sanitizing.preview(text)
+            return sanitizer.preview(text)
         except PastLimit:
             return "so it is shown as plain text"
 
     def draw(text: str) -> str:
         asked = None if view == "auto" else View(view)
-        return parts.draw(TextPart(text), Setting(entry_id=1, index=0), asked)
+        return parts.draw(TextPart(text), PartContext(entry_id=1, index=0), asked)
 
     return {"stream": stream, "preview": preview}.get(view, draw)
 

@@ -4,8 +4,8 @@ from typing import Any
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.urls import path
 
-from console.conversation.consumer import TimelineSocket
-from console.pulse import PulseSocket
+from console.conversations.timeline_socket import TimelineSocket
+from console.inbox.counts_socket import CountsSocket
 
 
 class NoSuchSocket(AsyncWebsocketConsumer):
@@ -16,7 +16,7 @@ class NoSuchSocket(AsyncWebsocketConsumer):
 _SOCKETS: dict[str, Callable[..., Any]] = {
     "ws/conversations/<uuid:conversation_id>": TimelineSocket.as_asgi(),
     "ws/tasks/<uuid:task_id>": TimelineSocket.as_asgi(),
-    "ws/pulse": PulseSocket.as_asgi(),
+    "ws/pulse": CountsSocket.as_asgi(),
     "<path:rest>": NoSuchSocket.as_asgi(),
     "": NoSuchSocket.as_asgi(),
 }

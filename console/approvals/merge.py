@@ -9,7 +9,7 @@ from django.forms import BoundField
 from django.http import QueryDict
 from django.utils.text import normalize_newlines
 
-from console.approvals import editing, reading
+from console.approvals import diff, forms
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import Proposal, SendMessage
 from taskbay.protocol.exactjson import Json, Malformed
@@ -24,9 +24,9 @@ class Draft:
 
     answers: Answers
     # For each field that both the person and someone else changed, what the latest revision has.
-    contested: dict[str, reading.Row]
+    contested: dict[str, diff.Row]
 
-    def __iter__(self) -> Iterator[tuple[BoundField, reading.Row | None]]:
+    def __iter__(self) -> Iterator[tuple[BoundField, diff.Row | None]]:
         return ((field, self.contested.get(field.name)) for field in self.answers)
 
     @property
@@ -35,15 +35,15 @@ class Draft:
 
 
 def blank(latest: Proposal) -> Draft:
-    return Draft(editing.editor(latest), {})
+    return Draft(forms.editor(latest), {})
 
 
 def merged(base: Proposal, latest: Proposal, posted: QueryDict) -> Draft:
     """`posted` was entered over `base`. A field stays contested until it agrees with `latest`."""
     entered: dict[str, Any] = {}
     contested = {}
-    fields = editing.editor(base, posted), editing.editor(latest)
-    rows = reading.rows_of(base), reading.rows_of(latest)
+    fields = forms.editor(base, posted), forms.editor(latest)
+    rows = diff.rows_of(base), diff.rows_of(latest)
     for mine, theirs, was, now in zip(*fields, *rows, strict=True):
         value = mine.value() if _differs(mine.value(), mine) else theirs.initial
         if was != now and _differs(value, theirs):
@@ -51,7 +51,7 @@ def merged(base: Proposal, latest: Proposal, posted: QueryDict) -> Draft:
         entered[mine.name] = value
         if _differs(value, theirs) and (was != now or mine.name in posted.getlist("contested")):
             contested[mine.name] = now
-    return Draft(editing.editor(latest, entered), contested)
+    return Draft(forms.editor(latest, entered), contested)
 
 
 def _differs(value: Any, field: BoundField) -> bool:
@@ -64,9 +64,9 @@ def _differs(value: Any, field: BoundField) -> bool:
 def _combined(base: Proposal, latest: Proposal, name: str, mine: Any) -> Any:
     """The value of a field that both changed. Only a message's data has parts to combine."""
     match base, latest, name:
-        case SendMessage(data=was), SendMessage(data=theirs), editing.DATA_FIELD:
+        case SendMessage(data=was), SendMessage(data=theirs), forms.DATA_FIELD:
             with suppress(Malformed):
-                return editing.write_data(_merged_json(was, editing.read_data(mine), theirs))
+                return forms.write_data(_merged_json(was, forms.read_data(mine), theirs))
     return mine
 
 

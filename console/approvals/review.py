@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from console.approvals import reading
+from console.approvals import diff
 from taskbay.accounts.models import User
 from taskbay.approvals.decisions import denial_reason
 from taskbay.approvals.models import Approval, Decision, Outcome, Policy, entrusted, signers
@@ -16,7 +16,7 @@ from taskbay.tasks.models import Command, Conversation
 @dataclass(frozen=True, slots=True)
 class Step:
     decision: Decision
-    differences: list[reading.Difference]
+    differences: list[diff.Difference]
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,16 @@ class Review:
         return self.actions[self.approval.revision]
 
     @cached_property
-    def rows(self) -> list[reading.Row]:
-        return reading.rows_of(self.action)
+    def rows(self) -> list[diff.Row]:
+        return diff.rows_of(self.action)
 
     @property
     def hides_characters(self) -> bool:
-        return reading.hides_characters(self.rows)
+        return diff.hides_characters(self.rows)
 
     @property
     def exact(self) -> str:
-        return reading.as_json(self.approval.latest.action)
+        return diff.as_json(self.approval.latest.action)
 
     @cached_property
     def policy(self) -> Policy:
@@ -108,8 +108,8 @@ class Review:
             state += [self.is_undecidable, *map(str, self.signers)]
         return exactjson.digest([*state, approval.decisions.count(), delivery])[:16]
 
-    def _changed_by(self, decision: Decision) -> list[reading.Difference]:
+    def _changed_by(self, decision: Decision) -> list[diff.Difference]:
         if decision.outcome != Outcome.EDIT:
             return []
         number = decision.revision
-        return reading.differences(self.actions[number - 1], self.actions[number])
+        return diff.differences(self.actions[number - 1], self.actions[number])

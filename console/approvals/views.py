@@ -1,26 +1,18 @@
 import uuid
 from uuid import UUID
 
-from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
-from console.approvals import editing
+from console.approvals import forms
 from console.approvals.merge import Draft, blank, merged
 from console.approvals.review import Review
-from console.guards import SignedInRequest, signed_in
-from console.refusals import action
+from console.common.guards import SignedInRequest, action, signed_in
 from taskbay.approvals import decisions
 from taskbay.approvals.models import Approval, Outcome
 from taskbay.db.reads import snapshot
 from taskbay.errors import Forbidden, Invalid, Refusal
-
-
-class Choice(forms.Form):
-    outcome = forms.TypedChoiceField(choices=Outcome.choices, coerce=Outcome)
-    revision = forms.IntegerField()
-    key = forms.CharField(required=False)
 
 
 @signed_in
@@ -71,7 +63,7 @@ def _review(request: SignedInRequest, pk: UUID) -> Review:
 def _verdict(request: SignedInRequest, review: Review) -> decisions.Verdict:
     if review.bar:
         raise Forbidden(review.bar)
-    choice = Choice(request.POST)
+    choice = forms.Choice(request.POST)
     if not choice.is_valid():
         raise Invalid("Choose whether to approve, edit or reject.")
     outcome, revision = choice.cleaned_data["outcome"], choice.cleaned_data["revision"]
@@ -80,7 +72,7 @@ def _verdict(request: SignedInRequest, review: Review) -> decisions.Verdict:
         raise Invalid("Give a reason for rejecting this.")
     edit = None
     if outcome == Outcome.EDIT:
-        edit = editing.edit_of(review.action, _draft(request, review).answers)
+        edit = forms.edit_of(review.action, _draft(request, review).answers)
         if edit is None:
             raise Invalid("Nothing was decided. Correct the fields that are marked below.")
         # An editor that has not caught up has not shown what this edit would replace.

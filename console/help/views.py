@@ -2,7 +2,7 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from console.guards import SignedInRequest, signed_in
+from console.common.guards import SignedInRequest, signed_in
 from console.help import manual
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from console.rendering import files, texts
-from console.rendering.choosing import View
-from console.rendering.setting import Setting
+from console.rendering import files, parts
+from console.rendering.parts import PartContext
+from console.rendering.view_selection import View
 from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart, UrlPart
 
 _NAMES = {"csv": "CSV", "pdf": "PDF pages", "file": "A download card"}
@@ -17,12 +17,12 @@ class Explanation:
     detected: str = ""
 
 
-def explain(part: Part, setting: Setting) -> Explanation:
+def explain(part: Part, setting: PartContext) -> Explanation:
     match part:
         case TextPart() | DataPart() | UnknownPart():
-            source = texts.source_of(part)
-            choice = texts.choice_of(part, source, setting.from_user)
-            body = texts.body_of(source, choice, choice.view, setting)
+            source = parts.source_of(part)
+            choice = parts.choice_of(part, source, setting.from_user)
+            body = parts.body_of(source, choice, choice.view, setting)
             detected = "HTML" if choice.detected is View.HTML else choice.detected.label
             reason = f"{body.limit}." if body.limit else choice.reason
             return Explanation(body.view.label, reason, "" if choice.limit else detected)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from artifacts import store
 from artifacts.models import PDF, Document
 from console.rendering import tables
-from console.rendering.choosing import View, declared_view
 from console.rendering.limits import MAX_BYTES
+from console.rendering.view_selection import View, declared_view
 from taskbay.protocol.parts import FilePart
 
 _PLAYERS = {

@@ -13,7 +13,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 
-from console.rendering.addresses import addresses_plugin
+from console.rendering.autolinks import addresses_plugin
 from console.rendering.limits import PastLimit, check_size, too_deep
 from taskbay.protocol.text import printable
 

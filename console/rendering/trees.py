@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from console.rendering import folding
-from console.rendering.limits import MAX_DEPTH, PAGE_SIZE, too_deep
+from console.rendering.limits import MAX_DEPTH, PAGE_SIZE, SHORT, fold_label, too_deep
 from taskbay.protocol.text import printable
 
 # What comes after this many values is still in the page, as lines of JSON text.
@@ -104,7 +103,7 @@ def _entries(value: Any) -> Iterator[tuple[int | str, Any]]:
 
 def _leaf(key: str | None, value: Any) -> Row:
     if type(value) is str:
-        return Row("leaf", key, "string", printable(value), folding.label_of(value, folding.SHORT))
+        return Row("leaf", key, "string", printable(value), fold_label(value, SHORT))
     return Row("leaf", key, "number" if isinstance(value, _Number) else "word", _source(value))
 
 

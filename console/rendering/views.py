@@ -7,13 +7,13 @@ from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 
-from console.guards import SignedInRequest, signed_in
-from console.originals import originals
-from console.rendering import files, parts, sanitizing, texts
-from console.rendering.choosing import View
+from console.common.guards import SignedInRequest, signed_in
+from console.rendering import files, parts, sanitizer
 from console.rendering.details import explain
 from console.rendering.limits import PastLimit
-from console.rendering.setting import Setting
+from console.rendering.originals import originals
+from console.rendering.parts import PartContext
+from console.rendering.view_selection import View
 from taskbay.db.reads import snapshot
 from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart
 from taskbay.tasks.models import Entry, Event, Place
@@ -45,14 +45,16 @@ def details(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
     causes = events.filter(conversation=entry.conversation_id, digest=entry.cause)
     original = next(iter(originals(causes.order_by("pk"), 1)), None)
     context = {"part": part, "explanation": explain(part, setting), "original": original}
-    return HttpResponse(render_to_string("console/parts/details.html", context))
+    return HttpResponse(render_to_string("console/rendering/details.html", context))
 
 
 @signed_in
 @require_safe
 def preview_dialog(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
     _, _, setting = _find(request, pk, index)
-    return HttpResponse(render_to_string("console/parts/preview_dialog.html", {"setting": setting}))
+    return HttpResponse(
+        render_to_string("console/rendering/preview_dialog.html", {"setting": setting})
+    )
 
 
 @signed_in
@@ -63,11 +65,13 @@ def preview(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
     source = _source(_find(request, pk, index)[1])
     context: dict[str, object]
     try:
-        context = {"html": sanitizing.preview(source)}
+        context = {"html": sanitizer.preview(source)}
     except PastLimit as limit:
         context = {"limit": limit, "source": source}
     headers = {"Content-Security-Policy": PREVIEW_POLICY, "Referrer-Policy": "no-referrer"}
-    return HttpResponse(render_to_string("console/parts/preview.html", context), headers=headers)
+    return HttpResponse(
+        render_to_string("console/rendering/preview.html", context), headers=headers
+    )
 
 
 @signed_in
@@ -92,14 +96,14 @@ def pages(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
         raise Http404
     if document.due_at:
         return HttpResponse(status=204)
-    return render(request, "console/parts/pages.html", {"document": document})
+    return render(request, "console/rendering/pages.html", {"document": document})
 
 
-def _find(request: SignedInRequest, pk: int, index: int) -> tuple[Entry, Part, Setting]:
+def _find(request: SignedInRequest, pk: int, index: int) -> tuple[Entry, Part, PartContext]:
     entry = get_object_or_404(Entry.objects.readable_by(request.user), pk=pk)
     if index >= len(entry.content):
         raise Http404
-    setting = Setting(
+    setting = PartContext(
         entry_id=pk,
         index=index,
         from_user=entry.is_from_user,
@@ -113,4 +117,4 @@ def _find(request: SignedInRequest, pk: int, index: int) -> tuple[Entry, Part, S
 def _source(part: Part) -> str:
     if not isinstance(part, TextPart | DataPart | UnknownPart):
         raise Http404
-    return texts.source_of(part)
+    return parts.source_of(part)

@@ -8,7 +8,7 @@ from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from console.rendering.addresses import addresses_plugin
+from console.rendering.autolinks import addresses_plugin
 
 
 def _nothing(*_: Any) -> str:

@@ -4,8 +4,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from a2ui.actions import Press
 from a2ui.fields import Unacceptable
-from console.guards import SignedInRequest
-from console.refusals import action
+from console.common.guards import SignedInRequest, action
 from taskbay.tasks.models import Conversation, Surface
 from taskbay.tasks.surfaces import choose_for_question, press_button
 

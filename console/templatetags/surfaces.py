@@ -2,10 +2,9 @@
 
 from django import template
 
-from console.conversation.viewing import Viewing
-from console.conversation.window import Item
+from console.conversations.timeline import Item, Scope
 from console.surfaces import markdown
-from console.surfaces.drawing import Drawn, draw
+from console.surfaces.renderer import Drawn, draw
 
 register = template.Library()
 register.filter("simple_markdown", markdown.to_html)
@@ -18,5 +17,5 @@ def paired_with(first: list[object], second: list[object]) -> list[tuple[object,
 
 
 @register.simple_tag
-def draw_surface(item: Item, viewing: Viewing) -> Drawn:
+def draw_surface(item: Item, viewing: Scope) -> Drawn:
     return draw(item.entry, viewing.agent, may_operate=viewing.may_operate, sent=item.sent)

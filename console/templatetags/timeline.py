@@ -1,20 +1,54 @@
-"""Tags for a timeline's entries. Each needs `viewing` in its context."""
+"""Tags for a timeline's entries. `parts` needs `viewing` in its context."""
+
+from dataclasses import dataclass
 
 from django import template
 from django.template import Context
 from django.utils.safestring import SafeString
 
-from console.conversation import shapes
-from console.rendering.parts import draw
-from console.rendering.setting import Setting
-from console.structured.asking import asking_in
+from console.agent_forms.prompts import prompts_in
+from console.rendering.parts import PartContext, draw
+from taskbay.protocol import adk
+from taskbay.protocol.parts import text_of
+from taskbay.protocol.text import one_line
 from taskbay.tasks.commands import questions
-from taskbay.tasks.models import Command, Entry, Place
+from taskbay.tasks.models import Command, Entry, Kind, Place
 
 register = template.Library()
-register.filter(shapes.template_of)
-register.filter(shapes.step_of)
 register.filter("open_question_id", questions.open_id)
+
+
+@register.filter
+def template_of(entry: Entry) -> str:
+    if entry.place == Place.STEP:
+        shape = "step"
+    elif entry.place == Place.QUESTION:
+        shape = "question"
+    elif entry.kind == Kind.MESSAGE and entry.is_from_user:
+        shape = "sent"
+    else:
+        shape = entry.kind
+    return f"console/conversations/entries/{shape}.html"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    icon: str
+    label: str
+    summary: str
+
+
+@register.filter
+def step_of(entry: Entry) -> Step:
+    first = entry.content[0]
+    tool = one_line(adk.tool_name(first), 80) or "a tool"
+    if adk.is_reasoning(first):
+        return Step("brain", "Reasoning", "Reasoning")
+    if adk.is_tool_call(first):
+        return Step("wrench", f"Called {tool}", f"Calling {tool}")
+    if adk.is_tool_result(first):
+        return Step("corner-down-right", f"Result of {tool}", f"Called {tool}")
+    return Step("dot", "", one_line(text_of(entry.content, " "), 100))
 
 
 @register.filter
@@ -27,22 +61,22 @@ def obstacle_to_repeating(command: Command) -> str:
 @register.simple_tag(takes_context=True)
 def parts(context: Context, entry: Entry) -> list[SafeString]:
     """Each part of an entry, drawn, and then any form or approval that it asks for."""
-    asking = asking_in(entry, context["viewing"])
+    prompts = prompts_in(entry, context["viewing"])
     last = len(entry.content) - 1
     drawn = [
         draw(
             part,
-            Setting(
+            PartContext(
                 entry_id=entry.pk,
                 index=index,
                 from_user=entry.is_from_user,
                 in_step=entry.place == Place.STEP,
                 streaming=entry.streaming and index == last,
                 on_task_page=context["viewing"].task is not None,
-                note=asking.notes.get(id(part), ""),
+                note=prompts.notes.get(id(part), ""),
             ),
         )
         for index, part in entry.shown_parts
-        if id(part) not in asking.replaced
+        if id(part) not in prompts.replaced
     ]
-    return drawn + asking.controls
+    return drawn + prompts.controls

@@ -1,4 +1,4 @@
-"""The design system's tags. Their markup is in templates/console/ui/."""
+"""The design system's tags. Their markup is in templates/console/common/ui/."""
 
 import functools
 from collections.abc import Container
@@ -10,7 +10,7 @@ from django.forms import BoundField
 from django.utils import timezone
 from lucide.templatetags.lucide import lucide
 
-from console.states import NEEDS_APPROVAL, look_of
+from console.common.badges import NEEDS_APPROVAL, look_of
 from taskbay.protocol import text
 
 register = template.Library()
@@ -26,27 +26,27 @@ def icon(name: str, size: int = 16) -> str:
     return lucide(name, size=size, aria_hidden="true", **{"class": "icon"})
 
 
-@register.inclusion_tag("console/ui/state.html")
+@register.inclusion_tag("console/common/ui/state.html")
 def state(value: str) -> dict[str, object]:
     return {"state": value, "look": look_of(value)}
 
 
-@register.inclusion_tag("console/ui/state.html")
+@register.inclusion_tag("console/common/ui/state.html")
 def state_of(pk: UUID, value: str, awaiting_approval: Container[UUID]) -> dict[str, object]:
     return state(value) | ({"look": NEEDS_APPROVAL} if pk in awaiting_approval else {})
 
 
-@register.inclusion_tag("console/ui/time.html")
+@register.inclusion_tag("console/common/ui/time.html")
 def time(moment: datetime) -> dict[str, object]:
     return {"moment": moment.astimezone(UTC), "ago": ago(moment)}
 
 
-@register.inclusion_tag("console/ui/field.html")
+@register.inclusion_tag("console/common/ui/field.html")
 def field(bound: BoundField) -> dict[str, object]:
     return {"field": bound}
 
 
-@register.inclusion_tag("console/ui/notice.html")
+@register.inclusion_tag("console/common/ui/notice.html")
 def notice(message: object, tone: str = "info") -> dict[str, object]:
     tone = "danger" if tone == "error" else tone
     return {"message": message, "tone": tone, "symbol": _TONE_ICONS.get(tone, "info")}

@@ -1,4 +1,4 @@
-// The keys that templates/console/palette/shortcuts.html lists.
+// The keys that templates/console/common/shortcuts.html lists.
 import { openPalette } from "./palette.js";
 
 const list = document.getElementById("shortcuts");

@@ -98,6 +98,7 @@ TEMPLATES: list[dict[str, Any]] = [
                 "django.contrib.messages.context_processors.messages",
                 "console.context.frame",
             ],
+            "libraries": {"asking": "console.templatetags.prompts"},  # Its released name.
         },
     }
 ]

@@ -49,4 +49,4 @@ def provider_failed(request: HttpRequest, error: Exception) -> HttpResponse:
 
 
 def turn_away(request: HttpRequest, reason: str, status: int = 403) -> HttpResponse:
-    return render(request, "console/sso_failed.html", {"reason": reason}, status=status)
+    return render(request, "console/accounts/sso_failed.html", {"reason": reason}, status=status)

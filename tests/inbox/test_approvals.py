@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from console import inbox
-from console.trail import trail_of
+from console.audit.task_audit import trail_of
+from console.inbox import rows as inbox
 from taskbay.accounts.models import Team, User
 from taskbay.agents.access import give_grant
 from taskbay.approvals.decisions import Verdict, decide

@@ -11,8 +11,8 @@ from taskbay.__main__ import main
 FALLBACKS = (
     "taskbay.web.streams.RECHECK_SECONDS",  # First, before any module has imported it by name.
     "taskbay.tasks.relay.loop.SWEEP_SECONDS",
-    "console.conversation.feed.RECHECK_SECONDS",
-    "console.pulse.RECHECK_SECONDS",
+    "console.conversations.timeline_socket.RECHECK_SECONDS",
+    "console.inbox.counts_socket.RECHECK_SECONDS",
 )
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "taskbay.settings"

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from taskbay.demo import media
-from tests.console.rendering.drawing import file
+from tests.console.rendering.fragments import file
 from tests.support.browser import sign_in
 from tests.tasks.events import artifact, call, status, thought
 

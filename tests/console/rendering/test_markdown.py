@@ -2,7 +2,7 @@ import pytest
 
 from console.rendering.markdown import to_html
 from console.surfaces import markdown as surfaces
-from tests.console.rendering.drawing import drawn, rows, soup, texts
+from tests.console.rendering.fragments import drawn, rows, soup, texts
 
 
 def prose(text):

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from console.rendering.choosing import View
 from console.rendering.limits import MAX_BYTES, MAX_HTML_BYTES
 from console.rendering.trees import MAX_ROWS
+from console.rendering.view_selection import View
 from taskbay.protocol.parts import DataPart, UrlPart
-from tests.console.rendering.drawing import drawn, rows, texts
+from tests.console.rendering.fragments import drawn, rows, texts
 
 
 def test_ordinary_text_has_its_type_and_no_control():

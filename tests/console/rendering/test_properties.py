@@ -4,10 +4,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from console.rendering import sanitizing
-from console.rendering.choosing import View, choose
+from console.rendering import sanitizer
+from console.rendering.view_selection import View, choose
 from taskbay.protocol.parts import BrokenPart, DataPart, TextPart, UnknownPart, UrlPart
-from tests.console.rendering.drawing import drawn, soup
+from tests.console.rendering.fragments import drawn, soup
 
 WORDS = """
     abbr b blockquote br caption cite code col colgroup dd del div dl dt em figcaption figure h2 h3
@@ -78,7 +78,7 @@ def test_any_other_part(value, words, name):
 
 @given(text)
 def test_the_preview(content):
-    page = soup(sanitizing.preview(content))
+    page = soup(sanitizer.preview(content))
     for element in page(True):
         assert element.name in [*WORDS.split(), "style"]
         assert set(element.attrs) <= {"class", "id", "style"}

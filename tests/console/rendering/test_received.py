@@ -6,7 +6,7 @@ from artifacts import store
 from taskbay.demo import media
 from taskbay.tasks.models import Task
 from tests.console.pages import main_of
-from tests.console.rendering.drawing import file, rows, texts
+from tests.console.rendering.fragments import file, rows, texts
 from tests.tasks.events import artifact, report, status
 
 

@@ -5,7 +5,7 @@ from artifacts.models import Document
 from taskbay.agents.access import give_grant
 from taskbay.demo import media
 from taskbay.tasks.models import Entry
-from tests.console.rendering.drawing import file, soup, texts
+from tests.console.rendering.fragments import file, soup, texts
 
 
 def url_of(part):

@@ -18,7 +18,7 @@ from a2ui.tree import answers as tree_answers
 from a2ui.tree import layout as tree_layout
 from a2ui.tree import state as tree_state
 from a2ui.tree.schemas import SCHEMAS
-from console.surfaces.drawing import draw
+from console.surfaces.renderer import draw
 from taskbay.agents.models import Agent
 from taskbay.tasks.models import Entry, Surface
 from tests.a2ui.messages import at, c, call, components, data, patch

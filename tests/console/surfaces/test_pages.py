@@ -7,8 +7,8 @@ from django.test import Client
 
 from a2ui.nodes import MASK
 from a2ui.surface.state import CAPABILITIES
-from console.conversation.frames import Audience, Framer
-from console.conversation.viewing import Viewing
+from console.conversations.frames import Audience, Framer
+from console.conversations.timeline import Scope
 from taskbay.agents.access import give_grant
 from taskbay.protocol.parts import TextPart
 from taskbay.tasks.changes import changing
@@ -311,9 +311,9 @@ def test_a_frame_carries_only_the_node_that_a_patch_changed(agent):
 
     def frame(*events):
         audience = Audience(Conversation.objects.get().version, may_operate=True, joining=False)
-        framer.frames(Viewing(Conversation.objects.get()), [audience])
+        framer.frames(Scope(Conversation.objects.get()), [audience])
         report(agent, *events)
-        return framer.frames(Viewing(Conversation.objects.get()), [audience])[audience]
+        return framer.frames(Scope(Conversation.objects.get()), [audience])[audience]
 
     def saying(words):
         return status("working", part(patch("children[0].content", words)))

@@ -1,0 +1,92 @@
+"""Answering with a form. One with errors comes back as it was filled in."""
+
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+
+from console.agent_forms import results
+from console.agent_forms.sheets import Sheet
+from console.common.guards import SignedInRequest, action
+from console.conversations.actions import sent
+from taskbay.agents.access import may_operate, operable_skills
+from taskbay.agents.models import Agent
+from taskbay.errors import Conflict, Forbidden
+from taskbay.protocol.exactjson import Malformed
+from taskbay.protocol.parts import Part
+from taskbay.tasks.commands import questions
+from taskbay.tasks.commands.submit import Submission, submit
+from taskbay.tasks.forms import open_form, part_of, start_form
+from taskbay.tasks.models import Entry, Task
+
+
+@action
+def answer(request: SignedInRequest, pk: int) -> HttpResponse:
+    question, task = _open_question(request, pk)
+    if not (form := open_form(task)):
+        raise Conflict("This question has no form.")
+    sheet = Sheet.asked_in(question, "answer_form", form, request.POST)
+    if not sheet.answers.is_valid():
+        return HttpResponse(sheet.draw())
+    return _reply(request, task, (part_of(sheet.answers.values),))
+
+
+@action
+def supply(request: SignedInRequest, pk: int) -> HttpResponse:
+    question, task = _open_question(request, pk)
+    if not (calls := results.awaited_calls(question)):
+        raise Conflict("This question waits for no tool's result.")
+    sheet = Sheet.asked_in(question, "supply_results", results.form_for(calls), request.POST)
+    parts = results.parts_of(calls, sheet.answers) if sheet.answers.is_valid() else ()
+    if sheet.answers.errors:
+        return HttpResponse(sheet.draw())
+    return _reply(request, task, parts)
+
+
+@action
+def start(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent.objects.readable_by(request.user), pk=pk)
+    if not operable_skills(request.user, agent):
+        raise Forbidden(f"You may read {agent}, but not operate it.")
+    try:
+        form = start_form(agent)
+    except Malformed:
+        form = None
+    if not form:
+        raise Conflict(f"{agent} no longer offers this form.")
+    key = request.POST.get("key", "")
+    sheet = Sheet.starting(agent, form, key, request.POST)
+    if request.POST.get("edition") != sheet.hidden["edition"]:
+        raise Conflict(f"{agent} has changed this form. Reload the page to see the new one.")
+    if not sheet.answers.is_valid():
+        return HttpResponse(sheet.draw())
+    submission = Submission(
+        agent=agent,
+        parts=(part_of(sheet.answers.values),),
+        key=key,
+        skill_id=request.POST.get("skill", ""),
+        structured=True,
+    )
+    return sent(request, submit(request.user, submission), None)
+
+
+def _open_question(request: SignedInRequest, pk: int) -> tuple[Entry, Task]:
+    entries = Entry.objects.readable_by(request.user).select_related("task__agent")
+    question = get_object_or_404(entries, pk=pk)
+    task = question.task
+    if task and not may_operate(request.user, task.agent, task.skill_id):
+        raise Forbidden(f"You may read {task.agent}, but not operate it.")
+    if not task:
+        raise questions.refusal(questions.UNKNOWN)
+    seen = request.POST.get("question") or questions.id_of(task.pk, question.turn)
+    questions.check_open(task, seen)
+    if task.question_id != question.pk:
+        raise questions.refusal(questions.OVERTAKEN)
+    return question, task
+
+
+def _reply(request: SignedInRequest, task: Task, parts: tuple[Part, ...]) -> HttpResponse:
+    submission = Submission(
+        agent=task.agent, parts=parts, question_id=questions.open_id(task), structured=True
+    )
+    return sent(request, submit(request.user, submission), task.conversation_id)

@@ -1,0 +1,70 @@
+"""What an admin does to a connected agent."""
+
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.debug import sensitive_post_parameters
+
+from console.agents.connect_views import issue_token, webhook_url
+from console.agents.forms import CredentialsForm, GrantForm
+from console.common.guards import SignedInRequest, admin_only, post_only
+from taskbay.agents import registry
+from taskbay.agents.access import give_grant, revoke_grant
+from taskbay.agents.models import Agent, Grant
+from taskbay.approvals.models import Policy
+
+
+@admin_only
+@post_only
+def refresh(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent.objects.exclude(card_url=""), pk=agent_id)
+    registry.refresh_card(agent)
+    if not agent.last_error:
+        messages.success(request, "The card is up to date.")
+    return redirect(agent)
+
+
+@sensitive_post_parameters("secret")
+@admin_only
+def settings(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent, pk=agent_id)
+    initial = {"scheme": agent.auth_scheme, "header": agent.auth_header}
+    initial |= agent.oauth_client_json or {}
+    form = CredentialsForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        registry.change_credentials(agent, *form.credentials, by=request.user)
+        messages.success(request, f"Credentials {'saved' if agent.auth_scheme else 'removed'}.")
+        return redirect("agent_settings", agent.pk)
+    context = {"agent": agent, "form": form, "url": webhook_url(request, agent)}
+    return render(request, "console/agents/settings.html", context)
+
+
+@admin_only
+@post_only
+def rotate_token(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    return issue_token(request, get_object_or_404(Agent, pk=agent_id))
+
+
+@admin_only
+def access(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent, pk=agent_id)
+    form = GrantForm(agent, request.POST or None)
+    if form.is_valid():
+        data = form.cleaned_data
+        grant = give_grant(agent, data["holder"], data["level"], data["skill"], by=request.user)
+        messages.success(request, f"{grant}.")
+        return redirect("agent_access", agent.pk)
+    grants = agent.grants.select_related("user", "team").order_by("pk")
+    context = {"agent": agent, "form": form, "grants": grants, "policy": Policy.of(agent.pk)}
+    return render(request, "console/agents/access.html", context)
+
+
+@admin_only
+@post_only
+def revoke(request: SignedInRequest, grant_id: int) -> HttpResponse:
+    grant = get_object_or_404(Grant, pk=grant_id)
+    revoke_grant(grant, by=request.user)
+    messages.success(request, f"The grant to {grant.user or grant.team} is revoked.")
+    return redirect("agent_access", grant.agent_id)

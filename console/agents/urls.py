@@ -1,0 +1,15 @@
+from django.urls import path
+
+from console.agents import admin_views, connect_views, views
+
+urlpatterns = [
+    path("agents", views.agents, name="agents"),
+    path("agents/connect", connect_views.connect, name="connect_agent"),
+    path("agents/register", connect_views.register, name="register_agent"),
+    path("agents/<uuid:agent_id>", views.agent, name="agent"),
+    path("agents/<uuid:agent_id>/refresh", admin_views.refresh, name="refresh_agent"),
+    path("agents/<uuid:agent_id>/settings", admin_views.settings, name="agent_settings"),
+    path("agents/<uuid:agent_id>/token", admin_views.rotate_token, name="rotate_agent_token"),
+    path("agents/<uuid:agent_id>/access", admin_views.access, name="agent_access"),
+    path("grants/<int:grant_id>/revoke", admin_views.revoke, name="revoke_grant"),
+]

@@ -1,0 +1,1 @@
+"""The audit log, and a task's own part of it."""

@@ -1,0 +1,1 @@
+"""What every feature shares: guards, sockets, pagination and badges."""

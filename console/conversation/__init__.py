@@ -1,1 +1,0 @@
-"""The conversation page and its live updates."""

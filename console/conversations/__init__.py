@@ -1,0 +1,1 @@
+"""Conversations and tasks: their lists, their timelines and the composer."""

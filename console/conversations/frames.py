@@ -1,0 +1,146 @@
+"""What has changed in a timeline, as the HTML that static/js/live.js applies."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from django.template.loader import render_to_string
+
+from console.conversations import timeline
+from console.conversations.timeline import Item, Scope, Window
+from console.rendering.stream import Growth, Stream
+from console.surfaces.renderer import Sent
+from taskbay.protocol.parts import Part, TextPart, continues, from_stored, text_of
+from taskbay.tasks.models import Chunk, Entry, Kind, Place
+
+# Past this many changed entries, the timeline is sent anew, as far back as it is being read.
+MOST_CHANGES = 100
+_UNSEEN = (Place.HIDDEN, Place.DRAWN)
+
+
+class Audience(NamedTuple):
+    """Viewers who get the same frame. One that has just joined has not had the last."""
+
+    version: int
+    may_operate: bool
+    joining: bool
+
+
+@dataclass(slots=True)
+class _Tail:
+    """The end of an entry's streaming text, as the viewers have it."""
+
+    version: int
+    part: TextPart
+    stream: Stream
+
+
+@dataclass(frozen=True, slots=True)
+class _Grown:
+    entry: Entry
+    since: int
+    growth: Growth
+
+
+class Framer:
+    """Makes one timeline's frames. Call it inside `snapshot()`."""
+
+    def __init__(self) -> None:
+        self._version = 0
+        self._tails: dict[int, _Tail] = {}
+        self._statuses: Mapping[bool, str] = {}
+        self._surfaces: dict[int, Sent] = {}
+
+    def frames(
+        self, viewing: Scope, audiences: Collection[Audience], oldest: int | None = None
+    ) -> dict[Audience, str]:
+        """A frame for each audience that has something to be told."""
+        variants = {
+            each.may_operate: replace(viewing, may_operate=each.may_operate) for each in audiences
+        }
+        statuses = {
+            may_operate: render_to_string("console/conversations/around.html", {"viewing": variant})
+            for may_operate, variant in variants.items()
+        }
+        versions = {audience.version for audience in audiences}
+        if self._version not in versions:
+            self._forget()
+        changes = {version: self._changes(viewing, version, oldest) for version in versions}
+
+        frames: dict[Audience, str] = {}
+        for audience in audiences:
+            context = changes[audience.version]
+            status = statuses[audience.may_operate]
+            if audience.joining or status != self._statuses.get(audience.may_operate):
+                context = context | {"status": status}
+            if context:
+                context = context | {"viewing": variants[audience.may_operate]}
+                frames[audience] = render_to_string("console/conversations/frame.html", context)
+        self._surfaces = {pk: sent.next() for pk, sent in self._surfaces.items()}
+        self._version, self._statuses = viewing.conversation.version, statuses
+        return frames
+
+    def _forget(self) -> None:
+        self._tails.clear()
+        self._surfaces.clear()
+
+    def _changes(self, viewing: Scope, version: int, oldest: int | None) -> dict[str, object]:
+        if version == viewing.conversation.version:
+            return {}
+        since = viewing.entries.filter(version__gt=version).order_by()
+        # A patch's own message is never on the page, so a burst of them is one change.
+        since = since.exclude(place=Place.DRAWN, kind=Kind.MESSAGE)
+        changed = list(since.defer("parts")[: MOST_CHANGES + 1])
+        is_next = version == self._version
+        if len(changed) > MOST_CHANGES or version > viewing.conversation.version:
+            if is_next:
+                self._forget()
+            return {"window": timeline.back_to(viewing, oldest)}
+
+        grown = self._grow(changed, version) if is_next else []
+        whole = {entry.pk for entry in changed if entry.place not in _UNSEEN}
+        whole -= {each.entry.pk for each in grown}
+        redrawn = list(timeline.drawable(Entry.objects.filter(pk__in=whole)))
+        if is_next:
+            self._start_tails(redrawn)
+        return {
+            "removed": [entry for entry in changed if entry.place in _UNSEEN],
+            "placed": [self._item(entry, is_next=is_next) for entry in redrawn],
+            "grown": grown,
+        }
+
+    def _grow(self, changed: list[Entry], version: int) -> list[_Grown]:
+        """The entries to which only more of the same text was appended."""
+        tails = {entry: tail for entry in changed if (tail := self._tails.pop(entry.pk, None))}
+        tails = {
+            entry: tail
+            for entry, tail in tails.items()
+            if entry.streaming and entry.redrawn <= tail.version
+        }
+        appended = defaultdict[int, list[Part]](list)
+        for chunk in Chunk.objects.filter(entry__in=tails, version__gt=version):
+            appended[chunk.entry_id] += map(from_stored, chunk.parts)
+        grown = []
+        for entry, tail in tails.items():
+            if all(continues(tail.part, part) for part in appended[entry.pk]):
+                growth = tail.stream.add(text_of(appended[entry.pk]))
+                grown.append(_Grown(entry, tail.version, growth))
+                self._tails[entry.pk] = replace(tail, version=entry.version)
+        return grown
+
+    def _start_tails(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            last = entry.content[-1] if entry.streaming and entry.content else None
+            if isinstance(last, TextPart):
+                stream = Stream(last)
+                stream.add(last.text)
+                self._tails[entry.pk] = _Tail(entry.version, replace(last, text=""), stream)
+
+    def _item(self, entry: Entry, *, is_next: bool) -> Item:
+        if entry.kind == Kind.ACTIVITY:
+            # It comes with its latest step alone. Those that changed are placed one by one.
+            return Item(entry, Window(timeline.steps(entry, count=1).items))
+        if entry.kind == Kind.SURFACE and is_next:
+            return Item(entry, sent=self._surfaces.setdefault(entry.pk, Sent()))
+        return Item(entry)

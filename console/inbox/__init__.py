@@ -1,0 +1,1 @@
+"""What waits on a person, and the counts on every page."""

@@ -1,0 +1,140 @@
+"""Keeps the frame of every open page current: its counts, and the one list that it may watch.
+
+A browser hears only its own counts and a stamp of what it shows, and only when those change. So
+it learns nothing of work that it cannot read, not even that something happened.
+"""
+
+import asyncio
+import functools
+import json
+import logging
+import time
+from collections.abc import Collection
+from uuid import UUID
+
+from django.core.exceptions import BadRequest
+
+from console.common.sockets import DISMISSED, SignedInSocket, valid_tickets
+from console.inbox import rows
+from console.notifications import lines
+from taskbay.accounts.models import User
+from taskbay.db.reads import snapshot
+from taskbay.db.threads import Pool
+from taskbay.inbox.items import INBOX_GROUP
+from taskbay.live import listen
+from taskbay.notifications import unread
+
+logger = logging.getLogger(__name__)
+
+COALESCE_SECONDS = 0.2
+# Changes to grants and sessions wake nobody, and a wake-up may be lost.
+RECHECK_SECONDS = 10
+# Under a flood of changes, reading takes at most one part in this many of the time.
+_REST_FACTOR = 10
+
+_reader = Pool("pulse", 1)
+
+
+class CountsSocket(SignedInSocket):
+    """The browser names what it watches, such as `inbox:VIEW:CURSOR`, or sends an empty text."""
+
+    watch = ""
+    told = ""
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        self.watch, self.told = (text_data or "")[:200], ""
+        Reader.join(self)
+
+    def release(self) -> None:
+        Reader.leave(self)
+
+
+class Reader:
+    """One reader for all the sockets of this process."""
+
+    _running: "Reader | None" = None
+
+    def __init__(self) -> None:
+        self._sockets: set[CountsSocket] = set()
+        self._joined: set[CountsSocket] = set()
+        self._tasks = [asyncio.create_task(self._run()), asyncio.create_task(self._greet())]
+        self._arrival = asyncio.Event()
+        self._telling = asyncio.Lock()
+
+    @classmethod
+    def join(cls, socket: CountsSocket) -> None:
+        reader = cls._running = cls._running or cls()
+        reader._sockets.add(socket)
+        reader._joined.add(socket)
+        reader._arrival.set()
+
+    @classmethod
+    def leave(cls, socket: CountsSocket) -> None:
+        if reader := cls._running:
+            reader._sockets.discard(socket)
+            if not reader._sockets:
+                cls._running = None
+                for task in reader._tasks:
+                    task.cancel()
+
+    async def _run(self) -> None:
+        async with listen(INBOX_GROUP) as wakeups:
+            while True:
+                await wakeups.next(RECHECK_SECONDS)
+                began = time.monotonic()
+                await self._tell(list(self._sockets))
+                spent = time.monotonic() - began
+                await asyncio.sleep(min(max(COALESCE_SECONDS, spent * _REST_FACTOR), 5))
+
+    async def _greet(self) -> None:
+        """Every page that loads opens a socket, which is no reason to read for all the others."""
+        while await self._arrival.wait():
+            self._arrival.clear()
+            joined, self._joined = self._joined, set()
+            await self._tell(joined)
+            await asyncio.sleep(COALESCE_SECONDS)
+
+    async def _tell(self, sockets: Collection[CountsSocket]) -> None:
+        try:
+            async with self._telling:
+                messages = await _reader.run(_read, sockets)
+                for socket in self._sockets.intersection(sockets):
+                    if socket not in messages:
+                        await socket.close(DISMISSED)
+                    elif socket.told != messages[socket]:
+                        socket.told = messages[socket]
+                        await socket.send(socket.told)
+        except Exception:
+            logger.exception("The inbox could not be brought up to date.")
+
+
+@snapshot()
+def _read(sockets: Collection[CountsSocket]) -> dict[CountsSocket, str]:
+    """A message for each socket whose session goes on."""
+    active = User.objects.filter(is_active=True)
+    valid = valid_tickets({socket.ticket for socket in sockets}, active)
+    users = active.in_bulk({ticket.user_id for ticket in valid})
+    counts, stamp = functools.cache(_counts), functools.cache(_stamp)
+    return {
+        socket: json.dumps(counts(user) | {"stamp": stamp(user, socket.watch)})
+        for socket in sockets
+        if socket.ticket in valid and (user := users[socket.ticket.user_id])
+    }
+
+
+def _counts(user: User) -> dict[str, object]:
+    return {"inbox": rows.count(user), "unread": unread.count(user)}
+
+
+def _stamp(user: User, watch: str) -> str:
+    try:
+        match watch.split(":"):
+            case ["inbox", view, after]:
+                return rows.listing(user, rows.View(view), after).stamp
+            case ["notifications", after]:
+                return lines.listing(user, after).stamp
+            case ["task", task_id]:
+                return rows.listing_of_task(user, UUID(task_id)).stamp
+    except (ValueError, BadRequest):
+        pass
+    return ""

@@ -1,0 +1,94 @@
+from uuid import UUID
+
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from console.common.guards import SignedInRequest, action, signed_in
+from console.inbox.rows import View, listing, listing_of_task
+from taskbay.accounts.models import User
+from taskbay.agents.access import may_operate
+from taskbay.agents.models import Agent
+from taskbay.db.reads import snapshot
+from taskbay.errors import Invalid
+from taskbay.inbox import assignments
+from taskbay.inbox.models import Subject
+from taskbay.protocol.text import printable
+from taskbay.tasks.models import Command, Task
+
+
+@require_safe
+@signed_in
+@snapshot()
+def inbox(request: SignedInRequest) -> HttpResponse:
+    if (name := request.GET.get("view", "")) not in View.values:
+        raise BadRequest("The inbox has no such view.")
+    context = {
+        "page": listing(request.user, View(name), request.GET.get("after", "")),
+        "view": name,
+        "views": View.choices,
+        "has_agents": Agent.objects.readable_by(request.user).exists,
+    }
+    template = "rows" if "HX-Request" in request.headers else "page"
+    return render(request, f"console/inbox/{template}.html", context)
+
+
+@require_safe
+@signed_in
+def holder(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    if not (page := listing_of_task(request.user, pk)).items:
+        raise Http404
+    return render(request, "console/inbox/holder.html", {"page": page})
+
+
+@require_safe
+@signed_in
+def people(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    subject = _subject(request.user, pk)
+    if not may_operate(request.user, subject.agent, subject.skill_id):
+        raise PermissionDenied
+    context = {
+        "subject": subject,
+        "people": assignments.candidates(subject),
+        "holder": assignments.holder_of(subject),
+    }
+    return render(request, "console/inbox/assign.html", context)
+
+
+@action
+def claim(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    assignments.claim(request.user, _subject(request.user, pk))
+    return _done()
+
+
+@action
+def release(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    assignments.release(request.user, _subject(request.user, pk))
+    return _done()
+
+
+@action
+def assign(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    subject = _subject(request.user, pk)
+    if (username := request.POST.get("username")) is None:
+        raise Invalid("Choose a person.")
+    assignments.assign(request.user, subject, printable(username))
+    return _done()
+
+
+@action
+def dismiss(request: SignedInRequest, pk: UUID) -> HttpResponse:
+    command = get_object_or_404(Command.objects.readable_by(request.user), pk=pk)
+    assignments.dismiss(request.user, command)
+    return _done()
+
+
+def _subject(user: User, pk: UUID) -> Subject:
+    task = Task.objects.readable_by(user).filter(pk=pk).first()
+    return task or get_object_or_404(Command.objects.readable_by(user), pk=pk)
+
+
+def _done() -> HttpResponse:
+    """The page reads its list again at once, with or without its socket."""
+    return HttpResponse(status=204, headers={"HX-Trigger": "taskbay:stale"})

@@ -1,0 +1,1 @@
+"""A person's notifications, preferences and channels."""

@@ -1,0 +1,54 @@
+"""A person's notifications, as their page lists them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from console.common.pagination import Page, page_of
+from taskbay.accounts.models import User
+from taskbay.notifications import headlines
+from taskbay.notifications.models import Notification, Topic
+
+_ICONS: dict[str, str] = {
+    Topic.QUESTION: "message-circle-question-mark",
+    Topic.APPROVAL: "shield-check",
+    Topic.EXPIRY: "clock",
+    Topic.ASSIGNMENT: "user-plus",
+    Topic.FAILURE: "circle-x",
+    Topic.UNANSWERABLE: "triangle-alert",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    id: UUID
+    icon: str
+    headline: str
+    about: str
+    at: datetime
+    is_unread: bool
+
+
+def listing(user: User, after: str = "") -> Page[Line]:
+    related = (f"notice__{name}" for name in ("agent", "conversation", "task", "approval"))
+    notifications = (
+        Notification.objects.readable_by(user)
+        .select_related(*related)
+        .defer("notice__agent__card_json", "notice__task__memory", "notice__approval__summary")
+    )
+    page = page_of(notifications, "created_at", after)
+    return Page([_line(notification) for notification in page.items], page.next)
+
+
+def _line(notification: Notification) -> Line:
+    notice = notification.notice
+    # A conversation's title may come from the work of another skill.
+    around = notice.conversation if notice.conversation.skill_id == notice.skill_id else ""
+    return Line(
+        notification.pk,
+        _ICONS[notice.topic],
+        headlines.headline(notice),
+        str(notice.approval or notice.task or around),
+        notification.created_at,
+        not notification.read_at,
+    )

@@ -1,0 +1,1 @@
+"""The search page and the command palette."""

@@ -1,0 +1,36 @@
+from django.core.exceptions import BadRequest
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from console.common.badges import awaiting_approval
+from console.common.guards import SignedInRequest, signed_in
+from console.search.palette import choices
+from taskbay.db.reads import snapshot
+from taskbay.protocol.text import one_line
+from taskbay.search.queries import NEWEST, find
+
+_LONGEST_QUERY = 500
+
+
+@require_safe
+@signed_in
+@snapshot()
+def search(request: SignedInRequest) -> HttpResponse:
+    query = one_line(request.GET.get("q", ""), _LONGEST_QUERY)
+    try:
+        before = int(request.GET.get("after", "")[:18] or NEWEST)
+    except ValueError:
+        raise BadRequest("That is not a page of this list.") from None
+    page = find(request.user, query, before)
+    awaiting = awaiting_approval(hit.subject for hit in page.items)
+    context = {"query": query, "page": page, "awaiting": awaiting}
+    return render(request, "console/search/page.html", context)
+
+
+@signed_in
+@require_safe
+def palette(request: SignedInRequest) -> HttpResponse:
+    query = one_line(request.GET.get("q", ""), 200)
+    context = {"choices": choices(request.user, query), "query": query}
+    return render(request, "console/search/palette/choices.html", context)

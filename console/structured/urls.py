@@ -1,9 +1,0 @@
-from django.urls import path
-
-from console.structured import views
-
-urlpatterns = [
-    path("agents/<uuid:pk>/start", views.start, name="start_with_form"),
-    path("entries/<int:pk>/form", views.answer, name="answer_form"),
-    path("entries/<int:pk>/results", views.supply, name="supply_results"),
-]
