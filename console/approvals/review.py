@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
+from uuid import UUID
 
 from console.approvals import diff
 from taskbay.accounts.models import User
@@ -23,6 +25,12 @@ class Step:
 class Review:
     approval: Approval
     user: User
+
+    @classmethod
+    def find(cls, user: User, pk: UUID) -> Self | None:
+        approvals = Approval.objects.readable_by(user).filter(pk=pk)
+        approval = approvals.select_related("agent", "task__started_by", "command").first()
+        return cls(approval, user) if approval else None
 
     @cached_property
     def actions(self) -> dict[int, Proposal]:

@@ -1,8 +1,8 @@
 import uuid
 from uuid import UUID
 
-from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from console.approvals import forms
@@ -10,7 +10,7 @@ from console.approvals.merge import Draft, blank, merged
 from console.approvals.review import Review
 from console.common.guards import SignedInRequest, action, signed_in
 from taskbay.approvals import decisions
-from taskbay.approvals.models import Approval, Outcome
+from taskbay.approvals.models import Outcome
 from taskbay.db.reads import snapshot
 from taskbay.errors import Forbidden, Invalid, Refusal
 
@@ -19,7 +19,7 @@ from taskbay.errors import Forbidden, Invalid, Refusal
 @require_safe
 @snapshot()
 def approval(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    """The page asks again with the stamp that it has `seen` and the revision that was `read`."""
+    """On a change, the page asks with the stamp that it has `seen` and the revision `read`."""
     review = _review(request, pk)
     if request.GET.get("seen") == review.stamp:
         return HttpResponse(status=204)
@@ -55,9 +55,9 @@ def redeliver(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 
 def _review(request: SignedInRequest, pk: UUID) -> Review:
-    approvals = Approval.objects.readable_by(request.user)
-    related = approvals.select_related("agent", "task__started_by", "command")
-    return Review(get_object_or_404(related, pk=pk), request.user)
+    if not (review := Review.find(request.user, pk)):
+        raise Http404
+    return review
 
 
 def _verdict(request: SignedInRequest, review: Review) -> decisions.Verdict:
@@ -101,8 +101,8 @@ def _read(request: SignedInRequest, review: Review, refusal: Refusal | None) -> 
 
     A person moves on to a newer one only by asking for it, or by being told that it is there.
     """
-    if polled := request.GET.get("read"):
-        return polled
+    if named := request.GET.get("read"):
+        return named
     if not review.may_decide:
         return ""
     told = refusal and refusal.code == "stale"

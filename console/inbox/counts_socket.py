@@ -1,4 +1,4 @@
-"""Keeps the frame of every open page current: its counts, and the one list that it may watch.
+"""Keeps the frame of every open page current: its counts, and the one thing that it may watch.
 
 A browser hears only its own counts and a stamp of what it shows, and only when those change. So
 it learns nothing of work that it cannot read, not even that something happened.
@@ -14,6 +14,7 @@ from uuid import UUID
 
 from django.core.exceptions import BadRequest
 
+from console.approvals.review import Review
 from console.common.sockets import DISMISSED, SignedInSocket, valid_tickets
 from console.inbox import rows
 from console.notifications import lines
@@ -27,7 +28,7 @@ from taskbay.notifications import unread
 logger = logging.getLogger(__name__)
 
 COALESCE_SECONDS = 0.2
-# Changes to grants and sessions wake nobody, and a wake-up may be lost.
+# Changes to grants, policies and sessions wake nobody, and a wake-up may be lost.
 RECHECK_SECONDS = 10
 # Under a flood of changes, reading takes at most one part in this many of the time.
 _REST_FACTOR = 10
@@ -135,6 +136,8 @@ def _stamp(user: User, watch: str) -> str:
                 return lines.listing(user, after).stamp
             case ["task", task_id]:
                 return rows.listing_of_task(user, UUID(task_id)).stamp
+            case ["approval", pk] if review := Review.find(user, UUID(pk)):
+                return review.stamp
     except (ValueError, BadRequest):
         pass
     return ""

@@ -1,5 +1,6 @@
 // Keeps the navigation's counts and the tab's title current, and the page's [data-watch] element:
 // when the server's stamp for it differs from its data-stamp, it is read again from data-source.
+// An element that has no source asks for itself, with hx-trigger="taskbay:outdated".
 import { morph } from "./morph.js";
 import { connect } from "./socket.js";
 
@@ -10,6 +11,7 @@ const watched = () => document.querySelector("[data-watch]");
 const bounded = (count) => (count > 99 ? "99+" : String(count));
 
 let [reading, stale] = [false, false];
+let heard;
 
 async function reread() {
   stale = true;
@@ -33,6 +35,13 @@ async function reread() {
   }
 }
 
+function catchUp() {
+  const element = watched();
+  if (!element || heard === undefined || (!reading && heard === element.dataset.stamp)) return;
+  if (element.dataset.source) reread();
+  else element.dispatchEvent(new Event("taskbay:outdated"));
+}
+
 // A conversation's heading changes when anyone renames it.
 function showTitle() {
   const heading = document.querySelector("h1#title");
@@ -46,10 +55,16 @@ function show({ stamp, ...counts }) {
     badge.firstElementChild.textContent = bounded(counts[badge.dataset.count]);
   }
   showTitle();
-  if (watched() && (reading || stamp !== watched().dataset.stamp)) reread();
+  heard = stamp;
+  catchUp();
 }
 
 document.addEventListener("taskbay:stale", reread);
+// What htmx swaps in may be behind already, and what it failed to get is still wanted.
+document.addEventListener("htmx:load", ({ target }) => target === watched() && catchUp());
+document.addEventListener("htmx:afterRequest", ({ target, detail: { xhr } }) => {
+  if (target === watched() && (!xhr.status || xhr.status >= 500)) setTimeout(catchUp, RETRY_MS);
+});
 document.addEventListener("taskbay:updated", showTitle);
 if (document.querySelector("[data-count]")) {
   connect("/ws/pulse", {

@@ -32,7 +32,8 @@ def on_change(change: Change, **_: object) -> None:
     )
     over = set(_over(change, waiting))
     left = over and Item.objects.filter(pk__in=over).delete()[0]
-    if change.moves or waiting or left:
+    # An approval's page shows how far the delivery of its outcome has got.
+    if change.moves or waiting or left or any(command.outcome for command in change.commands):
         wake()
 
 

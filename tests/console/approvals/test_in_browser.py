@@ -1,5 +1,6 @@
 """An approval's page that stays open while other people and the policy change things."""
 
+import json
 import uuid
 
 import pytest
@@ -9,6 +10,7 @@ from taskbay.protocol.extensions import APPROVAL
 from tests.approvals.requests import REFUND, approval_of, asking, post_decision, request
 from tests.support.api import body_of
 from tests.support.browser import sign_in
+from tests.support.waiting import wait_for
 
 VALUES = {"invoice": 7, "amount": 400, "note": "Asked"}
 
@@ -95,3 +97,92 @@ def test_an_open_page_offers_a_way_to_finish_once_the_policy_allows(server, appr
     expect(page.get_by_text("It now needs a second person")).to_be_hidden()
     approve.click()
     expect(page.locator("[data-approval]")).to_have_text("Approved")
+
+
+def open_page(page, server, approval):
+    """Open it, and return the list of its socket's messages once that holds the first."""
+    sign_in(page, server).goto("about:blank")
+    frames = []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda it: frames.append(it)))
+    page.goto(f"{server.url}/approvals/{approval['id']}")
+    wait_for(lambda: page.title() and frames)  # Playwright hears of events only during a call.
+    return frames
+
+
+def test_an_open_page_makes_no_request_until_something_changes(server, approval, colleague, page):
+    set_policy(server, approval, two_people=True)
+    page.clock.install()
+    open_page(page, server, approval)
+    page.get_by_label("Reason").fill("Half typed")
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.clock.run_for("01:00")
+    assert page.evaluate("fetch('/healthz').then((response) => response.ok)")
+    assert requests == [f"{server.url}/healthz"]
+
+    body_of(post_decision(colleague, approval), 201)
+    expect(page.get_by_text("Approved so far by colleague")).to_be_visible()
+    expect(page.get_by_label("Reason")).to_have_value("Half typed")
+    expect(page.get_by_label("Reason")).to_be_focused()
+
+
+def test_an_open_page_follows_a_decision_to_the_agent(server, colleague, page):
+    agent = server.api.connect(name="Refunds", extensions=[APPROVAL])
+    approval = approval_of(server.api, server.api.webhook(agent, asking())["tasks"][0])
+    open_page(page, server, approval)
+    body_of(post_decision(colleague, approval), 201)
+    expect(page.locator("[data-delivery]")).to_contain_text("Not yet collected")
+    expect(page.get_by_label("Reason")).to_be_hidden()
+    headers = {"Authorization": f"Bearer {agent['webhookToken']}"}
+    body_of(server.api.get(f"/api/webhooks/a2a/{agent['id']}/commands", headers=headers))
+    expect(page.locator("[data-delivery]")).to_contain_text("Delivered to the agent")
+
+
+def test_an_open_page_sees_its_request_expire(server, approval, page):
+    open_page(page, server, approval)
+    server.python(
+        "from django.db.models import F\n"
+        "from taskbay.approvals.models import Approval\n"
+        f"Approval.objects.filter(pk={approval['id']!r}).update(expires_at=F('created_at'))"
+    )
+    expect(page.locator("[data-approval]")).to_have_text("Expired")
+
+
+def test_a_change_that_comes_while_the_page_is_being_read_is_not_lost(
+    server, approval, colleague, page
+):
+    set_policy(server, approval, two_people=True)
+    frames, held = open_page(page, server, approval), []
+    page.route("**/approvals/*?seen=*", lambda route: held.append(route), times=1)
+    body_of(post_decision(colleague, approval), 201)
+    (route,) = wait_for(lambda: page.title() and held)
+    outdated, last = route.fetch(), json.loads(frames[-1])["stamp"]
+    body_of(post_decision(server.api, approval, "reject", rationale="No"), 201)
+    wait_for(lambda: page.title() and json.loads(frames[-1])["stamp"] != last)
+    route.fulfill(response=outdated)
+    expect(page.locator("[data-approval]")).to_have_text("Rejected")
+
+
+def test_a_page_that_could_not_be_read_is_read_again(server, approval, colleague, page):
+    open_page(page, server, approval)
+    page.route("**/approvals/*?seen=*", lambda route: route.abort(), times=1)
+    page.clock.install()
+    body_of(post_decision(colleague, approval), 201)
+    expect(page.locator("#toast")).to_contain_text("cannot be reached")
+    page.clock.run_for("00:05")
+    expect(page.locator("[data-approval]")).to_have_text("Approved")
+
+
+def test_an_open_page_catches_up_on_what_it_missed_while_away(server, page):
+    agent = server.api.connect(name="Refunds", extensions=[APPROVAL])
+    approval = approval_of(server.api, server.api.webhook(agent, asking())["tasks"][0])
+    is_away = True
+    page.route_web_socket(
+        "**/ws/pulse", lambda socket: socket.close() if is_away else socket.connect_to_server()
+    )
+    sign_in(page, server).goto(f"{server.url}/approvals/{approval['id']}")
+    expect(page.locator("#offline")).to_be_visible()
+    server.api.webhook(agent, asking("Something else?"))
+    is_away = False
+    expect(page.locator("[data-approval]")).to_have_text("Superseded")
+    expect(page.locator("#offline")).to_be_hidden()

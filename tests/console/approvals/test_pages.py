@@ -1,8 +1,12 @@
+from unittest.mock import AsyncMock
+
 import pytest
 from bs4 import BeautifulSoup
+from channels.layers import get_channel_layer
 
 from taskbay.agents.access import give_grant
 from taskbay.approvals.models import Policy
+from taskbay.inbox.items import INBOX_GROUP
 from taskbay.tasks.commands import mailbox
 from tests.approvals.requests import REFUND, SHIP, ask, confirmation, program, request, rule
 from tests.console.pages import main_of
@@ -137,7 +141,7 @@ def test_two_approvals_that_count_again_can_be_finished(agent, admin, admin_clie
     assert (post(admin_client, approval, "approve")[0], approval.status) == (302, "approved")
 
 
-def test_the_page_polls_until_the_decision_has_arrived(agent, admin, admin_client):
+def test_the_page_can_be_read_again_until_the_decision_has_arrived(agent, admin, admin_client):
     rule(admin, approval := ask(agent))
     page = main_of(admin_client.get(approval.get_absolute_url()))
     assert "Not yet collected" in words(page.select_one("[data-delivery]"))
@@ -155,3 +159,12 @@ def test_a_viewer_reads_but_is_offered_no_decision(agent, client, viewer):
     approval = ask(agent)
     assert not main_of(client.get(approval.get_absolute_url())).select("form")
     assert post(client, approval, "approve")[0] == 403
+
+
+def test_a_delivery_wakes_open_pages(agent, admin, monkeypatch, django_capture_on_commit_callbacks):
+    rule(admin, ask(agent))
+    layer = get_channel_layer()
+    monkeypatch.setattr(layer, "group_send", sent := AsyncMock(wraps=layer.group_send))
+    with django_capture_on_commit_callbacks(execute=True):
+        mailbox.collect(agent, 0)
+    assert INBOX_GROUP in [call.args[0] for call in sent.await_args_list]

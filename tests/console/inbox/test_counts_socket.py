@@ -8,8 +8,11 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from console.common.sockets import DISMISSED
+from taskbay.protocol.extensions import APPROVAL
+from tests.approvals.requests import approval_of, asking
 from tests.support.browser import sign_in
 from tests.support.server import PASSWORD
+from tests.support.sockets import signed_in, socket_options
 from tests.support.waiting import PATIENCE
 from tests.tasks.events import status
 
@@ -83,3 +86,17 @@ def test_a_socket_hears_only_of_readable_work_and_ends_with_its_session(server):
             with pytest.raises(ConnectionClosed) as closing:
                 list(iter(lambda: socket.recv(PATIENCE), None))
             assert closing.value.rcvd.code == DISMISSED
+
+
+def test_only_those_who_may_read_an_approval_get_its_stamp(server):
+    agent, other = (server.api.connect(name=name, extensions=[APPROVAL]) for name in "AB")
+    mine, hidden = (
+        approval_of(server.api, server.api.webhook(each, asking())["tasks"][0])["id"]
+        for each in (agent, other)
+    )
+    with signed_in(server, add_operator(server, agent)) as client:
+        url, options = socket_options(client, "/ws/pulse")
+        with connect(url, open_timeout=PATIENCE, **options) as socket:
+            for pk, is_told in (mine, True), (hidden, False), (uuid.uuid4(), False), ("x", False):
+                socket.send(f"approval:{pk}")
+                assert bool(json.loads(socket.recv(PATIENCE))["stamp"]) is is_told
