@@ -8,10 +8,14 @@ from console.rendering.limits import MAX_DEPTH, PastLimit, too_deep
 
 MAX_ELEMENTS = 20_000
 MAX_ATTRIBUTES = 20
+# Of the attributes that a parser might copy. Whether it did is only known once the memory is spent.
+MAX_COPIED_CHARACTERS = 32 * 1024 * 1024
 
 _VOID = {"br", "col", "hr", "wbr"}
 # What is inside these is not for reading.
 _DROPPED = {"script", "style", "svg", "math", "iframe", "object", "template", "title", "select"}
+# A parser opens these again, with their attributes, in each block that interrupts them.
+_REOPENED = {"b", "code", "em", "i", "s", "small", "strong", "u"}
 _CELLS = {"td", "th"}
 # What a start tag ends, if that is the innermost element.
 _ENDS = {
@@ -48,6 +52,8 @@ class _Balancer(HTMLParser):
         self._open: list[str] = []
         self._dropping: list[str] = []
         self._elements = 0
+        self._reopened: list[int] = []  # For each open element, what a copy of it would add.
+        self._copied = 0
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if self._dropping or tag in _DROPPED:
@@ -80,15 +86,18 @@ class _Balancer(HTMLParser):
     def close_to(self, depth: int) -> None:
         while len(self._open) > depth:
             self.output.append(f"</{self._tags[self._open.pop()]}>")
+            self._reopened.pop()
 
     def _begin(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._elements += 1
-        if tag not in _VOID:
-            self._open.append(tag)
-        if len(self._open) > MAX_DEPTH:
-            raise too_deep()
-        if self._elements > MAX_ELEMENTS:
-            raise too_many()
         named = ((name, value) for name, value in attrs[:MAX_ATTRIBUTES] if name.isalpha())
         attributes = "".join(f' {name}="{escape(value or "")}"' for name, value in named)
+        self._elements += 1
+        self._copied += sum(self._reopened)
+        if tag not in _VOID:
+            self._open.append(tag)
+            self._reopened.append(len(attributes) if tag in _REOPENED else 0)
+        if len(self._open) > MAX_DEPTH:
+            raise too_deep()
+        if self._elements > MAX_ELEMENTS or self._copied > MAX_COPIED_CHARACTERS:
+            raise too_many()
         self.output.append(f"<{self._tags[tag]}{attributes}>")

@@ -36,47 +36,50 @@ _PIECE = re.compile(r"(?s).{1,2000}[^&]*")
 
 def inline(markup: str) -> SafeString:
     """For the console's own page: structure and words alone. Raises `PastLimit`."""
-    body, _ = _allowed(markup, INLINE_TAGS, INLINE_ATTRIBUTES)
-    return _last_word(body, set(INLINE_TAGS.values()), INLINE_ATTRIBUTES)
+    return _clean(markup, INLINE_TAGS, INLINE_ATTRIBUTES)
 
 
 def preview(markup: str) -> SafeString:
     """For a sandboxed document of its own: with its CSS. Raises `PastLimit`."""
-    body, sheet = _allowed(markup, PREVIEW_TAGS, PREVIEW_ATTRIBUTES)
-    styled = f"<style>{sheet}</style>{body}"
-    return _last_word(styled, {"style", *PREVIEW_TAGS.values()}, PREVIEW_ATTRIBUTES)
+    return _clean(markup, PREVIEW_TAGS, PREVIEW_ATTRIBUTES)
 
 
-def _allowed(markup: str, tags: Mapping[str, str], attributes: frozenset[str]) -> tuple[str, str]:
+def _clean(markup: str, renames: Mapping[str, str], attributes: frozenset[str]) -> SafeString:
     check_size(markup, MAX_HTML_BYTES)
+    tags = set(renames.values())
     try:
-        body, sheet = html_limits.balance(printable(markup), tags)
-        # A parser repeats misplaced elements, which nh3 finds out far sooner than bleach would.
-        body = _last_word(body, set(tags.values()), attributes)
+        # 1. Bound the depth in linear time, since nh3 and bleach are quadratic in it.
+        body, sheet = html_limits.balance(printable(markup), renames)
+        # 2. Repair it as a browser would: bleach loses misplaced text, and is slow to copy tags.
+        body = _nh3(body, tags, attributes)
         if body.count("</") > 2 * html_limits.MAX_ELEMENTS or len(body) > 8 * MAX_HTML_BYTES:
             raise html_limits.too_many()
-        cleaner = bleach.Cleaner(
-            set(tags.values()), list(attributes), strip=True, css_sanitizer=styles.Sanitizer()
-        )
-        body = _TEXT.sub(_in_pieces, body)
-        return cleaner.clean(body), styles.clean_sheet(sheet) if "style" in attributes else ""
+        # 3. Apply the allowlists, of which only this pass has the one for `style` attributes.
+        body = _bleach(body, tags, attributes)
+        if "style" in attributes:
+            body, tags = f"<style>{styles.clean_sheet(sheet)}</style>{body}", tags | {"style"}
     except ValueError:
         # Python converts no number of thousands of digits, in a character reference or in CSS.
         raise PastLimit("This has a number of too many digits") from None
+    # 4. Give nh3 the last word, since bleach gets no more security fixes.
+    return SafeString(_nh3(body, tags, attributes))
+
+
+def _nh3(markup: str, tags: set[str], attributes: frozenset[str]) -> str:
+    return nh3.clean(
+        markup,
+        tags=tags,
+        clean_content_tags={"script", "style"} - tags,
+        attributes={"*": set(attributes)},
+        url_schemes=set(),
+    )
+
+
+def _bleach(markup: str, tags: set[str], attributes: frozenset[str]) -> str:
+    cleaner = bleach.Cleaner(tags, list(attributes), strip=True, css_sanitizer=styles.Sanitizer())
+    return cleaner.clean(_TEXT.sub(_in_pieces, markup))
 
 
 def _in_pieces(text: re.Match[str]) -> str:
     """bleach copies a whole text node for each `&` in it. A comment ends a node, and is dropped."""
     return "<!---->".join(_PIECE.findall(text[0]))
-
-
-def _last_word(markup: str, tags: set[str], attributes: frozenset[str]) -> SafeString:
-    return SafeString(
-        nh3.clean(
-            markup,
-            tags=tags,
-            clean_content_tags={"script", "style"} - tags,
-            attributes={"*": set(attributes)},
-            url_schemes=set(),
-        )
-    )

@@ -1,6 +1,8 @@
 import pytest
 
-from console.rendering.sanitizer import inline, preview
+from console.rendering.html_limits import balance
+from console.rendering.limits import PastLimit
+from console.rendering.sanitizer import INLINE_TAGS, inline, preview
 from tests.console.rendering.fragments import soup
 
 PAGE = """<html><head><title>Tab</title>
@@ -44,3 +46,22 @@ def test_omitted_end_tags_are_not_nesting():
 
 def test_a_long_text_comes_through_whole():
     assert inline("<p>" + "a <& b " * 2000) == "<p>" + "a &lt;&amp; b " * 2000 + "</p>"
+
+
+def test_text_that_is_misplaced_in_a_table_is_kept():
+    assert inline("<table><b>Total</b></table>") == "<b>Total</b><table></table>"
+
+
+def test_the_elements_that_a_parser_repeats_count_towards_the_limit():
+    left_open = "".join(f'<b dir="{number}">' for number in range(50))
+    with pytest.raises(PastLimit, match="20,000 elements"):
+        inline(f"<p>{left_open}" + "<p>x" * 1000)
+
+
+def test_a_long_attribute_that_would_be_repeated_reaches_no_parser():
+    def page(tag):
+        return f'<p><{tag} dir="{"a" * 50_000}">' + "<p>x" * 1000
+
+    assert balance(page("span"), INLINE_TAGS)[0].count("x") == 1000
+    with pytest.raises(PastLimit):
+        balance(page("b"), INLINE_TAGS)
