@@ -12,6 +12,7 @@ from io import BytesIO
 from pkgutil import resolve_name
 
 import pytest
+from django.template import Context, Template
 
 from taskbay import moved
 from tests.support.processes import ROOT
@@ -119,3 +120,15 @@ def test_an_old_module_is_the_new_one():
     assert indexing is index
     assert submit is sys.modules["taskbay.tasks.commands.submit"]
     assert not hasattr(index, "no_such_name")
+
+
+@pytest.mark.parametrize(
+    ("package", "old"), [("console", "console.rendering.signs"), ("agui", "agui.speech")]
+)
+def test_an_old_name_is_found_before_anything_has_imported_taskbay(package, old):
+    script = f"import {package}, importlib.util; assert importlib.util.find_spec({old!r})"
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
+
+
+def test_a_template_can_load_an_old_tag_library():
+    assert "Low risk" in Template("{% load asking %}{% approval_risk 'low' %}").render(Context())
