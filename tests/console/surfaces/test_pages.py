@@ -12,7 +12,7 @@ from console.conversations.timeline import Scope
 from taskbay.agents.access import give_grant
 from taskbay.protocol.parts import TextPart
 from taskbay.tasks.changes import changing
-from taskbay.tasks.commands import mailbox, outbox
+from taskbay.tasks.commands import outbox
 from taskbay.tasks.commands.submit import Submission, send_again, submit
 from taskbay.tasks.models import Command, Conversation, Delivery, Surface
 from tests.a2ui.messages import (
@@ -240,7 +240,7 @@ def test_a_tree_opens_again_if_its_answer_never_arrives(admin_client, agent):
     task = report(agent, status("input-required", part(CARD)))
     pressing(admin_client, task)()
     with changing(task.conversation_id) as change:
-        mailbox.take_out(change, Command.objects.get(), "")
+        outbox.set_status(change, Command.objects.get(), Delivery.FAILED)
     assert pressing(admin_client, task)().status_code == 200
 
 
