@@ -2,6 +2,8 @@
 
 import pkgutil
 
+import taskbay  # noqa: F401  It keeps the released names of this package importing.
+
 # The official a2ui-core shares this import name, and provides `a2ui.core`.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
