@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from celery import current_app
 from celery.exceptions import OperationalError as BrokerError
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
 logger = logging.getLogger(__name__)
@@ -39,19 +39,24 @@ def contained(work: str) -> Iterator[None]:
         with transaction.atomic() if in_transaction else nullcontext():
             yield
     except Exception as error:
-        # Neither of these is the block's own: all that follows would fail too.
-        if isinstance(error, BrokerError) or (in_transaction and transaction.get_rollback()):
+        # Without the broker, the database or the transaction, all that follows would fail too.
+        is_lost = (
+            transaction.get_rollback() if in_transaction else isinstance(error, OperationalError)
+        )
+        if is_lost or isinstance(error, BrokerError):
             raise
         logger.exception("%s failed.", work)
 
 
 def sweep_rows(due: QuerySet[M], act: Callable[[M], object]) -> None:
     """Act on a round of due rows. One that fails sits out a while, so that it fills no round."""
-    resting, now = _resting[due.model], time.monotonic()
-    for pk in [pk for pk, until in resting.items() if until <= now]:
+    resting = _resting[due.model]
+    for pk in [pk for pk, until in resting.items() if until <= time.monotonic()]:
         del resting[pk]
     for row in due.exclude(pk__in=list(resting))[:ROUND]:
-        resting[row.pk] = now + REST_SECONDS
         with contained(f"The sweep of {due.model._meta.label} {row.pk}"):
-            act(row)
-            del resting[row.pk]
+            try:
+                act(row)
+            except Exception:
+                resting[row.pk] = time.monotonic() + REST_SECONDS
+                raise

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from celery import current_app
 from celery.exceptions import OperationalError as BrokerError
+from django.db import OperationalError
 from django.utils import timezone
 
 from artifacts import jobs as artifacts
@@ -131,6 +133,23 @@ def test_a_broker_that_is_down_is_not_waited_for_row_by_row(monkeypatch):
     with pytest.raises(BrokerError):
         artifacts.sweep()
     assert len(tried) == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_locked_database_ends_a_round_and_the_next_goes_on_with_other_rows(overdue, monkeypatch):
+    clock, tried = [0], []
+
+    def wait_in_vain(approval):
+        tried.append(approval)
+        clock[0] += 2 * background.REST_SECONDS
+        raise OperationalError("database is locked")
+
+    monkeypatch.setattr(background, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr(approvals, "expire", wait_in_vain)
+    for _ in overdue:
+        with pytest.raises(OperationalError):
+            approvals.sweep()
+    assert tried == list(overdue)
 
 
 def test_a_holder_who_cannot_be_relieved_blocks_no_other(agent, operator, monkeypatch):

@@ -20,7 +20,7 @@ class Original:
 
 
 def originals(events: QuerySet[Event], count: int) -> list[Original]:
-    rows = events.defer("body").annotate(start=Left("body", LONGEST + 1))
+    rows = events.defer("body", "translation").annotate(start=Left("body", LONGEST + 1))
     return [Original(event, _laid_out(event.start)) for event in rows[:count]]
 
 

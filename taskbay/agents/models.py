@@ -1,6 +1,6 @@
 import uuid
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -13,6 +13,7 @@ from taskbay.db.fields import ExactJSONField
 from taskbay.protocol import extensions
 from taskbay.protocol.cards import Card, Extension, Interface, read_card
 from taskbay.protocol.connectors import A2A, CONNECTORS
+from taskbay.protocol.connectors.base import Connector
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.oauth2 import OAuthClient
 
@@ -99,17 +100,18 @@ class Agent(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def save(self, **options: Any) -> None:
-        self.protocol = self.protocol or (A2A if self.card_url else WEBHOOK)
-        super().save(**options)
-
     def get_absolute_url(self) -> str:
         return reverse("agent", args=[self.pk])
 
     @property
+    def connector_class(self) -> type[Connector] | None:
+        """A row that was made without a protocol has the one that its card implies."""
+        return CONNECTORS.get(self.protocol or (A2A if self.has_card else WEBHOOK))
+
+    @property
     def is_called(self) -> bool:
         """Whether the relay sends it its commands. Any other collects them from its mailbox."""
-        return self.protocol in CONNECTORS
+        return self.connector_class is not None
 
     @property
     def has_card(self) -> bool:

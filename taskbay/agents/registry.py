@@ -14,12 +14,12 @@ from taskbay.agents.credentials import COLUMNS, credentials_of, set_credentials
 from taskbay.agents.models import WEBHOOK, Agent
 from taskbay.audit.log import record
 from taskbay.errors import Invalid
-from taskbay.protocol.connectors import A2A, CONNECTORS
+from taskbay.protocol.connectors import A2A
 from taskbay.protocol.connectors.base import Connector, Target
 from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.origins import names_own_machine, origin_of
 from taskbay.protocol.text import one_line
-from taskbay.protocol.transport import AgentError
+from taskbay.protocol.transport import AgentError, Refused
 
 _MAX_URL_LENGTH = 2000
 
@@ -35,7 +35,7 @@ def inspect(agent: Agent, url: str) -> None:
         url = f"http://{url}" if names_own_machine(f"http://{url}") else f"https://{url}"
     if not origin_of(url) or len(url) > _MAX_URL_LENGTH:
         raise Invalid("Give an http or https URL, without a user name or password in it.")
-    agent.protocol = agent.protocol if agent.is_called else A2A
+    agent.protocol = agent.protocol or A2A
     try:
         _read_card(agent, url, at_origin=True)
     except AgentError as error:
@@ -153,11 +153,14 @@ def connector_for(agent: Agent) -> Connector:
         credentials=credentials_of(agent),
         timeout=settings.TASKBAY_AGENT_TIMEOUT_SECONDS,
     )
-    return CONNECTORS[agent.protocol](target)
+    assert agent.connector_class
+    return agent.connector_class(target)
 
 
 def _read_card(agent: Agent, url: str, *, at_origin: bool) -> None:
-    find = async_to_sync(CONNECTORS[agent.protocol].find_card)
+    if not agent.connector_class:
+        raise Refused("This agent only calls the webhook, so it has no card.")
+    find = async_to_sync(agent.connector_class.find_card)
     agent.card_url, agent.card_json = find(url, credentials_of(agent), at_origin=at_origin)
     agent.__dict__.pop("card", None)
     agent.card_read_at = now = timezone.now()

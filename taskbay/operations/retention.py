@@ -1,7 +1,8 @@
 """Deleting old finished work, a row at a time, so that no lock is held for long."""
 
+import logging
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -18,8 +19,9 @@ from taskbay.operations.models import DiscardedFile
 from taskbay.tasks.changes import changing, lock_agent
 from taskbay.tasks.models import Command, Conversation, Receipt, Task
 
+logger = logging.getLogger(__name__)
+
 _PAGE = 500
-_MOST_FAILURES = 20
 _LONGEST_DAYS = 100_000
 
 
@@ -32,20 +34,19 @@ class Pruned:
 
 @dataclass(slots=True)
 class _Round:
-    """A row that cannot be deleted holds up no other. Many such rows mean an outage."""
+    """A row that cannot be deleted is logged, and holds up no other."""
 
-    failures: list[Exception] = field(default_factory=list)
+    first_failure: Exception | None = None
 
     def count(self, delete: Callable[..., bool], rows: QuerySet[Any], *columns: str) -> int:
         """Call `delete` with each row's primary key and columns, and count those that went."""
         deleted = 0
-        for values in _each(rows, *columns):
+        for pk, *values in _each(rows, *columns):
             try:
-                deleted += delete(*values)
+                deleted += delete(pk, *values)
             except Exception as error:
-                self.failures.append(error)
-                if len(self.failures) >= _MOST_FAILURES:
-                    raise
+                logger.warning("%s %s was not deleted: %r", rows.model._meta.label, pk, error)
+                self.first_failure = self.first_failure or error
         return deleted
 
 
@@ -64,8 +65,8 @@ def prune(days: float) -> Pruned:
     pruned = Pruned(tasks, conversations, files)
     if tasks or conversations or files:
         record(None, "store.pruned", before=cutoff.isoformat(), **asdict(pruned))
-    if round_.failures:
-        raise round_.failures[0]
+    if round_.first_failure:
+        raise round_.first_failure
     return pruned
 
 

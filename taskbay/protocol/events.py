@@ -105,7 +105,7 @@ class Received:
 
     event: Event
     original: str = field(repr=False)
-    dialect: Dialect = Dialect.JSONRPC_1_0
+    dialect: Dialect | None = Dialect.JSONRPC_1_0  # None if the original is not A2A.
 
 
 def status_of(event: Event) -> Status | None:

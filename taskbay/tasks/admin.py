@@ -53,4 +53,4 @@ class EventAdmin(ReadOnlyAdmin[Event]):
     ordering = ["-id"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Event]:
-        return super().get_queryset(request).defer("body")
+        return super().get_queryset(request).defer("body", "translation")

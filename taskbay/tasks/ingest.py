@@ -36,7 +36,8 @@ class _Row(NamedTuple):
     dialect: str
     digest: str
     body: str
-    blob: str | None
+    blob: str | None = None
+    translation: str | None = None
 
 
 def ingest(change: Change, task: Task | None, batch: Sequence[Received], source: Source) -> bool:
@@ -101,7 +102,10 @@ def add_to_ledger(
             files.attach(_parts_of(event), change.conversation, task)
         else:
             digest = hashlib.sha256(received.original.encode()).hexdigest()
-            new.append(_Row(number, received.dialect.value, digest, received.original, None))
+            row = _Row(number, str(received.dialect or ""), digest, received.original)
+            if not received.dialect:
+                row = row._replace(translation=exactjson.dumps(write_event(event)))
+            new.append(row)
         kept.append(Kept(event, digest))
 
     if new:

@@ -107,7 +107,7 @@ def test_bytes_that_come_again_before_their_file_is_deleted_are_kept(agent, monk
     assert store.read_all(digest_of(b"again")) == b"again"
 
 
-def test_a_file_that_cannot_be_deleted_holds_up_no_other(agent, monkeypatch):
+def test_a_file_that_cannot_be_deleted_holds_up_no_other(agent, monkeypatch, caplog):
     contents = sorted([b"one", b"two"], key=digest_of)
     for content in contents:
         finish(agent, content.decode(), content)
@@ -120,6 +120,8 @@ def test_a_file_that_cannot_be_deleted_holds_up_no_other(agent, monkeypatch):
         with pytest.raises(ZeroDivisionError):
             prune(30)
     assert [is_stored(content) for content in contents] == [True, False]
+    assert stuck in caplog.text
+    assert Record.objects.get(action="store.pruned").detail["tasks"] == 2
     assert prune(30) == Pruned(tasks=0, conversations=0, files=1)
 
 

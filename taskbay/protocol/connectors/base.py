@@ -39,7 +39,9 @@ class Outgoing:
 
 
 class Connector(Protocol):
-    """Each call yields the events of its answer, each with the bytes that it was read from.
+    """Each call yields the events of its answer, each with the text that it was read from.
+
+    An event whose original is not A2A has no `dialect`.
 
     Nothing leaves before the first event is asked for. A failure is an `AgentError`, whose kind
     says whether the request may have arrived.

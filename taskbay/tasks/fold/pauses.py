@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from a2ui.messages import Dialect
 from taskbay.protocol import adk
 from taskbay.protocol.events import PAUSED, Message, Status
-from taskbay.protocol.extensions import FORM_TYPE
+from taskbay.protocol.extensions import APPROVAL_TYPE, FORM_TYPE
 from taskbay.protocol.parts import Part
 from taskbay.protocol.requests import find_request
 from taskbay.tasks.fold import content, drafts, surfaces
@@ -99,7 +99,8 @@ def _asked_again(
 
 
 def _is_control(part: Part) -> bool:
-    return part.declared_type == FORM_TYPE or adk.is_tool_call(part) or bool(find_request([part]))
+    is_ours = part.declared_type in (FORM_TYPE, APPROVAL_TYPE)
+    return is_ours or adk.is_tool_call(part) or bool(find_request([part]))
 
 
 def _unasked(timeline: Timeline) -> list[Surface]:

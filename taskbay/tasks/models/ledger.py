@@ -39,6 +39,7 @@ class Event(models.Model):
     dialect = models.CharField(max_length=20, help_text="How to read `body`.")
     digest = models.CharField("SHA-256 of the original", max_length=64, db_index=True)
     body = models.TextField(help_text="The original, unless that is a blob.")
+    translation = ExactJSONField(null=True, help_text="The event as A2A, if `body` is not.")
     blob = models.ForeignKey(
         Blob,
         models.PROTECT,
@@ -56,6 +57,8 @@ class Event(models.Model):
         return f"Event {self.number}"
 
     def read(self) -> events.Event:
+        if self.translation is not None:
+            return read_event(self.translation)
         return read_event(exactjson.load_stored(self.body), Dialect(self.dialect))
 
 

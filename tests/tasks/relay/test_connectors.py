@@ -1,7 +1,6 @@
 """The relay asks a connector what it can do, so another protocol needs one class and one line."""
 
 import asyncio
-import json
 
 import pytest
 from django.utils import timezone
@@ -9,8 +8,8 @@ from django.utils import timezone
 from taskbay.agents import registry
 from taskbay.agents.models import Agent
 from taskbay.protocol.connectors import CONNECTORS
-from taskbay.protocol.events import State
-from taskbay.protocol.parser import read_batch
+from taskbay.protocol.events import Received, State
+from taskbay.protocol.parser import read_event
 from taskbay.protocol.parts import TextPart, text_of
 from taskbay.protocol.transport import Unanswered, Unreachable
 from taskbay.tasks.commands.submit import Submission, submit
@@ -41,7 +40,7 @@ class Forgetful:
         for step in self.script:
             if isinstance(step, Exception):
                 raise step
-            yield read_batch(json.dumps(step))[0]
+            yield Received(read_event(step), original=f"<{next(iter(step))}>", dialect=None)
 
 
 @pytest.fixture
@@ -71,6 +70,13 @@ def test_a_lost_stream_fails_a_task_that_cannot_be_polled_and_keeps_its_text(say
     assert "broke off" in task.problem
 
 
+def test_the_ledger_keeps_an_original_that_is_not_a2a_beside_its_event(say):
+    script = artifact("Hello"), status("completed")
+    stored = say("Hi", *script).task.events.order_by("number")
+    assert [each.body for each in stored] == ["<artifactUpdate>", "<statusUpdate>"]
+    assert [each.read() for each in stored] == list(map(read_event, script))
+
+
 def test_a_question_waits_without_polls_and_can_be_answered(say):
     task = say("Deploy", status("input-required", "Where?")).task
     assert (task.is_waiting, task.due_at, task.problem) == (True, None, "")
@@ -88,7 +94,6 @@ def test_each_message_brings_those_that_were_delivered_before_it(say):
 
 
 def test_an_agent_that_names_no_protocol_has_the_one_that_its_card_implies():
-    called = Agent.objects.create(name="Server", card_url="http://127.0.0.1:1")
-    program = Agent.objects.create(name="Script")
-    assert (called.protocol, called.is_called) == ("a2a", True)
-    assert (program.protocol, program.is_called) == ("webhook", False)
+    agents = [Agent(name="Script"), Agent(name="Server", card_url="http://127.0.0.1:1")]
+    Agent.objects.bulk_create(agents)
+    assert [each.is_called for each in Agent.objects.all()] == [False, True]
