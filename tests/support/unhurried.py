@@ -15,7 +15,7 @@ FALLBACKS = (
     "console.inbox.counts_socket.RECHECK_SECONDS",
 )
 
-os.environ["DJANGO_SETTINGS_MODULE"] = "taskbay.settings"
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "taskbay.settings")
 django.setup()
 assert "taskbay.web.streams" not in sys.modules
 for name in FALLBACKS:
