@@ -127,7 +127,7 @@ def test_an_old_module_is_the_new_one():
     ("package", "old"),
     [("console", "console.rendering.signs"), ("agui", "agui.speech"), ("a2ui", "a2ui.masking")],
 )
-def test_an_old_name_is_found_before_anything_has_imported_taskbay(package, old):
+def test_an_old_name_is_found_before_anything_has_imported_taskbay(subprocesses, package, old):
     script = f"import {package}, importlib.util; assert importlib.util.find_spec({old!r})"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
 
