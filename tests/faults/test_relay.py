@@ -13,7 +13,7 @@ from taskbay.agents.models import Agent
 from taskbay.protocol.parts import TextPart
 from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Command, Conversation
-from taskbay.tasks.relay import claims, sender
+from taskbay.tasks.relay import claims, loop, sender
 from tests.support.scripted import task
 from tests.support.waiting import PATIENCE
 
@@ -56,6 +56,30 @@ def test_a_message_outlasts_a_long_outage_of_our_own_stores(send, remote, monkey
         assert attempt(command).status == "failed"
     assert remote.calls == []
     assert attempt(send()).status == "succeeded"
+
+
+def test_a_message_that_is_claimed_as_the_relay_stops_is_still_sent(send, remote, monkeypatch):
+    command, claim_due = send(), claims.claim_due
+    claiming, stopping = threading.Event(), threading.Event()
+
+    def claim_slowly(room):
+        claiming.set()
+        stopping.wait(PATIENCE)
+        return claim_due(room)
+
+    async def stop_while_claiming():
+        relay = asyncio.create_task(loop.run())
+        await asyncio.to_thread(claiming.wait, PATIENCE)
+        relay.cancel()
+        await asyncio.sleep(0)
+        stopping.set()
+        await asyncio.wait([relay])
+
+    monkeypatch.setattr(claims, "claim_due", claim_slowly)
+    monkeypatch.setattr(loop, "_sweep", lambda: None)
+    monkeypatch.setattr(loop, "GRACE_SECONDS", PATIENCE)
+    asyncio.run(stop_while_claiming())
+    assert (Command.objects.get(pk=command.pk).status, len(remote.calls)) == ("succeeded", 1)
 
 
 # SQLite has one writer, in one process, and no row locks.

@@ -5,6 +5,8 @@ from tests.support.api import text_of
 from tests.support.scripted import ScriptedAgent
 from tests.support.waiting import PATIENCE, wait_for
 
+pytestmark = pytest.mark.cluster  # A push reaches a web process, and prompts a relay.
+
 
 @pytest.fixture(scope="module")
 def public(new_server):

@@ -20,6 +20,7 @@ MARK_OF_FIXTURE = {
     "new_server": "server",
     "subprocesses": "process",
     "browser": "browser",
+    "peer": "peer",
     "find_program": "outside",
     "shared_dir": "outside",
 }
@@ -30,8 +31,11 @@ def is_quick(needs):
 
 
 def depends_on_profile(needs):
-    """The profile chooses the database, and what a server is made of. A page looks the same."""
-    return bool(needs & {"database", "django_db", "server"}) and "browser" not in needs
+    """The profile chooses the database, and what a server is made of.
+
+    How a page looks, and what another framework puts on the wire, are the same on both.
+    """
+    return bool(needs & {"database", "django_db", "server"}) and not needs & {"browser", "peer"}
 
 
 def marks_of(item):

@@ -51,19 +51,29 @@ async def run() -> None:
 async def _claim(running: Running) -> None:
     async with listen(RELAY_GROUP) as wakeups:
         while True:
-            wait: float = SWEEP_SECONDS
+            round_ = asyncio.create_task(_claim_round(running))
             try:
-                due = await database.run(claims.claim_due, MAX_TASKS - len(running))
-            except Exception:
-                logger.exception("The relay could not claim work.")
-            else:
-                for command in due.commands:
-                    _start(running, command.lease, dispatch(command))
-                for task in due.tasks:
-                    _start(running, task.lease, follow(task))
-                if due.next_at:
-                    wait = min(wait, max((due.next_at - timezone.now()).total_seconds(), 0.01))
+                wait = await asyncio.shield(round_)
+            finally:
+                # Its thread would go on after a stop, and what it claimed would never be sent.
+                await round_
             await wakeups.next(wait)
+
+
+async def _claim_round(running: Running) -> float:
+    """Start the work that is due, and return how long the next round can wait."""
+    try:
+        due = await database.run(claims.claim_due, MAX_TASKS - len(running))
+    except Exception:
+        logger.exception("The relay could not claim work.")
+        return SWEEP_SECONDS
+    for command in due.commands:
+        _start(running, command.lease, dispatch(command))
+    for task in due.tasks:
+        _start(running, task.lease, follow(task))
+    if not due.next_at:
+        return SWEEP_SECONDS
+    return min(SWEEP_SECONDS, max((due.next_at - timezone.now()).total_seconds(), 0.01))
 
 
 def _start(running: Running, lease: UUID | None, work: Coroutine[None, None, None]) -> None:
