@@ -7,7 +7,6 @@ import json
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from unittest.mock import patch
 
 import pytest
 from websockets.sync.client import connect
@@ -25,11 +24,8 @@ WORDS = "first", "second", "third"
 @pytest.fixture(scope="module")
 def server(new_server):
     with new_server(A2A_AGUI_ENABLED="true", TASKBAY_AGUI_RUN_SECONDS=3600) as server:
-        with patch(
-            "tests.support.server.TASKBAY", [sys.executable, "-m", "tests.support.unhurried"]
-        ):
-            server.start()
-        yield server
+        server.program = [sys.executable, "-m", "tests.support.unhurried"]
+        yield server.start()
 
 
 def test_a_timeline_and_an_event_stream_hear_of_each_event(server):
