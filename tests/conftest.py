@@ -151,7 +151,7 @@ def official_schema(shared_dir):
 @pytest.fixture(scope="session")
 def migrated_store(tmp_path_factory):
     """What each server starts as a copy of: migrated, with the user `admin`."""
-    with Store(tmp_path_factory.mktemp("store")) as store:
+    with Store(tmp_path_factory.mktemp("store"), forked=True) as store:
         store.env["DJANGO_SETTINGS_MODULE"] = "tests.support.server_settings"
         store.admin_token = store.create_user("admin", "admin")
         yield store
@@ -175,9 +175,9 @@ def _no_traceback_in_server_logs(_watched_servers):
 def new_server(tmp_path_factory, migrated_store, _watched_servers):
     """For fixtures of a wider scope: `with new_server(NAME=value) as server: server.start()`."""
 
-    def new(*, empty=False, **env):
+    def new(*, empty=False, forked=True, **env):
         directory = tmp_path_factory.mktemp("server")
-        server = Server(directory, None if empty else migrated_store, **env)
+        server = Server(directory, None if empty else migrated_store, forked=forked, **env)
         _watched_servers.append(server)
         return server
 

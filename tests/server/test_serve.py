@@ -27,7 +27,7 @@ def embedded(tmp_path, subprocesses):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_every_process_cleanly(start_server, number):
-    server = start_server()
+    server = start_server(forked=False)
     assert httpx.get(f"{server.url}/static/admin/css/base.css", trust_env=False).is_success
     with socket.create_connection(("127.0.0.1", server.port)) as unfinished:
         unfinished.sendall(b"POST /login HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n")
@@ -105,7 +105,7 @@ def test_a_signal_ends_open_streams_in_both_directions(start_server, scripted_ag
         call.stream({"task": task()})
         call.hang()
 
-    server = start_server()
+    server = start_server(forked=False)
     working = server.api.start(server.api.connect(scripted_agent(never_finish).url), "Go")
     with server.api.stream("GET", f"/api/tasks/{working['id']}/events") as events:
         lines = events.iter_lines()

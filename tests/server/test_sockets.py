@@ -41,7 +41,7 @@ def test_a_message_past_the_limit_closes_the_socket(server):
 
 
 def test_a_signal_stops_a_server_with_an_open_socket(start_server):
-    server = start_server()
+    server = start_server(forked=False)
     with open_socket(server) as socket:
         assert set(server.stop(signal.SIGINT).values()) == {0}
         closing_of(socket)

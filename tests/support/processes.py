@@ -35,13 +35,11 @@ def accepts(port):
 class Process:
     """A child whose output is appended to a file."""
 
-    def __init__(self, command, log, *, env=None, cwd=ROOT):
+    def __init__(self, command, log, *, env=None, cwd=ROOT, popen=subprocess.Popen):
         self._log = log
-        with log.open("ab") as file:
+        with log.open("ab") as file, Path(os.devnull).open() as nothing:
             self._start = file.tell()
-            self.popen = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, env=env, cwd=cwd
-            )
+            self.popen = popen(command, stdin=nothing, stdout=file, stderr=file, env=env, cwd=cwd)
 
     def __enter__(self):
         return self

@@ -7,9 +7,11 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from functools import cached_property
+from tempfile import NamedTemporaryFile
 
 from tests.support import cluster
 from tests.support.api import Api
+from tests.support.forks import Fork
 from tests.support.processes import ROOT, Process, free_port
 
 PASSWORD = "a long test password"
@@ -31,8 +33,9 @@ class Store(ExitStack):
 
     program = TASKBAY
 
-    def __init__(self, directory, copy_of=None):
+    def __init__(self, directory, copy_of=None, *, forked=False):
         super().__init__()
+        self._popen = Fork if forked else subprocess.Popen
         self.data_dir = directory / "data"
         self.env = clean_environment(TASKBAY_DATA_DIR=self.data_dir)
         self.admin_token = copy_of and copy_of.admin_token
@@ -48,15 +51,24 @@ class Store(ExitStack):
 
     def run(self, *arguments, stdin="", timeout=180):
         """Run a `taskbay` command on this store, to its end."""
-        return subprocess.run(
-            [*self.program, *map(str, arguments)],
-            input=stdin,
-            env=self.env,
-            cwd=ROOT,
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-        )
+        command = [*self.program, *map(str, arguments)]
+        with (
+            NamedTemporaryFile("w+") as given,
+            NamedTemporaryFile("w+") as out,
+            NamedTemporaryFile("w+") as err,
+        ):
+            given.write(stdin)
+            given.seek(0)
+            child = self._popen(
+                command, stdin=given, stdout=out, stderr=err, env=self.env, cwd=ROOT
+            )
+            try:
+                status = child.wait(timeout)
+            finally:
+                child.kill()
+            out.seek(0)
+            err.seek(0)
+            return subprocess.CompletedProcess(command, status, out.read(), err.read())
 
     def python(self, code, **options):
         """Run code with Django set up on this store, and return what it prints."""
@@ -77,8 +89,8 @@ class Store(ExitStack):
 class Server(Store):
     """`api` acts as the user `admin`. In an `env` value, `{url}` stands for the server's own."""
 
-    def __init__(self, directory, copy_of=None, **env):
-        super().__init__(directory, copy_of)
+    def __init__(self, directory, copy_of=None, *, forked=False, **env):
+        super().__init__(directory, copy_of, forked=forked)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env |= {name: str(value).replace("{url}", self.url) for name, value in env.items()}
@@ -105,7 +117,9 @@ class Server(Store):
         if cluster.ENABLED:
             commands += [["relay"], ["worker"]]
         for command in commands:
-            self.processes[command[0]] = Process([*self.program, *command], self._log, env=self.env)
+            self.processes[command[0]] = Process(
+                [*self.program, *command], self._log, env=self.env, popen=self._popen
+            )
         for name, process in self.processes.items():
             process.wait_until(lambda: READY[name] in process.output)  # noqa: B023
         return self

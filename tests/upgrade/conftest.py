@@ -41,7 +41,7 @@ def release(request):
 def old(release, new_server, tmp_path_factory):
     """A store that a release has filled, backed up and left, and what that release answered."""
     provider = Provider()
-    server = new_server(empty=True, **SETTINGS, **provider.environment)
+    server = new_server(empty=True, forked=False, **SETTINGS, **provider.environment)
     server.program = release
     with server, Site(server, provider) as site:
         site.host(provider)
