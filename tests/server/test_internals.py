@@ -116,5 +116,5 @@ def test_twisted_is_not_loaded_until_the_server_starts(new_server):
         "import sys, taskbay.asgi, taskbay.urls, taskbay.server.launch\n"
         "print([name for name in ('apprise', 'daphne', 'twisted') if name in sys.modules])"
     )
-    with new_server() as store:
+    with new_server(forked=False) as store:
         assert store.python(code) == "[]"
