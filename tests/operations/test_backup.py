@@ -33,6 +33,12 @@ def empty(new_server):
     return new
 
 
+@pytest.fixture
+def source(new_server):
+    with new_server(SECRET_KEY=KEY) as server:
+        yield server
+
+
 def started(server):
     with mock.patch.object(cluster, "ENABLED", server.profile == "cluster"):
         return server.start()
@@ -151,11 +157,13 @@ def test_a_faulty_backup_is_refused_and_leaves_nothing_behind(backup, empty, tmp
         assert "not empty" in target.run("restore", backup.path, "--lose-secrets").stderr
 
 
-def test_unsent_commands_come_back_uncertain_and_stay_unsent(empty, scripted_agent, tmp_path):
+def test_unsent_commands_come_back_uncertain_and_stay_unsent(
+    source, empty, scripted_agent, tmp_path
+):
     remote = scripted_agent(lambda call: call.hang())
-    with empty() as source, empty() as target:
-        source.admin_token = target.admin_token = source.create_user("admin", "admin")
-        api = started(source).api
+    with empty() as target:
+        target.admin_token = source.admin_token
+        api = source.start().api
         served, script = api.connect(remote.url), api.connect(name="Script")
         leaving = api.command(served, text="On its way")
         queued = api.command(served, text="Next", conversationId=leaving["conversationId"])
@@ -178,7 +186,7 @@ def test_unsent_commands_come_back_uncertain_and_stay_unsent(empty, scripted_age
         assert sent == ["On its way", "Later"]
 
 
-def test_a_backup_under_writes_is_of_one_moment(empty, tmp_path):
+def test_a_backup_under_writes_is_of_one_moment(source, empty, tmp_path):
     def write():
         for number in range(5000):
             file = artifact(file_part(str(number).encode()), task=str(number))
@@ -186,9 +194,9 @@ def test_a_backup_under_writes_is_of_one_moment(empty, tmp_path):
             if enough.is_set():
                 return
 
-    with empty() as source, empty() as target, ThreadPoolExecutor() as pool:
-        source.admin_token = target.admin_token = source.create_user("admin", "admin")
-        script, enough = started(source).api.connect(name="Script"), threading.Event()
+    with empty() as target, ThreadPoolExecutor() as pool:
+        target.admin_token = source.admin_token
+        script, enough = source.start().api.connect(name="Script"), threading.Event()
         writing = pool.submit(write)
         try:
             wait_for(lambda: source.api.read("/api/tasks")["items"])
@@ -204,9 +212,8 @@ def test_a_backup_under_writes_is_of_one_moment(empty, tmp_path):
         assert metrics_of(api)["events_ingested_total"] == 2 * (int(latest["remoteId"]) + 1)
 
 
-def test_a_backup_of_an_earlier_schema_is_migrated(empty, tmp_path):
-    with empty() as source, empty() as target:
-        source.create_user("admin", "admin")
+def test_a_backup_of_an_earlier_schema_is_migrated(source, empty, tmp_path):
+    with empty() as target:
         source.python("from taskbay.accounts.models import Team; Team.objects.create(name='Old')")
         succeeds(source, "migrate", "accounts", "0001")
         succeeds(source, "backup", tmp_path / "backup.tar")
