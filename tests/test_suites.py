@@ -95,6 +95,15 @@ def test_the_cluster_repeats_what_uses_a_database_or_a_server_without_a_browser(
     assert run("-m", "cluster", "-k", "not stray", **CLUSTER) == (0, {"PASSED": repeated})
 
 
+def test_slow_files_start_first_and_quick_files_last(run, tmp_path):
+    slow = "import pytest\n@pytest.mark.slow\ndef test_long(): pass"
+    (tmp_path / "tests/test_a.py").write_text("def test_short(): pass")
+    (tmp_path / "tests/test_z.py").write_text(slow)
+    run("-k", "test_short or test_command or test_long", "--junit-xml=report.xml")
+    ran = re.findall(r'name="test_(\w+)"', (tmp_path / "report.xml").read_text())
+    assert ran == ["long", "command", "short"]
+
+
 @pytest.mark.parametrize(("options", "status"), [([], 0), (["--no-skips"], 1)])
 def test_a_skip_can_fail_the_run(run, options, status):
     assert run("-k", "stray_skip", *options) == (status, {"SKIPPED": {"stray_skip"}})

@@ -19,6 +19,8 @@ from tests.support.scripted import chunk, status_update
 from tests.support.server import PASSWORD
 from tests.support.waiting import PATIENCE
 
+pytestmark = pytest.mark.slow
+
 AXE = ROOT / "tests/node_modules/axe-core/axe.min.js"
 WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 

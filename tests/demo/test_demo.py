@@ -7,6 +7,8 @@ from tests.support.api import Api, text_of
 from tests.support.demo import running_demo
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 OPENINGS = sum(len(sample.openings) for sample in samples().values())
 
 

@@ -6,6 +6,8 @@ from tests.faults import checks
 from tests.faults.installation import missing_programs
 from tests.support.browser import CHROMIUMS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def evidence(tmp_path_factory, find_program):

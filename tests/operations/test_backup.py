@@ -21,6 +21,8 @@ FILE = bytes(range(256)) * 9000
 AWKWARD = "nul \x00, lone \ud800, backslash \\u0041, emoji \U0001f600"
 PROFILES = ["embedded", "cluster"] if cluster.ENABLED else ["embedded"]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def empty(new_server):

@@ -46,8 +46,14 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail the run if any test skips.")
 
 
-@pytest.hookimpl(tryfirst=True)  # Before -m selects.
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config, items):
+    _mark(config, items)  # Before -m selects.
+    yield
+    _put_long_files_first(items)  # After pytest-django has ordered the tests.
+
+
+def _mark(config, items):
     for item in items:
         for fixture in MARK_OF_FIXTURE.keys() & item.fixturenames:
             item.add_marker(MARK_OF_FIXTURE[fixture])
@@ -60,6 +66,13 @@ def pytest_collection_modifyitems(config, items):
         left_out = [item for item in items if "cluster_only" in marks_of(item)]
         config.hook.pytest_deselected(items=left_out)
         items[:] = [item for item in items if item not in left_out]
+
+
+def _put_long_files_first(items):
+    """One worker runs a whole file, so a long one that starts late leaves the others idle."""
+    slow = {item.path for item in items if "slow" in marks_of(item)}
+    with_processes = {item.path for item in items if not is_quick(marks_of(item))}
+    items.sort(key=lambda item: (item.path not in slow, item.path not in with_processes))
 
 
 @pytest.hookimpl(tryfirst=True)

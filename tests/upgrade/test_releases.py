@@ -12,6 +12,8 @@ from tests.upgrade import jobs, keys, work
 from tests.upgrade.answers import ALL, events_of, json_of, losses, words_of
 from tests.upgrade.site import page_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["restored", "upgraded"])
 def new(request, old):

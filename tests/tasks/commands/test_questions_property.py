@@ -26,6 +26,8 @@ from tests.approvals.requests import program, request, say, served
 from tests.tasks.events import message, report, snapshot
 from tests.tasks.relay.steps import answer, poll, receive
 
+pytestmark = pytest.mark.slow
+
 EXTENSIONS = (FORM, APPROVAL, A2UI[0])
 NOTE = {"schema": {"type": "object", "properties": {"note": {"type": "string"}}}}
 CONTROLS = {

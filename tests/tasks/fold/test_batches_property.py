@@ -1,5 +1,6 @@
 import itertools
 
+import pytest
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
@@ -12,6 +13,8 @@ from taskbay.tasks.ingest import ingest
 from taskbay.tasks.models import Conversation, Source, Surface, Task
 from tests.a2ui.messages import components, create, data, node, part, patch, text
 from tests.tasks.events import artifact, call, message, snapshot, status, thought
+
+pytestmark = pytest.mark.slow
 
 texts = st.sampled_from(["ha", "haha", "", "done", "\ud83d", "\ude00"])
 drawings = st.sampled_from(
