@@ -25,7 +25,8 @@ WORDS = "first", "second", "third"
 def server(new_server):
     with new_server(A2A_AGUI_ENABLED="true", TASKBAY_AGUI_RUN_SECONDS=3600) as server:
         server.program = [sys.executable, "-m", "tests.support.unhurried"]
-        yield server.start()
+        assert "without fallbacks" in server.start().log
+        yield server
 
 
 def test_a_timeline_and_an_event_stream_hear_of_each_event(server):

@@ -20,4 +20,5 @@ django.setup()
 assert "taskbay.web.streams" not in sys.modules
 for name in FALLBACKS:
     patch(name, 3600).start()
+print("Running without fallbacks.", flush=True)
 main()
