@@ -7,6 +7,8 @@ from taskbay.accounts.models import User
 
 THEMES = {"": "As the system", "light": "Light", "dark": "Dark"}
 
+_PASSWORD_RULE = "At least 8 characters, and not a common password."
+
 
 class SignInForm(AuthenticationForm):
     error_messages = AuthenticationForm.error_messages | {
@@ -14,18 +16,14 @@ class SignInForm(AuthenticationForm):
     }
 
 
+def _password(label: str, autocomplete: str = "new-password", hint: str = "") -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": autocomplete})
+    return forms.CharField(label=label, strip=False, widget=widget, help_text=hint)
+
+
 class FirstAdminForm(BaseUserCreationForm[User]):
-    password1 = forms.CharField(
-        label="Password",
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        help_text="At least 8 characters, and not a common password.",
-    )
-    password2 = forms.CharField(
-        label="Password again",
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-    )
+    password1 = _password("Password", hint=_PASSWORD_RULE)
+    password2 = _password("Password again")
 
     class Meta(BaseUserCreationForm.Meta):
         model = User
@@ -46,22 +44,9 @@ class BrowserForm(forms.Form):
 
 
 class PasswordForm(PasswordChangeForm):
-    old_password = forms.CharField(
-        label="Current password",
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "current-password"}),
-    )
-    new_password1 = forms.CharField(
-        label="New password",
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        help_text="At least 8 characters, and not a common password.",
-    )
-    new_password2 = forms.CharField(
-        label="New password again",
-        strip=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-    )
+    old_password = _password("Current password", "current-password")
+    new_password1 = _password("New password", hint=_PASSWORD_RULE)
+    new_password2 = _password("New password again")
 
 
 class TokenForm(forms.Form):
