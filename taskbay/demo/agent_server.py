@@ -15,7 +15,9 @@ from a2a.server.tasks import InMemoryTaskStore
 from a2a.types import AgentCard, Task, TaskState
 from google.protobuf.json_format import ParseDict
 from starlette.applications import Starlette
-from starlette.routing import Mount
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
 
 from taskbay.demo.sample import Sample
 from taskbay.protocol.events import PAUSED
@@ -71,8 +73,22 @@ def _app(sample: Sample, url: str, directory: Path) -> Starlette:
     handler = DefaultRequestHandler(
         agent_executor=sample.executor, task_store=PausedTaskStore(directory), agent_card=card
     )
-    routes = [*create_agent_card_routes(card), *create_jsonrpc_routes(handler, "/rpc")]
-    return Starlette(routes=routes)
+    calls = map(_once_sent_whole, create_jsonrpc_routes(handler, "/rpc"))
+    return Starlette(routes=[*create_agent_card_routes(card), *calls])
+
+
+def _once_sent_whole(route: Route) -> Route:
+    """The SDK logs a traceback if a caller leaves mid-request, as a relay that stops may do."""
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            await request.body()
+        except ClientDisconnect:
+            return Response(status_code=400)
+        response: Response = await route.endpoint(request)
+        return response
+
+    return Route(route.path, endpoint, methods=route.methods)
 
 
 @contextmanager
