@@ -18,6 +18,8 @@ logger = logging.getLogger(__name__)
 
 RESUBSCRIBE_SECONDS = 1
 UNSUBSCRIBE_SECONDS = 2
+# The in-memory layer drops a member after a day, or once a message to it has waited for a minute.
+REJOIN_SECONDS = 30
 
 # An in-memory listener only wakes for a message that is sent on its own event loop, and the Redis
 # layer connects anew for each loop.
@@ -82,13 +84,24 @@ async def _subscribe(group: str, wakeups: Wakeups, ended: asyncio.Future[None]) 
             wakeups.set()
             await layer.receive(channel)
 
+    async def stay(channel: str, hearing: asyncio.Future[None]) -> None:
+        while True:
+            done, _ = await asyncio.wait(
+                [hearing, ended], timeout=REJOIN_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            )
+            if done:
+                return
+            await layer.group_add(group, channel)
+
     while not ended.done():
         try:
             channel = await layer.new_channel()
             await layer.group_add(group, channel)
             hearing = asyncio.create_task(hear(channel))
-            await asyncio.wait([hearing, ended], return_when=asyncio.FIRST_COMPLETED)
-            hearing.cancel()
+            try:
+                await stay(channel, hearing)
+            finally:
+                hearing.cancel()
             await asyncio.wait([hearing])
             await layer.group_discard(group, channel)
             if not hearing.cancelled():

@@ -1,8 +1,10 @@
 """Archived files and original events, served so that no browser will run them."""
 
+import itertools
+import logging
 import re
 import unicodedata
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,13 +17,14 @@ from artifacts import store
 from artifacts.models import Page
 from taskbay.accounts.models import User
 from taskbay.api.openapi import answering, refusals
-from taskbay.db.threads import viewers
 from taskbay.protocol.text import printable
 from taskbay.tasks.models import Attachment, Event
 from taskbay.web.auth import ApiRequest
 from taskbay.web.bodies import INERT_HEADERS
 from taskbay.web.errors import error_response
-from taskbay.web.streams import release_request
+from taskbay.web.streams import in_pieces
+
+logger = logging.getLogger(__name__)
 
 router = Router(tags=["Files"])
 
@@ -29,6 +32,10 @@ _DIGEST = re.compile(r"[0-9a-f]{64}")
 _RANGE = re.compile(r"bytes=([0-9]{0,30})-([0-9]{0,30})")
 _RESERVED = re.compile(r'[<>:"|?*]')
 _INVISIBLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+_DAMAGED = (
+    "Taskbay's copy of this file is missing or damaged. It is repaired when the same file is sent"
+    " again, or when an admin puts it back from a backup."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +48,7 @@ class _File:
 @router.get(
     "/artifacts/{digest}",
     openapi_extra=answering(
-        "application/octet-stream", {200: "The bytes.", 206: "The range asked for."}, 404, 416
+        "application/octet-stream", {200: "The bytes.", 206: "The range asked for."}, 404, 410, 416
     ),
 )
 def download(request: ApiRequest, digest: str, filename: str = "") -> HttpResponseBase:
@@ -52,7 +59,7 @@ def download(request: ApiRequest, digest: str, filename: str = "") -> HttpRespon
     file = _find(request.auth, digest, filename)
     wanted = _wanted_range(request.headers.get("Range", ""), file.size)
     if wanted is None:
-        return StreamingHttpResponse(_stream(file.read(0, file.size)), headers=_headers(file))
+        return _send(file.read(0, file.size), 200, _headers(file))
     if not wanted:
         refusal = error_response(416, "bad_range", f"The file has {file.size} bytes.")
         refusal["Content-Range"] = f"bytes */{file.size}"
@@ -61,8 +68,7 @@ def download(request: ApiRequest, digest: str, filename: str = "") -> HttpRespon
         "Content-Length": str(len(wanted)),
         "Content-Range": f"bytes {wanted[0]}-{wanted[-1]}/{file.size}",
     }
-    pieces = file.read(wanted.start, wanted.stop)
-    return StreamingHttpResponse(_stream(pieces), status=206, headers=headers)
+    return _send(file.read(wanted.start, wanted.stop), 206, headers)
 
 
 @router.api_operation(["HEAD"], "/artifacts/{digest}", openapi_extra=refusals(404))
@@ -118,8 +124,14 @@ def _wanted_range(header: str, size: int) -> range | None:
     return range(int(first), min(int(last) + 1, size)) if int(first) <= int(last) else None
 
 
-async def _stream(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
-    """Django would read a plain iterator to its end before it sent the first byte."""
-    await release_request()
-    while piece := await viewers.run(lambda: next(pieces, b"")):
-        yield piece
+def _send(pieces: Iterator[bytes], status: int, headers: dict[str, str]) -> HttpResponseBase:
+    """The first piece is read before the headers leave, while a failure can still be told."""
+    try:
+        first = next(pieces, b"")
+    except OSError as error:
+        logger.warning("A file could not be read: %s", error)
+        if isinstance(error, store.Damaged):
+            return error_response(410, "damaged", _DAMAGED)
+        return error_response(503, "unavailable", "The file store is out of reach. Try again.")
+    content = in_pieces(itertools.chain([first], pieces))
+    return StreamingHttpResponse(content, status=status, headers=headers)

@@ -27,6 +27,7 @@ _MEANINGS = {
     403: "The caller may not do this.",
     404: "It does not exist, or the caller may not read it.",
     409: "It conflicts with the present state, or with an earlier use of the key.",
+    410: "The stored copy is missing or damaged.",
     413: "The body is too large.",
     416: "The range lies outside the file.",
     429: "Too many requests. Retry-After says how long to wait.",

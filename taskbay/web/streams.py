@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import NamedTuple
 
 from asgiref.sync import sync_to_async
@@ -55,6 +55,13 @@ async def follow(
             if not stretch.more:
                 await asyncio.sleep(_COALESCE_SECONDS)
                 await wakeups.next(min(keep_alive_at, deadline) - time.monotonic())
+
+
+async def in_pieces(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+    """Django would read a plain iterator to its end before it sent the first byte."""
+    await release_request()
+    while (piece := await viewers.run(lambda: next(pieces, None))) is not None:
+        yield piece
 
 
 async def release_request() -> None:

@@ -1,5 +1,6 @@
 import hashlib
 import random
+from pathlib import Path
 
 import pytest
 from django.core.files.base import ContentFile
@@ -60,6 +61,36 @@ def test_a_damaged_copy_in_storage_is_replaced():
     default_storage.save(blob.storage_name, ContentFile(b"wh"))
     jobs.archive(blob.digest)
     assert store.read_all(blob.digest) == b"whole"
+
+
+DAMAGES = {
+    "deleted": lambda path: path.unlink(),
+    "truncated": lambda path: path.write_bytes(CONTENT[:-1]),
+    "altered": lambda path: path.write_bytes(CONTENT[::-1]),
+}
+
+
+@pytest.fixture(params=DAMAGES)
+def damaged(request):
+    blob = store.stage(CONTENT)
+    jobs.archive(blob.digest)
+    DAMAGES[request.param](Path(default_storage.path(blob.storage_name)))
+    return Blob.objects.get()
+
+
+def test_a_damaged_blob_is_never_read_to_its_end(damaged):
+    pieces = []
+    with pytest.raises(store.Damaged):
+        pieces += store.read(damaged)
+    assert len(b"".join(pieces)) < len(CONTENT)
+
+
+def test_the_same_bytes_repair_a_damaged_blob(damaged):
+    store.stage(CONTENT)
+    assert store.read_all(damaged.digest) == CONTENT
+    jobs.archive(damaged.digest)
+    assert jobs.is_intact(damaged)
+    assert not StagedPiece.objects.exists()
 
 
 class LossyStorage(DurableFileSystemStorage):
