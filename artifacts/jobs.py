@@ -11,6 +11,7 @@ from django.utils import timezone
 from artifacts import pdf, store
 from artifacts.models import Blob, Document, Page
 from taskbay.background import sweep_rows
+from taskbay.turns import DOCUMENTS
 
 _DRAWING_TIME = timedelta(seconds=2 * pdf.SECONDS)
 
@@ -46,6 +47,10 @@ def is_intact(blob: Blob) -> bool:
 
 @shared_task
 def draw_pages(digest: str) -> None:
+    DOCUMENTS.run(digest, _draw_pages, digest)
+
+
+def _draw_pages(digest: str) -> None:
     """Give a PDF its page images, or the reason why it has none."""
     waiting = Document.objects.filter(blob=digest, due_at__isnull=False)
     if not waiting.update(due_at=timezone.now() + _DRAWING_TIME):

@@ -15,6 +15,8 @@ from celery.exceptions import OperationalError as BrokerError
 from django.db import OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
+from taskbay.turns import fair_round
+
 logger = logging.getLogger(__name__)
 
 ROUND = 100
@@ -48,12 +50,16 @@ def contained(work: str) -> Iterator[None]:
         logger.exception("%s failed.", work)
 
 
-def sweep_rows(due: QuerySet[M], act: Callable[[M], object]) -> None:
-    """Act on a round of due rows. One that fails sits out a while, so that it fills no round."""
+def sweep_rows(due: QuerySet[M], act: Callable[[M], object], *, owner: str = "") -> None:
+    """Act on a round of due rows. One that fails sits out a while, so that it fills no round.
+
+    With `owner`, the round is shared among the values of that field.
+    """
     resting = _resting[due.model]
     for pk in [pk for pk, until in resting.items() if until <= time.monotonic()]:
         del resting[pk]
-    for row in due.exclude(pk__in=list(resting))[:ROUND]:
+    due = due.exclude(pk__in=list(resting))
+    for row in fair_round(due, owner, ROUND) if owner else due[:ROUND]:
         with contained(f"The sweep of {due.model._meta.label} {row.pk}"):
             try:
                 act(row)

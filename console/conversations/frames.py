@@ -9,12 +9,15 @@ from django.template.loader import render_to_string
 
 from console.conversations import timeline
 from console.conversations.timeline import Item, Scope, Window
+from console.rendering.limits import PAGE_WEIGHT
 from console.rendering.stream import Growth, Stream
 from console.surfaces.renderer import Sent
 from taskbay.protocol.parts import Part, TextPart, continues, from_stored, text_of
+from taskbay.tasks.excerpts import weight_read
 from taskbay.tasks.models import Chunk, Entry, Kind, Place
 
-# Past this many changed entries, the timeline is sent anew, as far back as it is being read.
+# Past this many changed entries, or a page's weight of them, the timeline is sent anew, as far
+# back as it is being read.
 MOST_CHANGES = 100
 _UNSEEN = (Place.HIDDEN, Place.DRAWN)
 
@@ -32,6 +35,7 @@ class _Tail:
     """The end of an entry's streaming text, as the viewers have it."""
 
     version: int
+    weight: int
     part: TextPart
     stream: Stream
 
@@ -91,14 +95,16 @@ class Framer:
         since = viewing.entries.filter(version__gt=version).order_by()
         # A patch's own message is never on the page, so a burst of them is one change.
         since = since.exclude(place=Place.DRAWN, kind=Kind.MESSAGE)
-        changed = list(since.defer("parts")[: MOST_CHANGES + 1])
+        changed = list(since.defer("parts", "excerpt")[: MOST_CHANGES + 1])
         is_next = version == self._version
-        if len(changed) > MOST_CHANGES or version > viewing.conversation.version:
+        tails = self._take_tails(changed) if is_next else {}
+        is_much = len(changed) > MOST_CHANGES or _weight_of_news(changed, tails) > PAGE_WEIGHT
+        if is_much or version > viewing.conversation.version:
             if is_next:
                 self._forget()
             return {"window": timeline.back_to(viewing, oldest)}
 
-        grown = self._grow(changed, version) if is_next else []
+        grown = self._grow(tails, version)
         whole = {entry.pk for entry in changed if entry.place not in _UNSEEN}
         whole -= {each.entry.pk for each in grown}
         redrawn = list(timeline.drawable(Entry.objects.filter(pk__in=whole)))
@@ -110,14 +116,17 @@ class Framer:
             "grown": grown,
         }
 
-    def _grow(self, changed: list[Entry], version: int) -> list[_Grown]:
-        """The entries to which only more of the same text was appended."""
+    def _take_tails(self, changed: list[Entry]) -> dict[Entry, _Tail]:
+        """Those of entries that were only appended to, and are still shown whole."""
         tails = {entry: tail for entry in changed if (tail := self._tails.pop(entry.pk, None))}
-        tails = {
+        return {
             entry: tail
             for entry, tail in tails.items()
-            if entry.streaming and entry.redrawn <= tail.version
+            if entry.streaming and entry.redrawn <= tail.version and entry.weight <= PAGE_WEIGHT
         }
+
+    def _grow(self, tails: Mapping[Entry, _Tail], version: int) -> list[_Grown]:
+        """The entries to which only more of the same text was appended."""
         appended = defaultdict[int, list[Part]](list)
         for chunk in Chunk.objects.filter(entry__in=tails, version__gt=version):
             appended[chunk.entry_id] += map(from_stored, chunk.parts)
@@ -126,16 +135,17 @@ class Framer:
             if all(continues(tail.part, part) for part in appended[entry.pk]):
                 growth = tail.stream.add(text_of(appended[entry.pk]))
                 grown.append(_Grown(entry, tail.version, growth))
-                self._tails[entry.pk] = replace(tail, version=entry.version)
+                self._tails[entry.pk] = replace(tail, version=entry.version, weight=entry.weight)
         return grown
 
     def _start_tails(self, entries: list[Entry]) -> None:
         for entry in entries:
-            last = entry.content[-1] if entry.streaming and entry.content else None
+            last = entry.content[-1] if entry.is_arriving and entry.content else None
             if isinstance(last, TextPart):
                 stream = Stream(last)
                 stream.add(last.text)
-                self._tails[entry.pk] = _Tail(entry.version, replace(last, text=""), stream)
+                part = replace(last, text="")
+                self._tails[entry.pk] = _Tail(entry.version, entry.weight, part, stream)
 
     def _item(self, entry: Entry, *, is_next: bool) -> Item:
         if entry.kind == Kind.ACTIVITY:
@@ -144,3 +154,11 @@ class Framer:
         if entry.kind == Kind.SURFACE and is_next:
             return Item(entry, sent=self._surfaces.setdefault(entry.pk, Sent()))
         return Item(entry)
+
+
+def _weight_of_news(changed: list[Entry], tails: Mapping[Entry, _Tail]) -> int:
+    return sum(
+        weight_read(entry.weight, PAGE_WEIGHT) - (tails[entry].weight if entry in tails else 0)
+        for entry in changed
+        if entry.place not in _UNSEEN
+    )

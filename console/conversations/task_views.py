@@ -29,7 +29,7 @@ def task(request: SignedInRequest, pk: UUID) -> HttpResponse:
     context = {
         "viewing": viewing,
         "window": timeline.window(viewing),
-        "artifacts": task.entries.artifacts().defer("parts")[:ARTIFACTS],
+        "artifacts": task.entries.artifacts().defer("parts", "excerpt")[:ARTIFACTS],
         "may_read_conversation": conversations.filter(pk=task.conversation_id).exists(),
     }
     return render(request, "console/conversations/task/page.html", context | _events(task, 0))

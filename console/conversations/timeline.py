@@ -1,11 +1,11 @@
-"""What a timeline shows, loaded in a number of queries that does not grow with its length."""
+"""What a timeline shows, loaded in queries and bytes that do not grow with its length."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 from uuid import UUID
 
 from django.db.models import Prefetch
@@ -13,13 +13,16 @@ from django.urls import reverse
 from django.utils import timezone
 
 from console.common.badges import awaiting_approval
+from console.rendering.limits import PAGE_WEIGHT
 from console.surfaces.renderer import Sent
 from taskbay.accounts.models import User
 from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
+from taskbay.db.budgets import count_fitting
 from taskbay.inbox.models import Item as InboxItem
 from taskbay.tasks.commands import questions
+from taskbay.tasks.excerpts import weight_read
 from taskbay.tasks.models import Conversation, Entry, Kind, Place, Task
 from taskbay.tasks.models.entries import EntryQuerySet
 
@@ -126,12 +129,25 @@ class Window:
         return self.items[-1].entry if self.items else None
 
 
+class _Listed(NamedTuple):
+    """An entry, before its content is read."""
+
+    pk: int
+    position: int
+    within: int | None
+    weight: int
+
+    @property
+    def weight_read(self) -> int:
+        return weight_read(self.weight, PAGE_WEIGHT)
+
+
 def drawable(entries: EntryQuerySet) -> EntryQuerySet:
     related = ("task__closed_by", "command__user", "command__repetition")
     unused = ("command__parts", "surface__answer__parts", "surface__answer__metadata")
     entries = entries.select_related(*related, "surface__answer__user").defer(*unused)
     approvals = Approval.objects.defer("asked").prefetch_related("revisions")
-    return entries.with_content().prefetch_related(Prefetch("approvals", approvals))
+    return entries.with_content(PAGE_WEIGHT).prefetch_related(Prefetch("approvals", approvals))
 
 
 def back_to(viewing: Scope, position: int | None) -> Window:
@@ -142,29 +158,54 @@ def back_to(viewing: Scope, position: int | None) -> Window:
 
 
 def window(viewing: Scope, before: int | None = None, count: int = ENTRIES) -> Window:
-    entries, earlier = _last(viewing.entries.in_timeline(), count, before)
-    activities = [entry for entry in entries if entry.kind == Kind.ACTIVITY]
-    windows = _short_runs(viewing, [each for each in activities if each.size <= STEPS])
-    windows |= {each.position: steps(each) for each in activities if each.size > STEPS}
-    return Window([Item(entry, windows.get(entry.position)) for entry in entries], earlier)
+    """The latest entries that fit a page. Their steps have as much room again."""
+    shown = _last(viewing.entries.in_timeline(), count, before)
+    activities = [item.entry for item in shown.items if item.entry.kind == Kind.ACTIVITY]
+    runs = _runs(viewing, activities)
+    items = [Item(item.entry, runs.get(item.entry.position)) for item in shown.items]
+    return Window(items, shown.before)
 
 
 def steps(activity: Entry, before: int | None = None, count: int = STEPS) -> Window:
-    entries, earlier = _last(Entry.objects.steps_of(activity), count, before)
-    return Window([Item(entry) for entry in entries], earlier)
+    return _last(Entry.objects.steps_of(activity), count, before)
 
 
-def _short_runs(viewing: Scope, activities: Sequence[Entry]) -> dict[int, Window]:
-    windows = defaultdict[int, Window](Window)
-    within = [activity.position for activity in activities]
-    for step in drawable(viewing.entries.filter(place=Place.STEP, within__in=within)):
-        windows[step.within or 0].items.append(Item(step))
-    return dict(windows)
+def _runs(viewing: Scope, activities: Sequence[Entry]) -> dict[int, Window]:
+    """The latest steps of each activity, by its position."""
+    short = [each.position for each in activities if each.size <= STEPS]
+    listed = _newest(viewing.entries.filter(place=Place.STEP, within__in=short))
+    for long in (each for each in activities if each.size > STEPS):
+        listed += _newest(Entry.objects.steps_of(long), STEPS)
+    listed.sort(key=lambda step: -step.position)
+    items = defaultdict[int | None, list[Item]](list)
+    for item in _fitting(listed):
+        items[item.entry.within].append(item)
+    ends = {step.within: step.position + 1 for step in reversed(listed)}
+
+    def run_of(activity: Entry) -> Window:
+        shown = items[activity.position]
+        first = shown[0].entry.position if shown else ends.get(activity.position)
+        return Window(shown, first if len(shown) < activity.size else None)
+
+    return {activity.position: run_of(activity) for activity in activities}
 
 
-def _last(entries: EntryQuerySet, count: int, before: int | None) -> tuple[list[Entry], int | None]:
+def _last(entries: EntryQuerySet, count: int, before: int | None) -> Window:
     if before is not None:
         entries = entries.filter(position__lt=before)
-    found = list(drawable(entries).order_by("-position")[: count + 1])
-    shown = found[:count][::-1]
-    return shown, shown[0].position if len(found) > count else None
+    listed = _newest(entries, count + 1)
+    items = _fitting(listed[:count])
+    return Window(items, items[0].entry.position if items and len(listed) > len(items) else None)
+
+
+def _newest(entries: EntryQuerySet, count: int | None = None) -> list[_Listed]:
+    return list(
+        map(_Listed._make, entries.order_by("-position").values_list(*_Listed._fields)[:count])
+    )
+
+
+def _fitting(newest: Sequence[_Listed]) -> list[Item]:
+    """Those that fit a page, oldest first."""
+    count = count_fitting((each.weight_read for each in newest), PAGE_WEIGHT)
+    entries = Entry.objects.filter(pk__in=[each.pk for each in newest[:count]])
+    return list(map(Item, drawable(entries)))

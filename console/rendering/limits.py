@@ -1,12 +1,14 @@
 """How much a view takes on, and how much it shows before it folds.
 
-Past a limit, a part is plain text with a notice and a download. Long text is folded, never cut.
+Past a limit, a part is plain text with a notice and a download. Long text is folded, and only an
+entry that would not fit a page is cut.
 """
 
 from typing import NamedTuple
 
 MAX_BYTES = 1024 * 1024
 MAX_HTML_BYTES = 256 * 1024
+PAGE_WEIGHT = 4 * 1024 * 1024
 MAX_DEPTH = 64
 PAGE_SIZE = 100
 

@@ -2,7 +2,7 @@
 
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from console.common.guards import SignedInRequest, signed_in
 from console.rendering import files, parts, sanitizer
 from console.rendering.details import explain
-from console.rendering.limits import PastLimit
+from console.rendering.limits import PAGE_WEIGHT, PastLimit
 from console.rendering.originals import originals
 from console.rendering.parts import PartContext
 from console.rendering.view_selection import View
@@ -78,7 +78,9 @@ def preview(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
 @require_safe
 @snapshot()
 def download(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
-    _, part, setting = _find(request, pk, index)
+    entry, part, setting = _find(request, pk, index)
+    if entry.is_excerpt:
+        return redirect(entry.download_url())
     name = f"{setting.element_id}.{'txt' if isinstance(part, TextPart) else 'json'}"
     headers = {"Content-Disposition": str(content_disposition_header(True, name))}
     # A lone surrogate becomes its JSON escape.
@@ -99,8 +101,13 @@ def pages(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
     return render(request, "console/rendering/pages.html", {"document": document})
 
 
+def _entry(request: SignedInRequest, pk: int) -> Entry:
+    readable = Entry.objects.readable_by(request.user)
+    return get_object_or_404(readable.with_content(PAGE_WEIGHT), pk=pk)
+
+
 def _find(request: SignedInRequest, pk: int, index: int) -> tuple[Entry, Part, PartContext]:
-    entry = get_object_or_404(Entry.objects.readable_by(request.user), pk=pk)
+    entry = _entry(request, pk)
     if index >= len(entry.content):
         raise Http404
     setting = PartContext(
@@ -108,7 +115,7 @@ def _find(request: SignedInRequest, pk: int, index: int) -> tuple[Entry, Part, P
         index=index,
         from_user=entry.is_from_user,
         in_step=entry.place == Place.STEP,
-        streaming=entry.streaming and index == len(entry.content) - 1,
+        streaming=entry.is_arriving and index == len(entry.content) - 1,
         on_task_page="task" in request.GET,
     )
     return entry, entry.content[index], setting

@@ -72,7 +72,7 @@ def parts(context: Context, entry: Entry) -> list[SafeString]:
                 index=index,
                 from_user=entry.is_from_user,
                 in_step=entry.place == Place.STEP,
-                streaming=entry.streaming and index == last,
+                streaming=entry.is_arriving and index == last,
                 on_task_page=context["viewing"].task is not None,
                 note=prompts.notes.get(id(part), ""),
             ),

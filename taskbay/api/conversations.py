@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import Field
 
-from taskbay.api.content import Message
+from taskbay.api.content import Message, Selection
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Output, Time
@@ -18,6 +18,8 @@ from taskbay.tasks.models import Conversation, Entry, Task
 from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["Conversations"], by_alias=True)
+
+MOST_TASKS = 1000
 
 
 class ConversationFilters(Paging):
@@ -46,8 +48,9 @@ class ConversationSummary(Output):
 
 
 class ConversationDetail(ConversationSummary):
-    tasks: list[TaskDetail]
+    tasks: list[TaskDetail] = Field(description=f"The latest {MOST_TASKS:,}, oldest first.")
     messages: list[Message] = Field(description="Those that belong to no task.")
+    omitted: int = Field(description="Earlier tasks, and messages of no task, that did not fit.")
 
 
 class ConversationPage(Page[ConversationSummary]):
@@ -72,11 +75,13 @@ def get_conversation(request: ApiRequest, conversation_id: UUID) -> Conversation
         readable = Conversation.objects.readable_by(request.auth)
         conversation = get_object_or_404(readable, pk=conversation_id)
         tasks = Task.objects.readable_by(request.auth).filter(conversation=conversation)
-        entries = Entry.objects.filter(conversation=conversation)
-        direct = entries.filter(task=None).messages().with_content()
-        in_order, writer = list(tasks.order_by("created_at", "id")), PartWriter(conversation.pk)
+        latest = list(tasks.defer("memory").order_by("-created_at", "-id")[:MOST_TASKS])[::-1]
+        earlier = tasks.count() - MOST_TASKS if len(latest) == MOST_TASKS else 0
+        selection = Selection.of(Entry.objects.filter(conversation=conversation))
+        writer = PartWriter(conversation.pk)
         return ConversationDetail.of(
             conversation,
-            tasks=details_of(in_order, entries.exclude(task=None), writer),
-            messages=[Message.of(entry, writer) for entry in direct],
+            tasks=details_of(latest, selection, writer),
+            messages=[Message.of(each, writer) for each in selection.entries if not each.task_id],
+            omitted=earlier + selection.omitted.get(None, 0),
         )

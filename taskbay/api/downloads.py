@@ -1,4 +1,4 @@
-"""Archived files and original events, served so that no browser will run them."""
+"""Archived files, original events and whole entries, served so that no browser will run them."""
 
 import itertools
 import logging
@@ -7,9 +7,11 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import get_object_or_404
 from django.utils.http import content_disposition_header
 from ninja import Router
 
@@ -18,7 +20,8 @@ from artifacts.models import Page
 from taskbay.accounts.models import User
 from taskbay.api.openapi import answering, refusals
 from taskbay.protocol.text import printable
-from taskbay.tasks.models import Attachment, Event
+from taskbay.tasks import pieces
+from taskbay.tasks.models import Attachment, Entry, Event
 from taskbay.web.auth import ApiRequest
 from taskbay.web.bodies import INERT_HEADERS
 from taskbay.web.errors import error_response
@@ -76,6 +79,24 @@ def describe_download(request: ApiRequest, digest: str, filename: str = "") -> H
     return HttpResponse(headers=_headers(_find(request.auth, digest, filename)))
 
 
+@router.get(
+    "/entries/{int:entry_id}/{form}",
+    openapi_extra=answering("application/octet-stream", {200: "All of its content."}, 400, 404),
+)
+def download_entry(
+    request: ApiRequest, entry_id: int, form: Literal["parts", "text"]
+) -> HttpResponseBase:
+    """A message or an artifact that was too large to be given whole. Its `download` leads here.
+
+    As `parts` it is a JSON array, in which a long text is several parts in a row.
+    """
+    readable = Entry.objects.readable_by(request.auth).defer("parts", "excerpt")
+    entry = get_object_or_404(readable, pk=entry_id)
+    write, suffix = (pieces.as_text, "txt") if form == "text" else (pieces.as_parts, "json")
+    disposition = content_disposition_header(True, f"entry-{entry.pk}.{suffix}")
+    return _send(write(entry), 200, INERT_HEADERS | {"Content-Disposition": str(disposition)})
+
+
 def _find(user: User, digest: str, filename: str) -> _File:
     if not _DIGEST.fullmatch(digest):
         raise Http404
@@ -124,14 +145,14 @@ def _wanted_range(header: str, size: int) -> range | None:
     return range(int(first), min(int(last) + 1, size)) if int(first) <= int(last) else None
 
 
-def _send(pieces: Iterator[bytes], status: int, headers: dict[str, str]) -> HttpResponseBase:
+def _send(content: Iterator[bytes], status: int, headers: dict[str, str]) -> HttpResponseBase:
     """The first piece is read before the headers leave, while a failure can still be told."""
     try:
-        first = next(pieces, b"")
+        first = next(content, b"")
     except OSError as error:
         logger.warning("A file could not be read: %s", error)
         if isinstance(error, store.Damaged):
             return error_response(410, "damaged", _DAMAGED)
         return error_response(503, "unavailable", "The file store is out of reach. Try again.")
-    content = in_pieces(itertools.chain([first], pieces))
-    return StreamingHttpResponse(content, status=status, headers=headers)
+    streamed = in_pieces(itertools.chain([first], content))
+    return StreamingHttpResponse(streamed, status=status, headers=headers)

@@ -51,11 +51,10 @@ class _Reader:
         if not task:
             return Stretch("", ended=True)
         # The task is read first, so that the event which finished it cannot be missed.
-        events = list(task.events.filter(number__gt=self.after).order_by("number")[:EVENTS_A_READ])
+        events, more = task.events.read_after(self.after, EVENTS_A_READ)
         self.after = events[-1].number if events else self.after
         frames = "".join(
             f"id: {event.number}\ndata: {exactjson.dumps(write_event(event.read()))}\n\n"
             for event in events
         )
-        more = len(events) == EVENTS_A_READ
         return Stretch(frames, more=more, ended=task.is_finished and not more)

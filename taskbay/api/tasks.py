@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any, Self
 from uuid import UUID
 
-from django.db.models import prefetch_related_objects
+from django.db.models import Prefetch, prefetch_related_objects
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import Field
 
 from taskbay.accounts.models import User
-from taskbay.api.content import Artifact, Message
+from taskbay.api.content import MOST_WEIGHT, Artifact, Message, Selection
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Output, Time
@@ -22,7 +22,7 @@ from taskbay.protocol.parser import read_state
 from taskbay.protocol.serializer import present
 from taskbay.tasks.commands import cancellation, questions
 from taskbay.tasks.masks import PartWriter
-from taskbay.tasks.models import Entry, Task
+from taskbay.tasks.models import Entry, Kind, Task
 from taskbay.tasks.models.entries import EntryQuerySet
 from taskbay.tasks.summaries import wording_of
 from taskbay.web.auth import ApiRequest
@@ -85,6 +85,7 @@ class TaskSummary(Output):
 class TaskDetail(TaskSummary):
     messages: list[Message]
     artifacts: list[Artifact]
+    omitted: int = Field(description="Earlier messages and artifacts that did not fit.")
 
 
 class TaskPage(Page[TaskSummary]):
@@ -96,19 +97,30 @@ def readable_task(user: User, task_id: UUID) -> Task:
 
 
 def details_of(
-    tasks: Sequence[Task], entries: EntryQuerySet, writer: PartWriter
+    tasks: Sequence[Task], entries: EntryQuerySet | Selection, writer: PartWriter
 ) -> list[TaskDetail]:
     """The tasks with their share of `entries`, in as many queries as one task takes."""
-    prefetch_related_objects(tasks, "question")
+    selection = entries if isinstance(entries, Selection) else Selection.of(entries)
+    prefetch_related_objects([task for task in tasks if task.is_waiting], _questions(len(tasks)))
     messages, artifacts = defaultdict(list), defaultdict(list)
-    for entry in entries.messages().with_content():
-        messages[entry.task_id].append(Message.of(entry, writer))
-    for entry in entries.artifacts().with_content():
-        artifacts[entry.task_id].append(Artifact.of(entry, writer))
+    for entry in selection.entries:
+        if entry.kind == Kind.ARTIFACT:
+            artifacts[entry.task_id].append(Artifact.of(entry, writer))
+        elif entry.task_id:
+            messages[entry.task_id].append(Message.of(entry, writer))
     return [
-        TaskDetail.of(task, messages=messages[task.pk], artifacts=artifacts[task.pk])
+        TaskDetail.of(
+            task,
+            messages=messages[task.pk],
+            artifacts=artifacts[task.pk],
+            omitted=selection.omitted.get(task.pk, 0),
+        )
         for task in tasks
     ]
+
+
+def _questions(tasks: int) -> "Prefetch[str]":
+    return Prefetch("question", Entry.objects.with_content(MOST_WEIGHT // (tasks or 1)))
 
 
 @router.get("/tasks", response=TaskPage, openapi_extra=refusals(400))
@@ -120,7 +132,7 @@ def list_tasks(request: ApiRequest, filters: Query[TaskFilters]) -> JsonObject:
         state=filters.state and read_state(filters.state),
     )
     tasks = Task.objects.readable_by(request.auth).filter(**wanted).defer("memory")
-    return page_of(tasks.prefetch_related("question"), filters, TaskSummary.of)
+    return page_of(tasks.prefetch_related(_questions(filters.limit)), filters, TaskSummary.of)
 
 
 @router.get("/tasks/{uuid:task_id}", response=TaskDetail, openapi_extra=refusals(404))

@@ -9,6 +9,7 @@ from django.utils import timezone
 from taskbay.errors import Invalid
 from taskbay.notifications import audience, channels, headlines, services
 from taskbay.notifications.models import Dispatch, Notice
+from taskbay.turns import release_connection
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +42,7 @@ def _is_wanted(dispatch: Dispatch) -> bool:
 
 def _send(dispatch: Dispatch) -> bool:
     title, path = headlines.outside_headline(dispatch.notice), dispatch.notice.get_absolute_url()
+    release_connection()
     if dispatch.channel:
         return channels.send_to(dispatch.channel, title, path)
     if not (dispatch.user and dispatch.user.email):

@@ -4,6 +4,7 @@ from django.utils import timezone
 from taskbay.background import sweep_rows
 from taskbay.notifications import delivery, fanout
 from taskbay.notifications.models import Dispatch, Notice, fallback
+from taskbay.turns import DELIVERIES
 
 
 @shared_task
@@ -13,7 +14,9 @@ def spread(notice_id: int) -> None:
 
 @shared_task
 def deliver(dispatch_id: int, attempt: int) -> None:
-    delivery.deliver(dispatch_id, attempt)
+    """Each channel is a destination, and all email is one more."""
+    for channel_id in Dispatch.objects.filter(pk=dispatch_id).values_list("channel", flat=True):
+        DELIVERIES.run(channel_id, delivery.deliver, dispatch_id, attempt)
 
 
 def sweep() -> None:
@@ -31,5 +34,5 @@ def sweep() -> None:
         if dispatches.filter(pk=dispatch.pk).update(due_at=fallback()):
             deliver.delay(dispatch.pk, dispatch.attempts)
 
-    sweep_rows(notices, queue_notice)
-    sweep_rows(dispatches, queue_dispatch)
+    sweep_rows(notices, queue_notice, owner="agent")
+    sweep_rows(dispatches, queue_dispatch, owner="channel")

@@ -16,6 +16,7 @@ from django.utils import timezone
 from artifacts.models import Blob
 from taskbay.audit.log import record
 from taskbay.operations.models import DiscardedFile
+from taskbay.tasks import quotas
 from taskbay.tasks.changes import changing, lock_agent
 from taskbay.tasks.models import Command, Conversation, Receipt, Task
 
@@ -56,6 +57,8 @@ def prune(days: float) -> Pruned:
     old, idle, round_ = _old_tasks(cutoff), _idle_conversations(cutoff), _Round()
     tasks = round_.count(partial(_delete, old), old, "agent", "conversation")
     conversations = round_.count(partial(_delete, idle), idle, "agent", "id")
+    if tasks or conversations:
+        quotas.recount()
     round_.count(_delete_receipt, Receipt.objects.filter(created_at__lt=cutoff))
     unused = _unreferenced().filter(archive_due_at=None)
     # Discarding a document frees the images of its pages.

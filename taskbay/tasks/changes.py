@@ -22,7 +22,7 @@ changed = Signal()
 
 _CHANGEABLE = (
     *("version", "length", "updated_at", "title", "renamed"),
-    *("context_id", "agent_context_id", "skill_id", "hold"),
+    *("context_id", "agent_context_id", "skill_id", "hold", "received_bytes"),
 )
 
 

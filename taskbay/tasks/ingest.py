@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -13,16 +14,16 @@ from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.events import Received, Snapshot, State, Status, StatusUpdate
 from taskbay.protocol.parts import BrokenPart, Part, RawPart
 from taskbay.protocol.serializer import write_event
-from taskbay.tasks import files, projection
+from taskbay.tasks import files, projection, quotas
 from taskbay.tasks.changes import Change
 from taskbay.tasks.fold import tokens
 from taskbay.tasks.fold.events import apply
 from taskbay.tasks.fold.timeline import Fingerprint
-from taskbay.tasks.models import Event, Source, Task, Transcript
+from taskbay.tasks.models import Event, Quota, Source, Task, Transcript
 
 _PROJECTED = (
     *("state", "turn", "question_id", "replied", "memory", "event_count", "snapshot_digest"),
-    *("last_text", "context_id", "updated_at", "finished_at"),
+    *("last_text", "context_id", "updated_at", "finished_at", "received_bytes"),
 )
 
 
@@ -45,8 +46,14 @@ class _Row(NamedTuple):
 def ingest(change: Change, task: Task | None, batch: Sequence[Received], source: Source) -> bool:
     """Record events of one task, or direct messages. Returns whether any of them was news.
 
-    The task comes from `change.lock_task`.
+    The task comes from `change.lock_task`. Past a quota it keeps these events, and then fails.
+    Events that can still be refused, and those without a task to stop, raise `OverQuota` instead.
     """
+    is_late = task and task.is_finished and source not in (Source.WEBHOOK, Source.TASKBAY)
+    if task and is_late and quotas.excess(task, Quota.of(task.agent_id)):
+        return False
+    holder = task or change.conversation
+    had_bytes = holder.received_bytes
     if not (kept := add_to_ledger(change, task, batch, source)):
         return False
     timeline = projection.load(change, task, [each.event for each in kept])
@@ -62,11 +69,24 @@ def ingest(change: Change, task: Task | None, batch: Sequence[Received], source:
             task.finished_at = task.updated_at
         if not task.question_id:
             task.question = task.question  # A new question has only now got its id.
-        rows.update(task, _PROJECTED)
         for transcript in [each.transcript for each in batch if each.transcript][-1:]:
             Transcript.objects.update_or_create(task=task, defaults={"content": transcript})
+            task.received_bytes += len(exactjson.dumps(transcript))
+        rows.update(task, _PROJECTED)
     change.happened = True
+    if reason := quotas.charge(holder, had_bytes):
+        if source is Source.WEBHOOK or not task:
+            raise quotas.OverQuota(reason, task.pk if task else None)
+        stop(change, task, reason)
     return True
+
+
+def stop(change: Change, task: Task, reason: str) -> None:
+    """Fail a task that Taskbay will take no more of."""
+    if not task.is_finished:
+        task.problem = reason
+        task.save(update_fields=["problem"])
+        record_state(change, task, State.FAILED)
 
 
 def record_state(change: Change, task: Task, state: State) -> None:
@@ -92,11 +112,12 @@ def add_to_ledger(
     for received in batch:
         received = _shortened(task, received) if task else received
         event = received.event
-        has_bytes = any(isinstance(part, RawPart | BrokenPart) for part in _parts_of(event))
-        if has_bytes:
-            event = events.map_parts(event, files.archive)
         if task and _is_repeat(task, event):
             continue
+        if has_bytes := any(isinstance(part, RawPart | BrokenPart) for part in _parts_of(event)):
+            event = events.map_parts(event, files.archive)
+        if source is not Source.TASKBAY:
+            (task or change.conversation).received_bytes += quotas.bytes_of(received)
         if task:
             task.event_count += 1
         number = task.event_count if task else 0
@@ -148,8 +169,15 @@ def _is_repeat(task: Task, event: events.Event) -> bool:
         task.snapshot_digest = ""
     if not isinstance(event, Snapshot):
         return False
-    last, task.snapshot_digest = task.snapshot_digest, exactjson.digest(write_event(event))
-    return last == task.snapshot_digest
+    digest = exactjson.digest(write_event(events.map_parts(event, _with_digest)))
+    last, task.snapshot_digest = task.snapshot_digest, digest
+    return last == digest
+
+
+def _with_digest(part: Part) -> Part:
+    if isinstance(part, RawPart):
+        return replace(part, raw=hashlib.sha256(part.raw).digest())
+    return part
 
 
 def _parts_of(event: events.Event) -> list[Part]:

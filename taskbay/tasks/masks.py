@@ -18,9 +18,9 @@ class PartWriter:
         self._conversation_id = conversation_id
 
     def parts_of(self, entry: Entry) -> list[JsonObject]:
-        return [write_part(self._masked(entry, part)) for part in entry.content]
+        return [write_part(self.masked(entry, part)) for part in entry.content]
 
-    def _masked(self, entry: Entry, part: Part) -> Part:
+    def masked(self, entry: Entry, part: Part) -> Part:
         if isinstance(part, DataPart) and entry.is_drawn(part):
             return replace(part, data=self._masker.masked(part.data))
         return part

@@ -5,8 +5,10 @@ from dataclasses import asdict
 
 from django.db.models import Q
 
+from a2ui.limits import LAYOUT_BYTES
 from a2ui.messages import Dialect
 from taskbay.db import rows
+from taskbay.protocol import exactjson
 from taskbay.protocol.events import (
     FINISHED,
     PAUSED,
@@ -18,18 +20,20 @@ from taskbay.protocol.events import (
     status_of,
 )
 from taskbay.protocol.extensions import A2UI
-from taskbay.protocol.parts import join_text, to_stored
+from taskbay.protocol.parts import Part, TextPart, join_text, to_stored
+from taskbay.tasks import excerpts
 from taskbay.tasks.changes import Change
 from taskbay.tasks.fold import surfaces
 from taskbay.tasks.fold.content import key_of
 from taskbay.tasks.fold.timeline import Memory, Timeline
-from taskbay.tasks.models import Chunk, Entry, Surface, Task
+from taskbay.tasks.models import Chunk, Entry, Kind, Surface, Task
 
 _EDITABLE = (
     *("place", "turn", "key", "name", "description", "size", "checksum"),
-    *("streaming", "listed", "draws", "task_id", "cause", "version", "redrawn"),
+    *("streaming", "listed", "draws", "task_id", "cause", "version", "redrawn", "weight"),
 )
-_BARE = tuple(field.name for field in Entry._meta.concrete_fields if field.name != "parts")
+_CONTENT = ("parts", "excerpt")
+_BARE = tuple(field.name for field in Entry._meta.concrete_fields if field.name not in _CONTENT)
 _MOST_KEYS = 2000
 
 
@@ -96,21 +100,21 @@ def _whole_artifacts(event: Event) -> Sequence[Artifact]:
 def save(timeline: Timeline) -> None:
     """Write the edited entries, and put the memory on the task for its caller to save."""
     new: list[Entry] = []
+    for surface in timeline.redrawn.values():
+        surface.entry.weight = min(len(exactjson.dumps(surface.state)), LAYOUT_BYTES)
     for position, entry in timeline.edited.items():
         written, appended = timeline.written.get(position), timeline.appended.get(position)
-        if written is not None:
-            parts = join_text([*written, *appended]) if appended else written
-            entry.parts = [to_stored(part) for part in parts]
+        if written is not None and entry.kind != Kind.SURFACE:
+            entry.set_parts(join_text([*written, *appended]) if appended else written)
         if entry.pk is None:
             new.append(entry)
         elif written is not None:
-            rows.update(entry, (*_EDITABLE, "parts"))
+            rows.update(entry, (*_EDITABLE, *_CONTENT))
             Chunk.objects.filter(entry=entry).delete()
+        elif appended:
+            _append(entry, join_text(appended))
         else:
             rows.update(entry, _EDITABLE)
-            if appended:
-                stored = [to_stored(part) for part in join_text(appended)]
-                rows.insert(Chunk, {"entry": entry.pk, "version": entry.version, "parts": stored})
     Entry.objects.bulk_create(new)
     for surface in timeline.redrawn.values():
         surface.save()
@@ -118,3 +122,15 @@ def save(timeline: Timeline) -> None:
     change.entries += (each for each in timeline.edited.values() if each.version == change.version)
     if timeline.task:
         timeline.task.memory = asdict(timeline.memory)
+
+
+def _append(entry: Entry, parts: Sequence[Part]) -> None:
+    was_light = entry.weight <= excerpts.LIGHT
+    # Text goes on in the part before it.
+    entry.weight += excerpts.weigh(parts) - excerpts.PART_WEIGHT * isinstance(parts[0], TextPart)
+    rows.update(entry, _EDITABLE)
+    stored = [to_stored(part) for part in parts]
+    rows.insert(Chunk, {"entry": entry.pk, "version": entry.version, "parts": stored})
+    if was_light and entry.weight > excerpts.LIGHT:
+        entry.set_excerpt(Entry.objects.get(pk=entry.pk).content)
+        rows.update(entry, ["excerpt"])

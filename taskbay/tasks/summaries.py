@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from a2ui.words import words_of
 from taskbay.protocol import exactjson
-from taskbay.protocol.parts import DataPart, from_stored, text_of
+from taskbay.protocol.parts import DataPart, text_of
 from taskbay.tasks.answers import framework_request, questions_in
 from taskbay.tasks.models import Entry, Surface
 from taskbay.tasks.surfaces import drawing_of
@@ -16,7 +16,7 @@ def wording_of(entry: Entry | None) -> str:
 
 
 def _wordings(entry: Entry) -> Iterator[str]:
-    parts = [from_stored(part) for part in entry.parts]
+    parts = entry.content
     request = framework_request(entry)
     yield "\n\n".join(filter(None, (each.text for each in questions_in(entry))))
     yield request.title if request and request.needs_approval else text_of(parts, "\n\n")

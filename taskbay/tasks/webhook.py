@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 from uuid import UUID
 
@@ -15,10 +16,11 @@ from taskbay.protocol.events import FINISHED, Event, Received, status_of
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.text import one_line
 from taskbay.tasks import push, titles
-from taskbay.tasks.changes import Change, changing_all, lock_agent
+from taskbay.tasks.changes import Change, changing, changing_all, lock_agent
 from taskbay.tasks.commands import mailbox
-from taskbay.tasks.ingest import ingest
+from taskbay.tasks.ingest import ingest, stop
 from taskbay.tasks.models import Conversation, Receipt, Source, Task
+from taskbay.tasks.quotas import OverQuota
 
 _WHEREABOUTS = "id", "conversation", "remote_id"
 
@@ -30,10 +32,20 @@ def receive(
     if not agent.enabled:
         raise Forbidden("This agent is disabled.", code="disabled")
     try:
+        # Retention may take a task that this names. Opening it anew locks the agent against that.
+        with suppress(Task.DoesNotExist, Conversation.DoesNotExist):
+            return _store_once(agent, batch, key, request_digest)
         return _store_once(agent, batch, key, request_digest)
-    except (Task.DoesNotExist, Conversation.DoesNotExist):
-        # Retention took a task that this names. Opening it anew locks the agent against that.
-        return _store_once(agent, batch, key, request_digest)
+    except OverQuota as refusal:
+        _stop(refusal)
+        raise
+
+
+def _stop(refusal: OverQuota) -> None:
+    """A task that the refused batch would have opened does not exist."""
+    if task := rows.find(Task, refusal.task_id):
+        with changing(task.conversation_id) as change:
+            stop(change, change.lock_task(task.pk), str(refusal))
 
 
 def _store_once(

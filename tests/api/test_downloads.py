@@ -2,13 +2,21 @@ import base64
 import hashlib
 import json
 import random
+import re
 import uuid
+from pathlib import Path
 
 import pytest
 
 from tests.api.wire import artifact, refusal
-from tests.support.scripted import status_update
+from tests.support.api import text_of
+from tests.support.scripted import chunk, status_update
+from tests.support.sockets import signed_in
+from tests.support.waiting import wait_for
 
+_IS_ARCHIVED = (
+    "from artifacts.models import Blob; print(not Blob.objects.get(pk={!r}).archive_due_at)"
+)
 HEADERS = {
     "Content-Type": "application/octet-stream",
     "X-Content-Type-Options": "nosniff",
@@ -124,3 +132,32 @@ def test_an_events_original_json_is_kept_exactly(api, member, hook, part):
     hook(content=original)
     assert api.get(url_of(original)).content == original
     refusal(member.get(url_of(original)), 404)
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"<svg>")])
+def test_a_damaged_file_is_refused_until_the_same_bytes_come_again(
+    server, api, report, content, damage
+):
+    digest = hashlib.sha256(content).hexdigest()
+    report(artifact(file(content)))
+    stored = server.data_dir / "blobs" / digest[:2] / digest
+    wait_for(stored.exists)
+    wait_for(lambda: server.python(_IS_ARCHIVED.format(digest)) == "True")
+    damage(stored)
+    for headers in {}, {"Range": "bytes=1-2"}:
+        assert "sent again" in refusal(api.get(url_of(content), headers=headers), 410)
+    report(artifact(file(content)), status_update("completed"))
+    assert api.get(url_of(content)).content == content
+    wait_for(lambda: stored.exists() and stored.read_bytes() == content)
+
+
+def test_all_of_a_large_entry_is_a_download(server, api, report):
+    text = "é" * 3_000_000
+    task = report(chunk(text), chunk("!"))
+    page = f"/conversations/{task['conversationId']}"
+    with signed_in(server) as client:
+        link = re.search(r'href="(/api/entries/\d+)/text"', client.get(page).text)[1]
+        response = client.get(f"{link}/text")
+    assert response.content.decode() == f"{text}!"
+    assert {name: response.headers[name] for name in HEADERS} == HEADERS
+    assert text_of({"parts": api.read(f"{link}/parts")}) == f"{text}!"

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from taskbay.live import announce
 from taskbay.protocol.parts import Part
+from taskbay.tasks import quotas
 from taskbay.tasks.changes import Change
 from taskbay.tasks.commands import mailbox, outbox
 from taskbay.tasks.models import Action, Command, Delivery, Entry, SignOff, Task
@@ -23,6 +24,8 @@ def enqueue(
 
     Its task comes from `change.lock_task`. `shown` stands in for `parts` in the timeline.
     """
+    if not command.task and (reason := quotas.obstacle_to_new_work(command.agent_id)):
+        raise quotas.OverQuota(reason)
     if command.sign_off == SignOff.AWAITED:
         outbox.store(change, command, parts, shown)
         if command.task:

@@ -12,6 +12,8 @@ from taskbay.tasks.models.entries import is_a2ui
 
 # How far back within a turn a repetition is recognised.
 RECENT = 8
+# Of an artifact's name and description, which every reader loads. The ledger has all of them.
+LONGEST_LABEL = 10_000
 
 # The name of a step that is reasoning or a tool's call or result, rather than progress.
 ASIDE = "aside"
@@ -120,8 +122,8 @@ def put_artifact(
         _show(timeline, entry, drawn=is_drawn)
     timeline.set(
         entry,
-        name=artifact.name or entry.name,
-        description=artifact.description or entry.description,
+        name=artifact.name[:LONGEST_LABEL] or entry.name,
+        description=artifact.description[:LONGEST_LABEL] or entry.description,
         streaming=entry.streaming if streaming is None else streaming,
     )
     if entry.turn == timeline.turn and entry.place != Place.HIDDEN:

@@ -2,6 +2,7 @@ from taskbay.tasks.models.commands import Action, Command, Delivery, Mailbox, Si
 from taskbay.tasks.models.conversations import Conversation, Task
 from taskbay.tasks.models.entries import Chunk, Entry, Kind, Place
 from taskbay.tasks.models.ledger import Attachment, Event, Receipt, Source
+from taskbay.tasks.models.quotas import Quota
 from taskbay.tasks.models.surfaces import Surface
 from taskbay.tasks.models.transcripts import Transcript
 
@@ -17,6 +18,7 @@ __all__ = [
     "Kind",
     "Mailbox",
     "Place",
+    "Quota",
     "Receipt",
     "SignOff",
     "Source",

@@ -51,6 +51,7 @@ class Conversation(models.Model):
 
     version = models.PositiveBigIntegerField(default=0, help_text="Raised by every change.")
     length = models.PositiveBigIntegerField(default=0, help_text="Its last entry's position.")
+    received_bytes = models.PositiveBigIntegerField(default=0, help_text="Outside its tasks.")
     hold = models.CharField(
         max_length=50, blank=True, help_text="The approval that no message may get round."
     )
@@ -132,6 +133,7 @@ class Task(Leased):
     replied = models.BooleanField(default=False, help_text="A reply to `question` is on its way.")
     memory = ExactJSONField(default=dict, editable=False)
     event_count = models.PositiveBigIntegerField(default=0)
+    received_bytes = models.PositiveBigIntegerField(default=0, help_text="What its quota counts.")
     snapshot_digest = models.CharField(max_length=64, blank=True)
     last_text = ExactJSONField(
         default=list, editable=False, help_text="Its fingerprint, if the last event was mere text."
@@ -142,7 +144,7 @@ class Task(Leased):
     followed = models.BooleanField(default=False, help_text="We ask its agent for its events.")
     prompted = models.BooleanField(default=False, help_text="A push came while it was leased.")
     quiet_polls = models.PositiveIntegerField(default=0)
-    problem = models.TextField(blank=True, help_text="Why it cannot be followed at the moment.")
+    problem = models.TextField(blank=True, help_text="Why it cannot be followed, or was stopped.")
 
     objects = TaskQuerySet.as_manager()
 

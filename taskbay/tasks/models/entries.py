@@ -1,14 +1,18 @@
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Self
 
 from django.db import models
+from django.db.models import Case, Prefetch, Q, When
 from django.utils import timezone
 
 from taskbay.accounts.models import User
 from taskbay.db.fields import ExactJSONField, ExactTextField
 from taskbay.protocol.events import PAUSED, Role
+from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.extensions import A2UI_TYPES
-from taskbay.protocol.parts import DataPart, Part, from_stored, join_text
+from taskbay.protocol.parts import DataPart, Part, from_stored, join_text, to_stored
+from taskbay.tasks import excerpts
 from taskbay.tasks.models.commands import Command
 from taskbay.tasks.models.conversations import Conversation, Task, readable
 
@@ -58,8 +62,18 @@ class EntryQuerySet(models.QuerySet["Entry"]):
         """The artifacts that their agent still has, even those that repeat a question."""
         return self.filter(kind=Kind.ARTIFACT).exclude(key="")
 
-    def with_content(self) -> Self:
-        return self.prefetch_related("chunks")
+    def with_content(self, heaviest: int | None = None) -> Self:
+        """An entry that weighs more than `heaviest` comes with its excerpt as its content."""
+        if heaviest is None:
+            return self.prefetch_related("chunks")
+        heaviest = max(heaviest, excerpts.LIGHT)
+        is_heavy = Q(weight__gt=heaviest, excerpt__isnull=False)
+        entries = self.defer("parts", "excerpt").annotate(
+            is_excerpt=is_heavy,
+            read_parts=Case(When(is_heavy, then="excerpt"), default="parts"),
+        )
+        chunks = Chunk.objects.filter(entry__weight__lte=heaviest)
+        return entries.prefetch_related(Prefetch("chunks", chunks))
 
 
 class Entry(models.Model):
@@ -99,7 +113,14 @@ class Entry(models.Model):
     version = models.PositiveBigIntegerField(help_text="The conversation's, at its last change.")
     redrawn = models.PositiveBigIntegerField(help_text="Likewise, not counting appended chunks.")
 
+    weight = models.PositiveBigIntegerField(default=0, help_text="About its content's bytes.")
+    excerpt = ExactJSONField(null=True, help_text="Its first parts, cut short, if it is heavy.")
+
     objects = EntryQuerySet.as_manager()
+
+    # Set by `with_content(heaviest)`.
+    is_excerpt = False
+    read_parts: list[JsonObject] | None = None
 
     class Meta:
         verbose_name_plural = "entries"
@@ -144,12 +165,32 @@ class Entry(models.Model):
         """Whether it belongs to work that is going on now."""
         return bool(self.task and self.task.is_active and self.task.turn == self.turn)
 
+    @property
+    def is_arriving(self) -> bool:
+        """Whether the content that was read is still growing, which an excerpt never does."""
+        return self.streaming and not self.is_excerpt
+
     @cached_property
     def content(self) -> tuple[Part, ...]:
         """Its parts, with appended text joined. For many entries, query `with_content()`."""
         appended = [part for chunk in self.chunks.all() for part in chunk.parts]
-        parts = map(from_stored, [*self.parts, *appended])
+        first = self.parts if self.read_parts is None else self.read_parts
+        parts = map(from_stored, [*first, *appended])
         return join_text(parts) if appended else tuple(parts)
+
+    def set_parts(self, parts: Sequence[Part]) -> None:
+        """Replace its content. The caller saves it, and deletes its chunks."""
+        self.parts = [to_stored(part) for part in parts]
+        self.weight = excerpts.weigh(parts)
+        self.set_excerpt(parts)
+
+    def set_excerpt(self, content: Iterable[Part]) -> None:
+        is_heavy = self.weight > excerpts.LIGHT
+        self.excerpt = list(map(to_stored, excerpts.excerpt_of(content))) if is_heavy else None
+
+    def download_url(self, form: str = "text") -> str:
+        """All of its content, as `text` or as `parts`."""
+        return f"/api/entries/{self.pk}/{form}"
 
     @property
     def shown_parts(self) -> list[tuple[int, Part]]:

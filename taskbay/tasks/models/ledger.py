@@ -6,6 +6,7 @@ from django.utils import timezone
 from artifacts.models import Blob
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
+from taskbay.db.budgets import bytes_in, first_rows
 from taskbay.db.fields import ExactJSONField, ExactTextField
 from taskbay.protocol import events, exactjson
 from taskbay.protocol.dialects import Dialect
@@ -25,6 +26,11 @@ class Source(models.TextChoices):
 class EventQuerySet(models.QuerySet["Event"]):
     def readable_by(self, user: User) -> Self:
         return self.filter(readable(user))
+
+    def read_after(self, number: int, most: int) -> tuple[list["Event"], bool]:
+        """The next few megabytes of a task's events, and whether there are more."""
+        unread = self.filter(number__gt=number).order_by("number")
+        return first_rows(unread, bytes_in("body", "translation"), most)
 
 
 class Event(models.Model):

@@ -12,13 +12,17 @@ from django.db.models import Exists, Min, OuterRef, Q
 from django.utils import timezone
 
 from taskbay.agents.models import Agent
+from taskbay.tasks import quotas
 from taskbay.tasks.changes import changing
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.models import Action, Command, Delivery, Task
+from taskbay.turns import fair_round
 
 logger = logging.getLogger(__name__)
 
 ROUND = 50
+# Each is a transaction, and another agent's command waits for the round to end.
+COMMANDS_A_ROUND = 10
 TURN_SECONDS = 0.5
 
 _ABANDONED = "Taskbay was interrupted while sending this, so it may or may not have arrived."
@@ -31,29 +35,33 @@ class Due:
     next_at: datetime | None
 
 
-def claim_due(room: int) -> Due:
-    """Lease a round of due work. Commands need no room, so that streams cannot shut them out."""
+def claim_due(room: int, busy: Collection[uuid.UUID] = ()) -> Due:
+    """Lease a round of due work, in which each agent has a share.
+
+    Tasks need room, and those of `busy` agents wait. Commands need none, so that streams cannot
+    shut them out.
+    """
     now = timezone.now()
     ahead = Command.objects.ahead_of(OuterRef("conversation"), OuterRef("position"))
     twins = ahead.filter(action=Action.CANCEL, task=OuterRef("task"))
     skips_line = Q(~Exists(twins), action=Action.CANCEL)
     first_in_line = Command.objects.filter(skips_line | ~Exists(ahead), due_at__isnull=False)
-    upcoming = list(
-        first_in_line.order_by("due_at").values_list("pk", "conversation", "due_at")[:ROUND]
-    )
-    commands = [
-        command
-        for pk, conversation_id, due_at in upcoming
-        if due_at and due_at <= now and (command := _try_to_claim(pk, conversation_id))
-    ]
-    times = [due_at for _, _, due_at in upcoming[:1] if due_at]
+    in_order = first_in_line.order_by("due_at").only("conversation")
+    times = [at for at in in_order.values_list("due_at", flat=True)[:1] if at]
+    commands = []
+    if times and times[0] <= now:
+        due = fair_round(in_order.filter(due_at__lte=now), "agent", COMMANDS_A_ROUND)
+        commands = [
+            command for each in due if (command := _try_to_claim(each.pk, each.conversation_id))
+        ]
 
     tasks = []
-    task_due_at = Task.objects.filter(due_at__isnull=False).aggregate(at=Min("due_at"))["at"]
+    followed = Task.objects.filter(due_at__isnull=False).exclude(agent__in=busy)
+    task_due_at = followed.aggregate(at=Min("due_at"))["at"]
     if task_due_at and room > 0:
         times.append(task_due_at)
         if task_due_at <= now:
-            tasks = _claim_tasks(min(room, ROUND))
+            tasks = _claim_tasks(min(room, ROUND), busy)
     return Due(commands, tasks, min(times, default=None))
 
 
@@ -121,7 +129,8 @@ def _claim_command(pk: uuid.UUID, conversation_id: uuid.UUID) -> Command | None:
             command.lease = None
             outbox.set_status(change, command, Delivery.UNCERTAIN, _ABANDONED)
             return None
-        if obstacle := outbox.obstacle(change, command):
+        no_room = "" if command.task else quotas.obstacle_to_new_work(command.agent_id)
+        if obstacle := outbox.obstacle(change, command) or no_room:
             outbox.set_status(change, command, Delivery.FAILED, obstacle)
             return None
         if _waits_for_turn(command):
@@ -155,9 +164,10 @@ def _lock_if_free(pk: uuid.UUID) -> bool:
 
 
 @transaction.atomic
-def _claim_tasks(limit: int) -> list[Task]:
-    due = Task.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
-    tasks = list(due.select_for_update(no_key=True, skip_locked=True)[:limit])
+def _claim_tasks(limit: int, busy: Collection[uuid.UUID] = ()) -> list[Task]:
+    due = Task.objects.filter(due_at__lte=timezone.now()).exclude(agent__in=busy).order_by("due_at")
+    chosen = [each.pk for each in fair_round(due.only("pk"), "agent", limit)]
+    tasks = list(due.filter(pk__in=chosen).select_for_update(no_key=True, skip_locked=True))
     agents = Agent.objects.in_bulk({task.agent_id for task in tasks})
     for task in tasks:
         task.agent = agents[task.agent_id]

@@ -3,10 +3,12 @@
 import asyncio
 import functools
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
+from typing import NamedTuple
 from uuid import UUID
 
 from django.apps import apps
@@ -18,21 +20,30 @@ from taskbay.db.threads import Pool
 from taskbay.db.threads import relay as database
 from taskbay.live import listen
 from taskbay.tasks.commands.outbox import RELAY_GROUP
-from taskbay.tasks.models import Action
+from taskbay.tasks.models import Action, Command, Task
 from taskbay.tasks.relay import claims
 from taskbay.tasks.relay.follower import LeaseLost, follow
 from taskbay.tasks.relay.sender import dispatch
+from taskbay.turns import working_for
 
 logger = logging.getLogger(__name__)
 
 MAX_TASKS = 2000
+# The rest is kept for other agents.
+MAX_TASKS_OF_AGENT = 1500
 SWEEP_SECONDS = 2
 GRACE_SECONDS = 3
 
 # The relay's own threads may all be busy with batches, and leases must not wait behind those.
 _clock = Pool("relay-clock", 2)
 
-Running = dict[UUID, asyncio.Task[None]]
+
+class Work(NamedTuple):
+    agent_id: UUID
+    task: asyncio.Task[None]
+
+
+Running = dict[UUID, Work]
 
 
 async def run() -> None:
@@ -63,15 +74,18 @@ async def _claim(running: Running) -> None:
 
 async def _claim_round(running: Running) -> float:
     """Start the work that is due, and return how long the next round can wait."""
+    held = Counter(work.agent_id for work in running.values())
+    room = MAX_TASKS - sum(min(count, MAX_TASKS_OF_AGENT) for count in held.values())
+    busy = [agent_id for agent_id, count in held.items() if count >= MAX_TASKS_OF_AGENT]
     try:
-        due = await database.run(claims.claim_due, MAX_TASKS - len(running))
+        due = await database.run(claims.claim_due, room, busy)
     except Exception:
         logger.exception("The relay could not claim work.")
         return SWEEP_SECONDS
     for command in due.commands:
-        _start(running, command.lease, dispatch(command))
+        _start(running, command, dispatch(command))
     for task in due.tasks:
-        _start(running, task.lease, follow(task))
+        _start(running, task, follow(task))
     if any(command.action == Action.CANCEL for command in due.commands):
         with suppress(Exception):  # Else the next renewal closes the stream, which may end a run.
             await _renew(running)
@@ -80,10 +94,12 @@ async def _claim_round(running: Running) -> float:
     return min(SWEEP_SECONDS, max((due.next_at - timezone.now()).total_seconds(), 0.01))
 
 
-def _start(running: Running, lease: UUID | None, work: Coroutine[None, None, None]) -> None:
+def _start(running: Running, leased: Command | Task, work: Coroutine[None, None, None]) -> None:
+    lease = leased.lease
     assert lease
 
     async def run_work() -> None:
+        working_for.set(leased.agent_id)
         try:
             await work
         except LeaseLost:
@@ -93,14 +109,14 @@ def _start(running: Running, lease: UUID | None, work: Coroutine[None, None, Non
         finally:
             del running[lease]
 
-    running[lease] = asyncio.create_task(run_work())
+    running[lease] = Work(leased.agent_id, asyncio.create_task(run_work()))
 
 
 async def _renew(running: Running) -> None:
     if leases := set(running):
         for lost in leases - await _clock.run(claims.renew, leases):
             if work := running.get(lost):
-                work.cancel()
+                work.task.cancel()
 
 
 def _sweep() -> None:
@@ -133,7 +149,7 @@ async def _stop(running: Running) -> None:
         async with asyncio.timeout(GRACE_SECONDS):
             while await _clock.run(claims.is_dispatching, set(running)):
                 await asyncio.sleep(0.1)
-    leases, work = set(running), list(running.values())
+    leases, work = set(running), [each.task for each in running.values()]
     for each in work:
         each.cancel()
     await asyncio.gather(*work, return_exceptions=True)
