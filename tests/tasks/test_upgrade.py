@@ -9,12 +9,12 @@ from taskbay.errors import Conflict
 from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.transport import Refused, UnknownTask
 from taskbay.tasks.commands.submit import send_again
-from taskbay.tasks.models import Command, Surface, Task
+from taskbay.tasks.models import Command, Conversation, Entry, Quota, Surface, Task
 from taskbay.tasks.relay import claims, follower
 from tests.a2ui.messages import part
 from tests.approvals.requests import program, say, served
 from tests.console.surfaces.test_pages import CARD, LOGIN, pressing
-from tests.tasks.events import message, report, snapshot, status
+from tests.tasks.events import artifact, message, report, snapshot, status
 from tests.tasks.relay.steps import answer, lose_answer, poll, receive
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -88,3 +88,19 @@ def test_surfaces_still_take_their_answers(admin, admin_client):
     assert Surface.objects.get(entry__task=failed.task_id).is_answered
     report(agent, status("input-required", "Sign in", task="drawing"))
     assert [pressing(admin_client, task)().status_code for task in (waiting, drawing)] == [200, 200]
+
+
+def test_stored_work_is_weighed_and_charged(agent):
+    report(agent, artifact("It begins. "), {"message": message("Hello")})
+    report(agent, artifact("x" * 300_000, append=True), artifact({"raw": "AAAA"}, id="file"))
+
+    def figures():
+        entries = Entry.objects.order_by("pk")
+        charged = [each.received_bytes for each in (*Task.objects.all(), *Conversation.objects.all())]
+        weights = [each.weight for each in entries]
+        return [each.excerpt for each in entries], Quota.of(agent.pk).used_bytes, charged, weights
+
+    *exact, weights = figures()
+    upgrade(lambda apps: None)
+    assert figures() == (*exact, pytest.approx(weights, abs=50))
+    assert any(exact[0])
