@@ -114,6 +114,21 @@ async def _resolve(host: str) -> list[str]:
 
 
 @asynccontextmanager
+async def deadline(
+    seconds: float, who: str = "The agent", *, since: float | None = None
+) -> AsyncIterator[None]:
+    """Give up on a block, however the bytes trickle in. `since` is by the event loop's clock.
+
+    A generator must not yield within it.
+    """
+    try:
+        async with asyncio.timeout_at((since or asyncio.get_running_loop().time()) + seconds):
+            yield
+    except TimeoutError:
+        raise Unanswered(f"{who} did not answer within {seconds:g} seconds.") from None
+
+
+@asynccontextmanager
 async def request(
     method: str,
     url: str,
@@ -123,7 +138,7 @@ async def request(
     headers: Mapping[str, str],
     body: bytes | None = None,
 ) -> AsyncIterator[httpx.Response]:
-    """Open a response, its body unread. `timeout` bounds each wait for more of it."""
+    """Open a response, its body unread. `timeout` bounds each wait, and a `deadline` them all."""
     origin = origin_of(url)
     try:
         async with (

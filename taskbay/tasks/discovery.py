@@ -1,6 +1,5 @@
 """Finding work that began elsewhere and waits on a person. From then on, the relay follows it."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -12,7 +11,7 @@ from taskbay.agents.models import Agent
 from taskbay.agents.registry import connector_for, note_error
 from taskbay.protocol.connectors.base import Events
 from taskbay.protocol.events import PAUSED, Received, Snapshot
-from taskbay.protocol.transport import AgentError, Unanswered, UnknownTask
+from taskbay.protocol.transport import AgentError, UnknownTask, deadline
 from taskbay.tasks import titles
 from taskbay.tasks.changes import changing, lock_agent
 from taskbay.tasks.fold.content import key_of
@@ -40,11 +39,8 @@ def discover(agent: Agent) -> None:
 
 @async_to_sync
 async def _all_of(events: Events) -> list[Received]:
-    try:
-        async with asyncio.timeout(TIMEOUT_SECONDS):
-            return [received async for received in events]
-    except TimeoutError:
-        raise Unanswered(f"It did not answer within {TIMEOUT_SECONDS} seconds.") from None
+    async with deadline(TIMEOUT_SECONDS, "It"):
+        return [received async for received in events]
 
 
 def _waiting(batch: Sequence[Received]) -> list[Snapshot]:

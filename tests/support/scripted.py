@@ -76,6 +76,16 @@ class Call:
         """Say nothing more until the agent stops."""
         self._handler.server.stopping.wait()
 
+    def trickle(self, piece, content_type="text/event-stream", status=200):
+        """Send the same bytes again and again, until the caller leaves or the agent stops."""
+        while not self._handler.server.stopping.wait(0.02):
+            self.write(piece, content_type, status)
+
+    def trickle_headers(self):
+        self._begun = True
+        self.write(b"HTTP/1.1 200 OK\r\nX-Wait: ")
+        self.trickle(b"z")
+
     def wait_for_close(self):
         self._handler.rfile.read()
 

@@ -6,6 +6,7 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -25,11 +26,14 @@ from taskbay.protocol.events import (
 )
 from taskbay.protocol.serializer import write_event
 from taskbay.protocol.text import one_line
-from taskbay.protocol.transport import AgentError, Unanswered, UnknownTask
+from taskbay.protocol.transport import AgentError, Unanswered, UnknownTask, deadline
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.ingest import ingest, record_state, reopen_question
 from taskbay.tasks.models import Action, Delivery, Source, Task
+
+# An answer must begin within this many timeouts. An agent that is thinking may send only pings.
+FIRST_EVENT_TIMEOUTS = 3
 
 _FORGOTTEN = "The agent no longer knows this task. It may have been restarted."
 _STREAM_LOST = "The agent's answer broke off, and it cannot be asked for the rest."
@@ -80,8 +84,8 @@ async def batches(events: Events) -> AsyncGenerator[list[Received], None]:
 
     async def read() -> None:
         size = 0
-        async with aclosing(events):
-            async for received in events:
+        async with aclosing(_begun_in_time(events)) as timely:
+            async for received in timely:
                 size = len(received.original) + (size if waiting else 0)
                 waiting.append(received)
                 arrived.set()
@@ -107,10 +111,27 @@ async def batches(events: Events) -> AsyncGenerator[list[Received], None]:
         await asyncio.gather(reader, return_exceptions=True)
 
 
+async def _begun_in_time(events: Events) -> Events:
+    """Neither bytes nor events of an unknown kind put off the deadline for the first real one."""
+    seconds = FIRST_EVENT_TIMEOUTS * settings.TASKBAY_AGENT_TIMEOUT_SECONDS
+    began = asyncio.get_running_loop().time()
+    async with aclosing(events):
+        while True:
+            async with deadline(seconds, since=began):
+                received = await anext(events, None)
+            if not received:
+                return
+            yield received
+            if not isinstance(received.event, UnknownEvent):
+                break
+        async for received in events:
+            yield received
+
+
 async def _poll(task: Task, connector: Connector, ending: Sequence[Received] = ()) -> Task:
     """`ending` commits with the snapshot that corrects it: a task never stops with other text."""
     try:
-        batch = [received async for received in connector.get(task.remote_id)]
+        batch = [received async for received in _begun_in_time(connector.get(task.remote_id))]
         if not any(_is_snapshot_of(task, received) for received in batch):
             raise Unanswered("The agent was asked for the task, and answered with something else.")
     except AgentError:

@@ -53,8 +53,8 @@ class Client:
     def send(self, outgoing: Outgoing, *, stream: bool) -> Events:
         return self._perform(send_call(self.interface, outgoing, stream=stream))
 
-    def get(self, task_id: str) -> Events:
-        return self._perform(task_call(self.interface, Operation.GET, task_id))
+    async def get(self, task_id: str) -> Events:
+        yield await self._first(task_call(self.interface, Operation.GET, task_id))
 
     def cancel(self, task_id: str) -> Events:
         return self._perform(task_call(self.interface, Operation.CANCEL, task_id))
@@ -78,6 +78,13 @@ class Client:
                 yield self._read(exactjson.dumps(task.value))
             if not token:
                 return
+
+    async def _first(self, call: Call) -> Received:
+        """Of a call that has one answer, even if that comes in a stream that goes on."""
+        async with aclosing(self._perform(call)) as events:
+            async for received in events:
+                return received
+        raise Unanswered("The agent's answer is empty.")
 
     async def _perform(self, call: Call) -> Events:
         async with aclosing(self._texts(call)) as texts:

@@ -1,7 +1,5 @@
 """Finding an agent's card from whatever URL a person has at hand."""
 
-import asyncio
-
 import httpx
 
 from taskbay.protocol import exactjson, transport
@@ -10,7 +8,7 @@ from taskbay.protocol.connectors.base import NoSuchServer
 from taskbay.protocol.connectors.http import check_credentials, stated_error_in
 from taskbay.protocol.exactjson import JsonObject, Malformed
 from taskbay.protocol.origins import origin_of
-from taskbay.protocol.transport import Credentials, Refused, Unanswered
+from taskbay.protocol.transport import Credentials, Refused
 
 MAX_CARD_BYTES = 1024 * 1024
 TIMEOUT_SECONDS = 10
@@ -36,16 +34,13 @@ async def find_card(
 ) -> tuple[str, JsonObject]:
     """The card's own URL and its JSON. Raises `AgentError`."""
     problems = []
-    try:
-        async with asyncio.timeout(TIMEOUT_SECONDS):
-            for candidate in candidate_urls(url, at_origin=at_origin):
-                try:
-                    if card := await _fetch(candidate, credentials):
-                        return candidate, card
-                except Refused as problem:
-                    problems.append(str(problem))
-    except TimeoutError:
-        raise Unanswered(f"{url} sent no card within {TIMEOUT_SECONDS} seconds.") from None
+    async with transport.deadline(TIMEOUT_SECONDS, url):
+        for candidate in candidate_urls(url, at_origin=at_origin):
+            try:
+                if card := await _fetch(candidate, credentials):
+                    return candidate, card
+            except Refused as problem:
+                problems.append(str(problem))
     raise NoSuchServer(problems[0] if problems else f"No agent card was found at or under {url}.")
 
 

@@ -39,9 +39,12 @@ class AguiConnector:
         url: str, credentials: Credentials, *, at_origin: bool, choice: str = ""
     ) -> tuple[str, JsonObject]:
         """Any POST might start a run, so this learns only that a server is there."""
-        async with transport.request(
-            "GET", url, credentials=credentials, timeout=PROBE_SECONDS, headers={}
-        ) as response:
+        async with (
+            transport.deadline(PROBE_SECONDS, url),
+            transport.request(
+                "GET", url, credentials=credentials, timeout=PROBE_SECONDS, headers={}
+            ) as response,
+        ):
             check_credentials(url, response)
             if response.status_code in (502, 503, 504):
                 raise Refused(f"{url} answered HTTP {response.status_code}.")

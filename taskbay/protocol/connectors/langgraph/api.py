@@ -55,7 +55,10 @@ class Api:
 
     async def _call(self, method: str, path: str, body: JsonObject | None) -> Json:
         headers = {"Accept": "application/json", "Content-Type": "application/json"}
-        async with self._request(method, path, headers, body) as response:
+        async with (
+            transport.deadline(self.timeout),
+            self._request(method, path, headers, body) as response,
+        ):
             check_credentials(self.base, response)
             answer = await transport.read_body(response, MAX_BYTES)
         if response.status_code == 404 and (stated := stated_error_in(answer)):

@@ -1,6 +1,5 @@
 """Finding a server's assistant, and describing it as a card."""
 
-import asyncio
 from urllib.parse import unquote
 
 import httpx
@@ -13,7 +12,7 @@ from taskbay.protocol.fields import Fields
 from taskbay.protocol.origins import origin_of
 from taskbay.protocol.serializer import present
 from taskbay.protocol.text import one_line
-from taskbay.protocol.transport import Credentials, Refused, Unanswered
+from taskbay.protocol.transport import Credentials, Refused, Unanswered, deadline
 
 
 def split(url: str) -> tuple[str, str]:
@@ -28,7 +27,7 @@ async def find_card(url: str, credentials: Credentials, choice: str) -> tuple[st
     base, named = split(url)
     api = Api(base, credentials, PROBE_SECONDS)
     try:
-        async with asyncio.timeout(PROBE_SECONDS):
+        async with deadline(PROBE_SECONDS, base):
             await _check_server(api)
             assistant = await _choose(api, choice or named)
             card = present(
@@ -38,8 +37,6 @@ async def find_card(url: str, credentials: Credentials, choice: str) -> tuple[st
                 capabilities={"streaming": True},
             )
             return f"{base}/assistants/{segment(assistant.text('assistant_id'))}", card
-    except TimeoutError:
-        raise Unanswered(f"{base} did not answer within {PROBE_SECONDS} seconds.") from None
     except Malformed as problem:
         raise Refused(f"{base} does not list its assistants properly. {problem}") from None
 
