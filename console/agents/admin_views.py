@@ -22,8 +22,7 @@ from taskbay.approvals.models import Policy
 @post_only
 def refresh(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     agent = get_object_or_404(Agent.objects.exclude(card_url=""), pk=agent_id)
-    registry.refresh_card(agent)
-    if not agent.last_error:
+    if registry.refresh_card(agent):
         messages.success(request, "The card is up to date.")
     return redirect(agent)
 

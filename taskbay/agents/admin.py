@@ -57,7 +57,7 @@ class CardAgentForm(forms.ModelForm[Agent]):
                 set_credentials(self.instance, *given, self.instance.oauth_client)
             except Invalid as refusal:
                 raise forms.ValidationError(str(refusal)) from None
-        self.instance.card_due_at = timezone.now()
+        self.instance.card_due_at, self.instance.fails_messages = timezone.now(), False
 
 
 def _origin_of(url: str) -> str:

@@ -96,6 +96,12 @@ class Agent(models.Model):
 
     last_error = models.TextField(blank=True, editable=False)
     last_error_at = models.DateTimeField(null=True, editable=False)
+    fails_messages = models.BooleanField(
+        default=False,
+        db_default=False,
+        editable=False,
+        help_text="The error met a message, so a card that can be read does not disprove it.",
+    )
 
     objects = AgentQuerySet.as_manager()
 

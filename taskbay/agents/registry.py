@@ -6,6 +6,7 @@ from datetime import timedelta
 from asgiref.sync import async_to_sync
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from taskbay.accounts.models import User
@@ -125,7 +126,8 @@ def change_credentials(
     """The card falls due, so that the agent's health soon reflects the change."""
     set_credentials(agent, scheme, secret, header, client)
     agent.card_due_at = timezone.now() if agent.has_card else None
-    agent.save(update_fields=[*COLUMNS, "card_due_at"])
+    agent.fails_messages = False
+    agent.save(update_fields=[*COLUMNS, "card_due_at", "fails_messages"])
     record(by, "agent.credentials_changed", agent, credentials=scheme)
 
 
@@ -143,8 +145,8 @@ def set_discovery(agent: Agent, *, enabled: bool, by: User | None = None) -> Non
         record(by, "agent.discovery_changed", agent, enabled=enabled)
 
 
-def refresh_card(agent: Agent) -> None:
-    """Read the card again. If that fails, the last good one stays and the error is noted."""
+def refresh_card(agent: Agent) -> bool:
+    """Whether the card was read again. If not, the last good one stays and the error is noted."""
     try:
         # The card at the origin may be another agent's, and nobody is here to see that.
         _read_card(agent, agent.card_url, at_origin=False)
@@ -152,21 +154,32 @@ def refresh_card(agent: Agent) -> None:
         # Everyone with a grant sees the error, and a URL's query may hold a key.
         reason = str(error).replace(agent.card_url, agent.card_url.partition("?")[0])
         note_error(agent, f"The card could not be read. {reason}")
-        return
-    agent.last_error = ""
+        return False
     Agent.objects.filter(pk=agent.pk).update(
-        card_json=agent.card_json,
-        card_read_at=agent.card_read_at,
-        card_due_at=agent.card_due_at,
-        last_error="",
+        card_json=agent.card_json, card_read_at=agent.card_read_at, card_due_at=agent.card_due_at
     )
+    note_reachable(agent)
+    return True
 
 
-def note_error(agent: Agent, message: str) -> None:
+def note_error(agent: Agent, message: str, *, of_message: bool = False) -> None:
+    """The error `of_message` lasts until a message is answered: a card is often open to all."""
     agent.last_error, agent.last_error_at = one_line(message, 1000), timezone.now()
+    agent.fails_messages = of_message
     Agent.objects.filter(pk=agent.pk).update(
-        last_error=agent.last_error, last_error_at=agent.last_error_at
+        last_error=agent.last_error, last_error_at=agent.last_error_at, fails_messages=of_message
     )
+
+
+def note_reachable(agent: Agent) -> None:
+    """The agent has served its card or a task."""
+    if _failing(agent).filter(fails_messages=False).update(last_error=""):
+        agent.last_error = ""
+
+
+def note_answer(agent: Agent) -> None:
+    """The agent has answered a message. Unless it was failing, no row is written or locked."""
+    _failing(agent).update(last_error="", fails_messages=False)
 
 
 def connector_for(agent: Agent, credentials: Credentials | None = None) -> Connector:
@@ -180,6 +193,10 @@ def connector_for(agent: Agent, credentials: Credentials | None = None) -> Conne
     )
     assert agent.connector_class
     return agent.connector_class(target)
+
+
+def _failing(agent: Agent) -> QuerySet[Agent]:
+    return Agent.objects.filter(pk=agent.pk).exclude(last_error="")
 
 
 def _detect(agent: Agent, url: str, choice: str) -> None:

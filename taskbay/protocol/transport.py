@@ -16,23 +16,34 @@ from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.protocol.origins import is_forbidden_address, origin_of
 
 CONNECT_SECONDS = 10
+LONGEST_RETRY_AFTER = 300
 EVENT_STREAM = "text/event-stream"
 
 
 class AgentError(Exception):
     """A call to an agent went wrong. The message is fit to show."""
 
+    retry_after: float = 0  # For how many seconds the server asked to be left alone.
+
 
 class Unreachable(AgentError):
-    """The request never left, so it is safe to repeat."""
+    """The request never left, or a busy server did not take it, so it is safe to repeat."""
 
 
 class Unanswered(AgentError):
     """The request may have arrived, but no usable answer did."""
 
 
+class Crashed(Unanswered):
+    """The agent answered with a fault of its own, which may have come after work began."""
+
+
 class Refused(AgentError):
-    """The agent answered with an error."""
+    """The agent answered that it will not do this."""
+
+
+class TurnedAway(Refused):
+    """The credentials or the address are wrong, so any other request would fare the same."""
 
 
 class UnknownTask(Refused):
@@ -67,7 +78,9 @@ class _OneOrigin(httpx.AsyncHTTPTransport):
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         if origin_of(str(request.url)) != self._origin:
-            raise Refused(f"The agent redirected away from {self._origin}, which is not followed.")
+            raise TurnedAway(
+                f"The agent redirected away from {self._origin}, which is not followed."
+            )
         if not (tokens := self._credentials.tokens):
             return await self._send(request, self._credentials.headers)
         token = await tokens.token()
@@ -156,7 +169,7 @@ async def request(
     except httpx.TimeoutException:
         raise Unanswered(f"The agent said nothing for {timeout:g} seconds.") from None
     except httpx.TooManyRedirects:
-        raise Refused("The agent keeps redirecting.") from None
+        raise TurnedAway("The agent keeps redirecting.") from None
     except (httpx.HTTPError, httpx.InvalidURL):
         raise Unanswered("The connection to the agent broke off.") from None
 

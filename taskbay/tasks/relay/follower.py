@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from taskbay.agents.registry import connector_for
+from taskbay.agents.registry import connector_for, note_reachable
 from taskbay.db.threads import relay as database
 from taskbay.live import announce
 from taskbay.protocol.connectors.base import Connector, Events
@@ -26,7 +26,13 @@ from taskbay.protocol.events import (
 )
 from taskbay.protocol.serializer import write_event
 from taskbay.protocol.text import one_line
-from taskbay.protocol.transport import AgentError, Unanswered, UnknownTask, deadline
+from taskbay.protocol.transport import (
+    LONGEST_RETRY_AFTER,
+    AgentError,
+    Unanswered,
+    UnknownTask,
+    deadline,
+)
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.ingest import ingest, record_state, reopen_question
@@ -58,7 +64,9 @@ async def follow(task: Task) -> None:
         if not connector.can_poll:
             await database.run(_stop_following, task)
             return
-        task = await _poll(task, connector)
+        agent, task = task.agent, await _poll(task, connector)
+        if agent.last_error and not agent.fails_messages:
+            await database.run(note_reachable, agent)
         if task.is_active and connector.can_subscribe:
             await _poll(task, connector, ending=await _subscribe(task, connector))
     except AgentError as failure:
@@ -190,7 +198,9 @@ def schedule(change: Change, task: Task, error: AgentError | None = None) -> Non
     if task.is_finished or task.forgotten:
         task.due_at = None
     else:
-        task.due_at = timezone.now() + timedelta(seconds=0 if task.prompted else _wait(task))
+        asked = min(error.retry_after, LONGEST_RETRY_AFTER) if error else 0
+        wait = max(asked, 0 if task.prompted else _wait(task))
+        task.due_at = timezone.now() + timedelta(seconds=wait)
         announce(outbox.RELAY_GROUP)
     task.lease, task.prompted = None, False
     task.quiet_polls += 1

@@ -9,12 +9,21 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from taskbay.agents.registry import connector_for, note_error
+from taskbay.agents.registry import connector_for, note_answer, note_error
 from taskbay.db.threads import relay as database
 from taskbay.protocol.connectors.base import Events, Outgoing
 from taskbay.protocol.events import ArtifactUpdate, Message, Received, Snapshot, State, StatusUpdate
 from taskbay.protocol.extensions import SKILL_ROUTING
-from taskbay.protocol.transport import AgentError, Refused, Unanswered, UnknownTask, Unreachable
+from taskbay.protocol.transport import (
+    LONGEST_RETRY_AFTER,
+    AgentError,
+    Crashed,
+    Refused,
+    TurnedAway,
+    Unanswered,
+    UnknownTask,
+    Unreachable,
+)
 from taskbay.tasks import titles
 from taskbay.tasks.changes import Change, changing, changing_all, lock_agent
 from taskbay.tasks.commands import outbox
@@ -31,6 +40,7 @@ RETRY_SECONDS = (0.5, 1, 2, 4, 8, 8)
 OUTAGE_RETRY_SECONDS = (*RETRY_SECONDS, *[8] * 35)
 
 _OUTPUT_MODES = ("text/plain", "text/markdown", "application/json")
+_LONG_WAIT = f"It asks for a wait of more than {LONGEST_RETRY_AFTER // 60} minutes."
 
 
 class _Unprepared(Unreachable):
@@ -52,7 +62,7 @@ async def dispatch(command: Command) -> None:
     except AgentError as failure:
         error = failure
     if task:
-        if isinstance(error, Refused):
+        if isinstance(error, Refused | Crashed):
             task = await follower.fail_unless_begun(task)
         await database.run(_end_stream, command, task, error)
     else:
@@ -94,6 +104,10 @@ def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
     lead = next(
         (e for e in events if isinstance(e, Snapshot | StatusUpdate | ArtifactUpdate)), None
     )
+    answered = lead or any(isinstance(event, Message) for event in events)
+    sends = leased.action == Action.SEND
+    if answered and sends:
+        note_answer(leased.agent)  # It may lock the agent, which comes before all else.
     opens = lead and not (leased.task and leased.task.remote_id == lead.task_id)
     namesake = None
     if lead and opens:
@@ -102,7 +116,6 @@ def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
     with changing_all(each.conversation_id for each in (leased, namesake) if each) as changes:
         change = changes[leased.conversation_id]
         command = _lock(change, leased)
-        sends = command.action == Action.SEND
         if lead and opens and sends:
             _leave_task(change, command)
             running = namesake and _resume_or_retire(changes, command, namesake)
@@ -110,7 +123,6 @@ def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
         task = command.task
         if task and task.lease != leased.lease:
             task = None  # It was closed, or asked to cancel, meanwhile.
-        answered = lead or any(isinstance(event, Message) for event in events)
         # A decision answers its request even if the agent has reported progress since.
         if lead and task and (task.is_paused or command.outcome) and sends:
             record_state(change, task, State.WORKING)
@@ -172,7 +184,7 @@ def _move_to_task(command: Command, task: Task) -> None:
 
 
 def _end_stream(leased: Command, task: Task, error: AgentError | None) -> None:
-    if isinstance(error, Refused):
+    if isinstance(error, Refused | Crashed):
         with changing(leased.conversation_id) as change:
             command = Command.objects.get(pk=leased.pk)
             outbox.set_status(change, command, Delivery.SUCCEEDED, str(error))
@@ -191,13 +203,16 @@ def _end_without_task(leased: Command, error: AgentError | None) -> None:
             command.save(update_fields=["lease"])
             return
         error = error or Unanswered("The agent's answer held neither a task nor a message.")
-        status = _status_after(error, command.attempts)
-        if status is Delivery.PENDING:
-            wait = _waits_after(error)[command.attempts - 1]
+        status, reason = _status_after(error, command.attempts), str(error)
+        if status is Delivery.PENDING and error.retry_after > LONGEST_RETRY_AFTER:
+            status, reason = Delivery.FAILED, f"{reason.rstrip('.')}. {_LONG_WAIT}"
+        elif status is Delivery.PENDING:
+            wait = max(_waits_after(error)[command.attempts - 1], error.retry_after)
             command.due_at = timezone.now() + timedelta(seconds=wait)
-        outbox.set_status(change, command, status, str(error))
-    if not isinstance(error, Refused | _Unprepared):
-        note_error(leased.agent, str(error))
+        outbox.set_status(change, command, status, reason)
+    if isinstance(error, TurnedAway) or not isinstance(error, Refused | _Unprepared):
+        was_reached = not isinstance(error, Unreachable)
+        note_error(leased.agent, reason, of_message=was_reached and leased.action == Action.SEND)
 
 
 def _waits_after(error: AgentError) -> Sequence[float]:

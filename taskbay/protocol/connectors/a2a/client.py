@@ -1,5 +1,6 @@
 """A small A2A client that hands over each event together with its original JSON."""
 
+import re
 import uuid
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -20,6 +21,8 @@ from taskbay.protocol.serializer import present, write_message
 from taskbay.protocol.transport import EVENT_STREAM, Credentials, Refused, Unanswered
 
 _PAGE_SIZE = 100
+# Over HTTP+JSON, 0.3 gives this error no code.
+_NO_SUCH_TASK = re.compile(r"(the )?task\b.*(not found|does not exist)|no such task", re.IGNORECASE)
 
 
 class Operation(Enum):
@@ -107,7 +110,8 @@ class Client:
                 return
             body = await transport.read_body(response, MAX_BYTES)
             if not response.is_success:
-                raise error_of(response, body)
+                is_uncoded = self.interface.dialect is Dialect.REST_0_3
+                raise error_of(response, body, missing=_NO_SUCH_TASK if is_uncoded else None)
             yield body.decode("utf-8-sig", "replace")
 
     def _headers(self, call: Call) -> dict[str, str]:

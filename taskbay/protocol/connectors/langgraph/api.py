@@ -1,5 +1,6 @@
 """Calls to an Agent Server."""
 
+import re
 from collections.abc import AsyncGenerator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -8,16 +9,12 @@ import httpx
 from httpx_sse import ServerSentEvent
 
 from taskbay.protocol import exactjson, transport
-from taskbay.protocol.connectors.http import (
-    MOST_PAGES,
-    check_credentials,
-    error_of,
-    stated_error_in,
-)
+from taskbay.protocol.connectors.http import MOST_PAGES, check_credentials, error_of
 from taskbay.protocol.exactjson import MAX_BYTES, Json, JsonObject, Malformed
-from taskbay.protocol.transport import EVENT_STREAM, Credentials, Unanswered, UnknownTask
+from taskbay.protocol.transport import EVENT_STREAM, Credentials, Unanswered
 
 _PAGE_SIZE = 100
+_MISSING = re.compile(r"(thread|run)\b.*not found|no matching runs", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +58,8 @@ class Api:
         ):
             check_credentials(self.base, response)
             answer = await transport.read_body(response, MAX_BYTES)
-        if response.status_code == 404 and (stated := stated_error_in(answer)):
-            raise UnknownTask(str(stated))
         if not response.is_success:
-            raise error_of(response, answer)
+            raise error_of(response, answer, missing=_MISSING)
         try:
             return exactjson.loads(exactjson.decode(answer) or "null")
         except Malformed as problem:

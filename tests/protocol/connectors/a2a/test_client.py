@@ -12,6 +12,7 @@ from taskbay.protocol.parts import TextPart
 from taskbay.protocol.transport import (
     Credentials,
     Refused,
+    TurnedAway,
     Unanswered,
     UnknownTask,
     Unreachable,
@@ -83,7 +84,7 @@ def test_a_send_states_its_version_modes_and_extensions(scripted_agent, dialect,
     [
         (lambda call: call.error(-32602, "No such mode"), Refused, "No such mode"),
         (lambda call: call.error(-32001, "Task not found"), UnknownTask, "Task not found"),
-        (lambda call: call.write(b"Who?", "text/plain", 401), Refused, "HTTP 401: Who"),
+        (lambda call: call.write(b"Who?", "text/plain", 401), TurnedAway, "HTTP 401: Who"),
         (lambda call: call.write(b"", "text/html", 502), Unanswered, "HTTP 502"),
         (lambda call: call.write(b"<html>", "text/html"), Unanswered, "not A2A"),
         (lambda call: call.write(b"data: nonsense\n\n"), Unanswered, "not A2A"),
