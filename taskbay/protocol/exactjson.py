@@ -35,6 +35,7 @@ def _number(literal: str) -> int | float | Decimal:
 
 
 _decoder = simplejson.JSONDecoder(parse_float=_number)
+_tolerant_decoder = simplejson.JSONDecoder(parse_float=_number, parse_constant=str)
 _encoder = simplejson.JSONEncoder(separators=(",", ":"))
 _canonical_encoder = simplejson.JSONEncoder(separators=(",", ":"), sort_keys=True)
 
@@ -46,23 +47,27 @@ def decode(body: bytes) -> str:
         raise Malformed(f"JSON must be UTF-8; byte {error.start} is not.") from None
 
 
-def loads(text: str) -> Json:
-    """Parse JSON from outside. Raises `Malformed`."""
-    value, end = _read_value(text, 0)
+def loads(text: str, *, from_agent: bool = False) -> Json:
+    """Parse JSON from outside. Raises `Malformed`.
+
+    Python writes `NaN` and `Infinity`, which JSON lacks. `from_agent` reads each as the string of
+    its name, as protobuf spells it: that hides nothing from a person, and is JSON when written.
+    """
+    value, end = _read_value(text, 0, _tolerant_decoder if from_agent else _decoder)
     if text[end:].strip():
         raise Malformed(f"Not valid JSON: more follows the value at character {end}.")
     return value
 
 
 def load_each(text: str) -> Iterator[tuple[Json, str]]:
-    """Yield an array's items with their exact source, one at a time; or the one other value."""
+    """Yield the items of an agent's array, each with its exact source; or its one other value."""
     start = _ARRAY_START.match(text)
     if not start:
-        yield loads(text), text
+        yield loads(text, from_agent=True), text
         return
     position = start.end()
     while not _ARRAY_END.match(text, position):
-        value, end = _read_value(text, position)
+        value, end = _read_value(text, position, _tolerant_decoder)
         yield value, text[position:end]
         gap = _AFTER_ITEM.match(text, end)
         if not gap:
@@ -71,8 +76,8 @@ def load_each(text: str) -> Iterator[tuple[Json, str]]:
 
 
 def load_stored(text: str) -> Json:
-    """Parse what `dumps` wrote, which may wrap a value that was already at the depth limit."""
-    return _decoder.decode(text)
+    """Parse an event's original, or what `dumps` wrote, which may be past the depth limit."""
+    return _tolerant_decoder.decode(text)
 
 
 def dumps(value: Json) -> str:
@@ -89,9 +94,9 @@ def digest(value: Json) -> str:
     return hashlib.sha256(canonical(value).encode()).hexdigest()
 
 
-def _read_value(text: str, start: int) -> tuple[Json, int]:
+def _read_value(text: str, start: int, decoder: simplejson.JSONDecoder) -> tuple[Json, int]:
     try:
-        value, end = _decoder.raw_decode(text, start)
+        value, end = decoder.raw_decode(text, start)
     except RecursionError:
         raise Malformed(_TOO_DEEP) from None
     except simplejson.JSONDecodeError as error:

@@ -19,6 +19,8 @@ CONNECT_SECONDS = 10
 LONGEST_RETRY_AFTER = 300
 EVENT_STREAM = "text/event-stream"
 
+_JSON_LINES = ("ndjson", "jsonl")  # No name is registered, and each in use has one of these.
+
 
 class AgentError(Exception):
     """A call to an agent went wrong. The message is fit to show."""
@@ -199,10 +201,19 @@ async def read_body(response: httpx.Response, limit: int) -> bytes:
     return b"".join([chunk async for chunk in Meter(limit).watch(response)])
 
 
+def is_stream(response: httpx.Response) -> bool:
+    return _is_labelled(response, EVENT_STREAM, *_JSON_LINES)
+
+
 async def read_frames(response: httpx.Response) -> AsyncGenerator[str, None]:
-    """The data of each Server-Sent Event."""
-    async for frame in read_events(response):
-        yield frame.data
+    """Each line of a stream of JSON lines, or else the data of each Server-Sent Event."""
+    if _is_labelled(response, *_JSON_LINES):
+        async for line in _read_lines(response):
+            if text := line.decode("utf-8-sig", "replace").strip():
+                yield text
+    else:
+        async for frame in read_events(response):
+            yield frame.data
 
 
 async def read_events(response: httpx.Response) -> AsyncGenerator[ServerSentEvent, None]:
@@ -218,6 +229,24 @@ async def read_events(response: httpx.Response) -> AsyncGenerator[ServerSentEven
         meter.reset()
         if frame.data.strip():
             yield frame
+
+
+def _is_labelled(response: httpx.Response, *names: str) -> bool:
+    return any(name in response.headers.get("Content-Type", "").lower() for name in names)
+
+
+async def _read_lines(response: httpx.Response) -> AsyncIterator[bytearray]:
+    """httpx's own would also end a line at U+2028, which a JSON string may hold."""
+    meter, line = Meter(MAX_BYTES), bytearray()
+    async for chunk in meter.watch(response):
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            line += end
+            yield line
+            line = bytearray()
+            meter.reset()
+        line += rest
+    yield line
 
 
 async def _line_by_line(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

@@ -44,10 +44,19 @@ def test_the_depth_limit_is_exact():
             exactjson.loads("[" * depth + "]" * depth)
 
 
-@pytest.mark.parametrize("text", ["", "{", "NaN", "[1,]", "[1 2]", "[1] x", "[1", "9" * 5000])
+@pytest.mark.parametrize("text", ["", "{", "nan", "[1,]", "[1 2]", "[1] x", "[1", "9" * 5000])
 def test_what_is_not_json_is_malformed(text):
     with pytest.raises(Malformed, match="Not valid JSON"):
         list(exactjson.load_each(text))
+
+
+def test_only_an_agent_may_write_nan_and_it_is_written_back_as_json():
+    text = "[NaN,Infinity,-Infinity]"
+    read = exactjson.loads(text, from_agent=True)
+    assert exactjson.dumps(read) == '["NaN","Infinity","-Infinity"]'
+    assert [value for value, _ in exactjson.load_each(text)] == exactjson.load_stored(text) == read
+    with pytest.raises(Malformed, match="Not valid JSON"):
+        exactjson.loads(text)
 
 
 def test_a_bom_is_dropped_and_other_encodings_are_named():

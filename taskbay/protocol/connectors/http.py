@@ -95,7 +95,7 @@ def error_of(
 
 def _json_in(body: bytes) -> Json:
     try:
-        return exactjson.loads(exactjson.decode(body))
+        return exactjson.loads(exactjson.decode(body), from_agent=True)
     except Malformed:
         return None
 

@@ -87,6 +87,7 @@ def _call_in(key: str, reason: str) -> tuple[Call, str] | None:
     """The call, and why it is asked. JSON has no raw line break, so the last input counts."""
     asks, _, written = reason.rpartition(_INPUT)
     with suppress(Malformed):
-        if (match := _ASKS.fullmatch(asks)) and isinstance(args := exactjson.loads(written), dict):
+        args = exactjson.loads(written, from_agent=True)
+        if (match := _ASKS.fullmatch(asks)) and isinstance(args, dict):
             return Call(key, match[1], args), match[2] or ""
     return None

@@ -21,6 +21,8 @@ from taskbay.protocol.serializer import present, write_message
 from taskbay.protocol.transport import EVENT_STREAM, Credentials, Refused, Unanswered
 
 _PAGE_SIZE = 100
+# JSON lines may be labelled as JSON. One value never has this in it.
+_BETWEEN_LINES = re.compile(r"(?<=\})[\r\n]+(?=\{)")
 # Over HTTP+JSON, 0.3 gives this error no code.
 _NO_SUCH_TASK = re.compile(r"(the )?task\b.*(not found|does not exist)|no such task", re.IGNORECASE)
 
@@ -103,16 +105,17 @@ class Client:
             headers=self._headers(call),
             body=None if call.body is None else exactjson.dumps(call.body).encode(),
         ) as response:
-            streams = may_stream and EVENT_STREAM in response.headers.get("Content-Type", "")
-            if response.is_success and streams:
-                async for frame in transport.read_events(response):
-                    yield frame.data
+            if response.is_success and may_stream and transport.is_stream(response):
+                async for frame in transport.read_frames(response):
+                    yield frame
                 return
             body = await transport.read_body(response, MAX_BYTES)
             if not response.is_success:
                 is_uncoded = self.interface.dialect is Dialect.REST_0_3
                 raise error_of(response, body, missing=_NO_SUCH_TASK if is_uncoded else None)
-            yield body.decode("utf-8-sig", "replace")
+            text = body.decode("utf-8-sig", "replace")
+            for each in _BETWEEN_LINES.split(text) if call.streams else [text]:
+                yield each
 
     def _headers(self, call: Call) -> dict[str, str]:
         dialect = self.interface.dialect
@@ -135,7 +138,7 @@ class Client:
 
 
 def _checked(original: str) -> Json:
-    value = exactjson.loads(original)
+    value = exactjson.loads(original, from_agent=True)
     if isinstance(value, dict) and value.get("error"):
         raise stated_error(value) or Refused("The agent reported an error.")
     return value

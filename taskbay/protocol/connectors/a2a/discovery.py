@@ -61,7 +61,7 @@ async def _fetch(url: str, credentials: Credentials) -> JsonObject | None:
             f"{url} answered HTTP {response.status_code}{f': {stated}' if stated else '.'}"
         )
     try:
-        card: JsonObject = exactjson.loads(exactjson.decode(body))
+        card: JsonObject = exactjson.loads(exactjson.decode(body), from_agent=True)
         read_card(card)
     except Malformed as problem:
         why = f"It says: {stated}" if stated else problem

@@ -103,9 +103,9 @@ class AguiConnector:
         ) as response:
             if not response.is_success:
                 raise error_of(response, await transport.read_body(response, MAX_BYTES))
-            async for frame in transport.read_events(response):
+            async for frame in transport.read_frames(response):
                 is_first, resumes = not run.has_begun, bool(run.thread.resumed)
-                *earlier, last = read_from(frame.data, _events_in(frame.data, run))
+                *earlier, last = read_from(frame, _events_in(frame, run))
                 for received in earlier:
                     yield received
                 # Should Taskbay stop now, the next run must know that an approved tool has run.
@@ -119,7 +119,7 @@ class AguiConnector:
 def _events_in(original: str, run: Run) -> list[Event]:
     """An event that breaks the format is kept, and changes nothing."""
     with suppress(Malformed):
-        return run.read(Fields(exactjson.loads(original)))
+        return run.read(Fields(exactjson.loads(original, from_agent=True)))
     if not run.has_begun:
         raise Unanswered(_NOT_AG_UI)
     return []

@@ -44,7 +44,7 @@ def files_in(content: Json) -> Iterator[Part]:
 def json_in(text: str) -> Json:
     """The JSON that a text spells, or else the text."""
     try:
-        return exactjson.loads(text)
+        return exactjson.loads(text, from_agent=True)
     except Malformed:
         return text
 

@@ -61,7 +61,7 @@ class Api:
         if not response.is_success:
             raise error_of(response, answer, missing=_MISSING)
         try:
-            return exactjson.loads(exactjson.decode(answer) or "null")
+            return exactjson.loads(exactjson.decode(answer) or "null", from_agent=True)
         except Malformed as problem:
             raise Unanswered(f"The answer is not an Agent Server's. {problem}") from None
 

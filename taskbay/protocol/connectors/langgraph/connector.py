@@ -132,10 +132,11 @@ class LangGraphConnector:
             async for frame in frames:
                 events: list[Event] = []
                 with suppress(Malformed):
+                    value = exactjson.loads(frame.data, from_agent=True)
                     if frame.event == "messages":
-                        events += _tokens(writer, exactjson.loads(frame.data), begun)
+                        events += _tokens(writer, value, begun)
                     elif frame.event == "updates":
-                        events += _updates(writer, exactjson.loads(frame.data))
+                        events += _updates(writer, value)
                 # A token comes with a kilobyte of settings, and its whole message follows.
                 is_token = frame.event == "messages"
                 for received in map(as_own, events) if is_token else read_from(frame.data, events):
