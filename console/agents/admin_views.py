@@ -16,6 +16,7 @@ from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.agents.models import Agent, Grant
 from taskbay.approvals import policies
 from taskbay.approvals.models import Policy
+from taskbay.protocol.dialects import FileEncoding
 
 
 @admin_only
@@ -54,6 +55,16 @@ def discovery(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     enabled = request.POST.get("enabled") == "true" and registry.can_discover(agent)
     registry.set_discovery(agent, enabled=enabled, by=request.user)
     messages.success(request, f"Discovery is {'on' if enabled else 'off'}.")
+    return redirect("agent_settings", agent.pk)
+
+
+@admin_only
+@post_only
+def file_encoding(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent, pk=agent_id)
+    if agent.has_file_encoding and (chosen := request.POST.get("encoding")) in list(FileEncoding):
+        registry.set_file_encoding(agent, FileEncoding(str(chosen)), by=request.user)
+        messages.success(request, f"Files are now encoded {chosen}.")
     return redirect("agent_settings", agent.pk)
 
 

@@ -13,5 +13,10 @@ urlpatterns = [
     path("agents/<uuid:agent_id>/access", admin_views.access, name="agent_access"),
     path("agents/<uuid:agent_id>/policy", admin_views.policy, name="agent_policy"),
     path("agents/<uuid:agent_id>/discovery", admin_views.discovery, name="agent_discovery"),
+    path(
+        "agents/<uuid:agent_id>/file-encoding",
+        admin_views.file_encoding,
+        name="agent_file_encoding",
+    ),
     path("grants/<int:grant_id>/revoke", admin_views.revoke, name="revoke_grant"),
 ]

@@ -17,6 +17,7 @@ from taskbay.protocol.origins import origin_of
 
 _GENERAL: Any = (None, {"fields": ["name", "enabled", "a2ui_functions"]})
 _ADDRESS: Any = ("Address", {"fields": ["card_url", "origin", "dialect"]})
+_FILES: Any = ("Files", {"fields": ["file_encoding"]})
 _CREDENTIALS: Any = ("Credentials", {"fields": ["auth_scheme", "secret", "auth_header"]})
 
 
@@ -33,6 +34,14 @@ class CardAgentForm(forms.ModelForm[Agent]):
         help_text="Leave empty to keep the stored one, which is never shown. "
         "An OAuth2 client is set up on the agent's Settings tab.",
     )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if field := self.fields.get("file_encoding"):
+            field.required = False
+
+    def clean_file_encoding(self) -> str:
+        return str(self.cleaned_data["file_encoding"] or self.instance.file_encoding)
 
     def clean_card_url(self) -> str:
         url: str = self.cleaned_data["card_url"]
@@ -77,7 +86,9 @@ class AgentAdmin(AuditedAdmin[Agent]):
         return {"origin": obj.origin, "enabled": obj.enabled, "credentials": obj.auth_scheme}
 
     def get_fieldsets(self, request: HttpRequest, obj: Agent | None = None) -> Any:
-        return [_GENERAL, _ADDRESS, _CREDENTIALS] if obj and obj.has_card else [_GENERAL]
+        if not (obj and obj.has_card):
+            return [_GENERAL]
+        return [_GENERAL, _ADDRESS, _CREDENTIALS, *([_FILES] if obj.has_file_encoding else [])]
 
     def get_form(
         self, request: HttpRequest, obj: Agent | None = None, change: bool = False, **kwargs: Any

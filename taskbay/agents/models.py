@@ -14,7 +14,7 @@ from taskbay.protocol import extensions
 from taskbay.protocol.cards import Card, Extension, Interface, read_card
 from taskbay.protocol.connectors import A2A, CONNECTORS
 from taskbay.protocol.connectors.base import Connector
-from taskbay.protocol.dialects import Dialect
+from taskbay.protocol.dialects import Dialect, FileEncoding
 from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.origins import at_origin
 
@@ -70,6 +70,14 @@ class Agent(models.Model):
         blank=True,
         choices=[(each.value, each.value) for each in Dialect],
         help_text="The interface to prefer, if the card offers several.",
+    )
+    file_encoding = models.CharField(
+        max_length=5,
+        choices=[(each.value, each.value.title()) for each in FileEncoding],
+        default=FileEncoding.TWICE.value,
+        db_default=FileEncoding.TWICE.value,
+        help_text="How often files are encoded as base64 over A2A 0.3 HTTP+JSON."
+        " The Python SDK does it twice, and the specification once.",
     )
     declared_extensions = ExactJSONField(default=list, editable=False)
 
@@ -154,6 +162,11 @@ class Agent(models.Model):
     @property
     def interface(self) -> Interface:
         return self.card.interface_at(self.origin, self.dialect)
+
+    @property
+    def has_file_encoding(self) -> bool:
+        """Whether `file_encoding` makes any difference to it."""
+        return bool(self.card.interfaces) and self.interface.dialect is Dialect.REST_0_3
 
     @property
     def endpoint(self) -> str:

@@ -17,6 +17,7 @@ from taskbay.audit.log import record
 from taskbay.errors import Conflict, Invalid
 from taskbay.protocol.connectors import CONNECTORS
 from taskbay.protocol.connectors.base import Connector, NoSuchServer, SeveralAgents, Target
+from taskbay.protocol.dialects import FileEncoding
 from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.origins import at_origin, names_own_machine, origin_of
 from taskbay.protocol.text import one_line
@@ -145,6 +146,16 @@ def set_discovery(agent: Agent, *, enabled: bool, by: User | None = None) -> Non
         record(by, "agent.discovery_changed", agent, enabled=enabled)
 
 
+@transaction.atomic
+def set_file_encoding(agent: Agent, encoding: FileEncoding, *, by: User | None = None) -> None:
+    if not agent.has_file_encoding:
+        raise Conflict("Only an agent that speaks A2A 0.3 over HTTP+JSON has a file encoding.")
+    if encoding != agent.file_encoding:
+        agent.file_encoding = encoding.value
+        agent.save(update_fields=["file_encoding"])
+        record(by, "agent.changed", agent, file_encoding=encoding.value)
+
+
 def refresh_card(agent: Agent) -> bool:
     """Whether the card was read again. If not, the last good one stays and the error is noted."""
     try:
@@ -188,6 +199,7 @@ def connector_for(agent: Agent, credentials: Credentials | None = None) -> Conne
         url=at_origin(agent.card_url, agent.origin),
         origin=agent.origin,
         dialect=agent.dialect,
+        file_encoding=FileEncoding(agent.file_encoding),
         credentials=credentials or credentials_of(agent),
         timeout=settings.TASKBAY_AGENT_TIMEOUT_SECONDS,
     )

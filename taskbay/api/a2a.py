@@ -20,6 +20,9 @@ class Part(_Value):
     data: Any = None
     raw: str | None = Field(None, description="A file's bytes in base64.")
     url: str | None = Field(None, description="`/api/artifacts/{digest}` for an archived file.")
+    decoded_once_url: str | None = Field(
+        None, description="If the file at `url` was decoded from base64 twice: the other reading."
+    )
     error: str | None = Field(None, description="In place of a file that could not be decoded.")
     media_type: str | None = None
     filename: str | None = None

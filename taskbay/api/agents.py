@@ -16,12 +16,15 @@ from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
 from taskbay.errors import Conflict, Invalid
 from taskbay.protocol.connectors import A2A, CONNECTORS, LANGGRAPH
+from taskbay.protocol.dialects import FileEncoding
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.text import one_line
 from taskbay.web.auth import ApiRequest, require_admin
 
 router = Router(tags=["Agents"], by_alias=True)
+
+_FILE_ENCODING = "For A2A 0.3 over HTTP+JSON: how often a file is encoded as base64."
 
 
 class Credentials(Input):
@@ -57,6 +60,7 @@ class NewAgent(Input):
     credentials: Credentials | None = None
     binding: Literal["JSONRPC", "HTTP+JSON"] | None = None
     protocol_version: Literal["1.0", "0.3"] | None = None
+    file_encoding: FileEncoding = Field(FileEncoding.TWICE, description=_FILE_ENCODING)
     trust_endpoint: bool = Field(
         False, strict=True, description="Call the origin that the card names, not the card's own."
     )
@@ -64,6 +68,10 @@ class NewAgent(Input):
 
 class Discovery(Input):
     enabled: bool = Field(strict=True)
+
+
+class Files(Input):
+    file_encoding: FileEncoding = Field(description=_FILE_ENCODING)
 
 
 class Skill(Output):
@@ -78,6 +86,7 @@ class Connection(Output):
     endpoint: str
     binding: str | None = Field(description="For A2A.")
     protocol_version: str | None = Field(description="For A2A.")
+    file_encoding: FileEncoding | None = Field(description=_FILE_ENCODING)
     discovery: bool = Field(description="Whether work that began elsewhere comes into the inbox.")
     auth_scheme: str | None
     last_error: str | None
@@ -154,7 +163,7 @@ def connect_agent(request: ApiRequest, body: NewAgent) -> ConnectedAgent:
     require_admin(request.auth)
     url = body.url or body.card_url
     agent = _from_card(body, url) if url else _without_card(body)
-    agent.a2ui_functions = body.a2ui_functions
+    agent.a2ui_functions, agent.file_encoding = body.a2ui_functions, body.file_encoding.value
     token = registry.connect(agent, by=request.auth)
     return ConnectedAgent.of(agent, request.auth, webhook_token=token)
 
@@ -216,6 +225,18 @@ def put_discovery(request: ApiRequest, agent_id: UUID, body: Discovery) -> Agent
     return AgentDetail.of(agent, request.auth)
 
 
+@router.put(
+    "/agents/{uuid:agent_id}/file-encoding",
+    response=AgentDetail,
+    openapi_extra=refusals(400, 403, 404, 409),
+)
+def put_file_encoding(request: ApiRequest, agent_id: UUID, body: Files) -> AgentDetail:
+    """The Python SDK encodes files twice, and the specification once. Stored files stay as read."""
+    agent = managed_agent(request.auth, agent_id)
+    registry.set_file_encoding(agent, body.file_encoding, by=request.auth)
+    return AgentDetail.of(agent, request.auth)
+
+
 def _managed_server(user: User, agent_id: UUID) -> Agent:
     agent = managed_agent(user, agent_id)
     if not agent.is_called:
@@ -270,6 +291,7 @@ def _connection(agent: Agent) -> Connection:
         endpoint=agent.endpoint,
         binding=dialect.binding if dialect else None,
         protocol_version=dialect.version if dialect else None,
+        file_encoding=FileEncoding(agent.file_encoding) if agent.has_file_encoding else None,
         discovery=agent.discovers,
         auth_scheme=agent.auth_scheme or None,
         last_error=agent.last_error or None,

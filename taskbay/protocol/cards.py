@@ -30,6 +30,7 @@ class Skill:
     tags: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
     input_modes: tuple[str, ...] = ()
+    output_modes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,12 @@ class Card:
 
     def skill(self, skill_id: str) -> Skill | None:
         return next((each for each in self.skills if each.id == skill_id), None)
+
+    def output_modes_of(self, skill_id: str) -> tuple[str, ...]:
+        """What one skill may answer with, or else what any may."""
+        if skill := self.skill(skill_id) if skill_id else None:
+            return skill.output_modes or self.output_modes
+        return (*self.output_modes, *(mode for each in self.skills for mode in each.output_modes))
 
     def interface(self, origin: str, dialect: str = "") -> Interface:
         """The interface to use: of that dialect, at that origin, the newest, the first listed."""
@@ -147,6 +154,7 @@ def _skill(fields: Fields) -> Skill:
         tags=fields.strings("tags"),
         examples=fields.strings("examples"),
         input_modes=fields.strings("inputModes"),
+        output_modes=fields.strings("outputModes"),
     )
 
 

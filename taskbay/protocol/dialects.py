@@ -3,6 +3,13 @@
 from enum import StrEnum
 
 
+class FileEncoding(StrEnum):
+    """How often a file's bytes are encoded as base64 over 0.3 HTTP+JSON."""
+
+    TWICE = "twice"  # As the Python SDK does.
+    ONCE = "once"  # As the specification says.
+
+
 class Dialect(StrEnum):
     """In order of preference."""
 

@@ -42,6 +42,7 @@ class Message:
     task_id: str = ""
     context_id: str = ""
     metadata: JsonObject = field(default_factory=dict)
+    reference_task_ids: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

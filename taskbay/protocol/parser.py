@@ -140,8 +140,15 @@ def inline_file(encoded: str, described: dict[str, Any], *, twice: bool = False)
     # The 0.3 SDK encodes the bytes twice over HTTP+JSON; servers that follow the schema do not.
     if twice and raw.isascii() and len(raw) % 4 == 0:
         with suppress(binascii.Error):
-            raw = base64.b64decode(raw, validate=True)
+            return RawPart(base64.b64decode(raw, validate=True), raw, **described)
     return RawPart(raw, **described)
+
+
+def decoded_once(part: Part) -> Part:
+    """A part as it is meant by an agent that is known to follow the schema."""
+    if isinstance(part, RawPart) and part.once:
+        return replace(part, raw=part.once, once=b"")
+    return part
 
 
 def _from_base64(encoded: str) -> bytes | None:

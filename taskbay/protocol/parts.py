@@ -44,6 +44,8 @@ class RawPart(_Described):
     """Inline bytes, on their way in or out. What we store is a `FilePart`."""
 
     raw: bytes = field(repr=False)
+    # If `raw` was decoded from base64 twice, which is a guess: the bytes after the first time.
+    once: bytes = field(default=b"", repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,10 +55,15 @@ class FilePart(_Described):
     digest: str
     size: int
     detected_type: str = ""
+    once_digest: str = ""  # Of `RawPart.once`.
 
     @property
     def url(self) -> str:
-        return f"/api/artifacts/{self.digest}"
+        return _url_of(self.digest)
+
+    @property
+    def once_url(self) -> str:
+        return self.once_digest and _url_of(self.once_digest)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +92,11 @@ _STORED_KINDS: dict[str, type[Part]] = {
 }
 _STORED_NAMES = {kind: name for name, kind in _STORED_KINDS.items()}
 _KINDS_OF_TEXT = ("adk_thought", "kagent_thought")
-_OPTIONAL = {described.name for described in fields(_Described)}
+_OPTIONAL = {"once_digest", *(described.name for described in fields(_Described))}
+
+
+def _url_of(digest: str) -> str:
+    return f"/api/artifacts/{digest}"
 
 
 def to_stored(part: Part) -> JsonObject:

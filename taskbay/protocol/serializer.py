@@ -2,7 +2,7 @@
 
 import base64
 
-from taskbay.protocol.dialects import Dialect
+from taskbay.protocol.dialects import Dialect, FileEncoding
 from taskbay.protocol.events import (
     Artifact,
     ArtifactUpdate,
@@ -41,8 +41,10 @@ def write_part(part: Part) -> JsonObject:
             return {"text": part.text} | described
         case DataPart():
             return {"data": part.data} | described
-        case UrlPart() | FilePart():
+        case UrlPart():
             return {"url": part.url} | described
+        case FilePart():
+            return {"url": part.url} | described | present(decodedOnceUrl=part.once_url)
         case RawPart():
             return {"raw": base64.b64encode(part.raw).decode()} | described
         case BrokenPart():
@@ -51,17 +53,23 @@ def write_part(part: Part) -> JsonObject:
             return part.value
 
 
-def write_message(message: Message, dialect: Dialect = Dialect.JSONRPC_1_0) -> JsonObject:
+def write_message(
+    message: Message,
+    dialect: Dialect = Dialect.JSONRPC_1_0,
+    files: FileEncoding = FileEncoding.TWICE,
+) -> JsonObject:
     common = present(
         messageId=message.message_id,
         taskId=message.task_id,
         contextId=message.context_id,
         metadata=message.metadata,
         extensions=[uri for uri in message.metadata if uri in SUPPORTED],
+        # 0.3's protobuf schema lacks this field, and its servers refuse what they do not know.
+        referenceTaskIds=dialect is not Dialect.REST_0_3 and list(message.reference_task_ids),
     )
     if not dialect.is_legacy:
         return common | {"role": message.role, "parts": [write_part(p) for p in message.parts]}
-    parts = [_legacy_part(part, dialect) for part in message.parts]
+    parts = [_legacy_part(part, dialect, files) for part in message.parts]
     if dialect is Dialect.REST_0_3:
         return common | {"role": message.role, "content": parts}
     role = "user" if message.role is Role.USER else "agent"
@@ -106,7 +114,7 @@ def _artifact(artifact: Artifact) -> JsonObject:
     ) | {"parts": [write_part(part) for part in artifact.parts]}
 
 
-def _legacy_part(part: Part, dialect: Dialect) -> JsonObject:
+def _legacy_part(part: Part, dialect: Dialect, files: FileEncoding) -> JsonObject:
     """In 0.3 only files have a media type, so other parts carry theirs in their metadata."""
     rest = dialect is Dialect.REST_0_3
     typed = part.metadata | present(mimeType=part.media_type)
@@ -122,9 +130,9 @@ def _legacy_part(part: Part, dialect: Dialect) -> JsonObject:
             content = {"data": content} if rest else content
         case RawPart():
             encoded = base64.b64encode(part.raw)
-            file["fileWithBytes" if rest else "bytes"] = (
-                base64.b64encode(encoded) if rest else encoded
-            ).decode()
+            if rest and files is FileEncoding.TWICE:
+                encoded = base64.b64encode(encoded)
+            file["fileWithBytes" if rest else "bytes"] = encoded.decode()
             kind, content, metadata = "file", file, part.metadata
         case UrlPart():
             file["fileWithUri" if rest else "uri"] = part.url

@@ -17,6 +17,7 @@ def archive(part: Part) -> Part:
         blob.digest,
         blob.size,
         blob.detected_type,
+        store.stage(part.once).digest if part.once else "",
         media_type=part.media_type,
         filename=part.filename,
         metadata=part.metadata,
@@ -41,7 +42,12 @@ def attach(
     command: Command | None = None,
 ) -> None:
     """The caller holds the conversation's lock."""
-    files = {(p.digest, one_line(p.filename, 255)) for p in parts if isinstance(p, FilePart)}
+    files = {
+        (digest, one_line(part.filename, 255))
+        for part in parts
+        if isinstance(part, FilePart)
+        for digest in filter(None, [part.digest, part.once_digest])
+    }
     for digest, filename in files:
         Attachment.objects.get_or_create(
             blob_id=digest, filename=filename, conversation=conversation, task=task, command=command

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Protocol, TypeAlias
 
 from taskbay.protocol.cards import Card
+from taskbay.protocol.dialects import FileEncoding
 from taskbay.protocol.events import Message, Received
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.transport import Credentials, Refused
@@ -22,6 +23,7 @@ class Target:
     credentials: Credentials
     timeout: float
     dialect: str = ""  # The one to prefer, if the card offers several.
+    file_encoding: FileEncoding = FileEncoding.TWICE
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,6 +42,9 @@ MISLEADING = (
 OVERTAKEN, ENDED = questions.OVERTAKEN, questions.ENDED
 ID_REUSED = "The agent has given this task's id to another, so nothing more can be sent to it."
 
+# In a command's metadata, and never sent: the finished task that its sender addressed it to.
+FOLLOWS = "taskbay:follows"
+
 _REFUSALS = ("rejected", "expired")
 
 
@@ -167,8 +170,17 @@ def message_of(command: Command) -> Message:
         task_id=task.remote_id if task else "",
         context_id=task.context_id if task else context_id,
         parts=tuple(files.inline(from_stored(part)) for part in command.parts),
-        metadata=command.metadata | offers,
+        metadata={key: value for key, value in command.metadata.items() if key != FOLLOWS} | offers,
+        reference_task_ids=() if task else _followed_by(command),
     )
+
+
+def _followed_by(command: Command) -> tuple[str, ...]:
+    """The task that a follow-up was addressed to, or else the last of its conversation."""
+    known = command.conversation.tasks.filter(forgotten=False, id_reused=False)
+    if named := command.metadata.get(FOLLOWS):
+        known = known.filter(pk=named)
+    return tuple(known.order_by("-created_at").values_list("remote_id", flat=True)[:1])
 
 
 def history_of(command: Command) -> dict[str, JsonObject]:

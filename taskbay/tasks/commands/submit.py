@@ -157,8 +157,9 @@ def check_parts(agent: Agent, skill_id: str, parts: Sequence[Part], *, offered: 
             raise Invalid(answers.RESERVED, code="reserved")
         media_type = cards.media_type_of(part)
         if not (offered or cards.accepts(accepted, media_type)):
+            name, kind = one_line(part.filename, 255), one_line(media_type, 100)
             raise Invalid(
-                f"{agent} does not accept {one_line(media_type, 100)}."
+                f"{agent} does not accept {f'{name} ({kind})' if name else kind}."
                 f" It accepts {one_line(', '.join(accepted), 500)}.",
                 code="unsupported_input",
             )
@@ -210,7 +211,10 @@ def _accept(user: User, submission: Submission, within: Change | None) -> Comman
         raise Forbidden("A grant on one skill starts each task in a new context.")
     if conversation:
         with nullcontext(within) if within else changing(conversation.pk) as change:
-            task = _task_to_reach(change, submission, task)
+            named, task = task, _task_to_reach(change, submission, task)
+            if named and not task:
+                metadata = submission.metadata | {outbox.FOLLOWS: str(named.pk)}
+                submission = replace(submission, metadata=metadata)
             if task or not confined:
                 return _enqueue(change, user, submission, task)
     with changing(_start_conversation(user, submission).pk) as change:

@@ -85,9 +85,10 @@ def _call_for(command: Command) -> Events:
     connector = connector_for(agent)
     if task and command.action == Action.CANCEL:
         return connector.cancel(task.remote_id)
+    offered = agent.card.output_modes_of(command.skill_id)
     outgoing = Outgoing(
         message=outbox.message_of(command),
-        output_modes=tuple(dict.fromkeys([*agent.card.output_modes, *_OUTPUT_MODES])),
+        output_modes=tuple(dict.fromkeys([*offered, *_OUTPUT_MODES])),
         metadata={SKILL_ROUTING: {"skillId": command.skill_id}} if command.skill_id else {},
         push=push_for(command),
         question=task.question.remote_id if task and task.question else "",

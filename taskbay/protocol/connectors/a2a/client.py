@@ -6,21 +6,31 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 from urllib.parse import urlencode
 
 from taskbay.protocol import exactjson, transport
 from taskbay.protocol.cards import Interface
 from taskbay.protocol.connectors.base import Events, Outgoing
 from taskbay.protocol.connectors.http import MOST_PAGES, error_of, segment, stated_error
-from taskbay.protocol.dialects import Dialect
-from taskbay.protocol.events import Received, State
+from taskbay.protocol.dialects import Dialect, FileEncoding
+from taskbay.protocol.events import Received, State, map_parts
 from taskbay.protocol.exactjson import MAX_BYTES, Json, JsonObject, Malformed
 from taskbay.protocol.fields import Fields
-from taskbay.protocol.parser import read_event
+from taskbay.protocol.parser import decoded_once, read_event
 from taskbay.protocol.serializer import present, write_message
-from taskbay.protocol.transport import EVENT_STREAM, Credentials, Refused, Unanswered
+from taskbay.protocol.transport import (
+    EVENT_STREAM,
+    Credentials,
+    Refused,
+    TurnedAway,
+    Unanswered,
+    UnknownTask,
+)
 
 _PAGE_SIZE = 100
+# All of it: A2A has no word for that, and some servers send none unless they are asked.
+_HISTORY_LENGTH = 100_000
 # JSON lines may be labelled as JSON. One value never has this in it.
 _BETWEEN_LINES = re.compile(r"(?<=\})[\r\n]+(?=\{)")
 # Over HTTP+JSON, 0.3 gives this error no code.
@@ -54,12 +64,21 @@ class Client:
     credentials: Credentials
     timeout: float
     extensions: tuple[str, ...] = ()
+    file_encoding: FileEncoding = FileEncoding.TWICE
 
     def send(self, outgoing: Outgoing, *, stream: bool) -> Events:
-        return self._perform(send_call(self.interface, outgoing, stream=stream))
+        call = send_call(self.interface, outgoing, stream=stream, files=self.file_encoding)
+        return self._perform(call)
 
     async def get(self, task_id: str) -> Events:
-        yield await self._first(task_call(self.interface, Operation.GET, task_id))
+        call = partial(task_call, self.interface, Operation.GET, task_id)
+        try:
+            received = await self._first(call(historyLength=_HISTORY_LENGTH))
+        except (TurnedAway, UnknownTask):
+            raise
+        except Refused:  # Others refuse a length above a limit of their own.
+            received = await self._first(call())
+        yield received
 
     def cancel(self, task_id: str) -> Events:
         return self._perform(task_call(self.interface, Operation.CANCEL, task_id))
@@ -134,6 +153,8 @@ class Client:
             event = read_event(_checked(original), self.interface.dialect)
         except Malformed as problem:
             raise Unanswered(f"The agent's answer is not A2A. {problem}") from None
+        if self.file_encoding is FileEncoding.ONCE:
+            event = map_parts(event, decoded_once)
         return Received(event, original, self.interface.dialect)
 
 
@@ -144,19 +165,25 @@ def _checked(original: str) -> Json:
     return value
 
 
-def send_call(interface: Interface, outgoing: Outgoing, *, stream: bool) -> Call:
+def send_call(
+    interface: Interface,
+    outgoing: Outgoing,
+    *,
+    stream: bool,
+    files: FileEncoding = FileEncoding.TWICE,
+) -> Call:
     params = present(
-        message=write_message(outgoing.message, interface.dialect),
+        message=write_message(outgoing.message, interface.dialect, files),
         configuration=_configuration(outgoing, interface.dialect),
         metadata=outgoing.metadata,
     )
     return _call(interface, Operation.STREAM if stream else Operation.SEND, params)
 
 
-def task_call(interface: Interface, operation: Operation, task_id: str) -> Call:
+def task_call(interface: Interface, operation: Operation, task_id: str, **params: Json) -> Call:
     if interface.dialect.is_jsonrpc:
-        return _call(interface, operation, {"id": task_id})
-    return _call(interface, operation, {}, task_id)
+        return _call(interface, operation, {"id": task_id} | params)
+    return _call(interface, operation, params, task_id)
 
 
 def _call(interface: Interface, operation: Operation, params: JsonObject, task: str = "") -> Call:
@@ -174,10 +201,9 @@ def _call(interface: Interface, operation: Operation, params: JsonObject, task: 
     base, mark, query = interface.url.partition("?")
     prefix = "/v1" if dialect.is_legacy else interface.tenant and f"/{segment(interface.tenant)}"
     url = base.rstrip("/") + prefix + path.format(id=segment(task)) + mark + query
-    if operation is Operation.GET:
-        return Call("GET", url, None, streams)
-    if operation is Operation.LIST:
-        return Call("GET", f"{url}{'&' if mark else '?'}{urlencode(params)}", None, streams)
+    if operation in (Operation.GET, Operation.LIST):
+        more = f"{'&' if mark else '?'}{urlencode(params)}" if params else ""
+        return Call("GET", url + more, None, streams)
     return Call("POST", url, params, streams)
 
 

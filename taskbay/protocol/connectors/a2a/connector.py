@@ -31,6 +31,7 @@ class A2aConnector:
             credentials=target.credentials,
             timeout=target.timeout,
             extensions=tuple(each.uri for each in card.extensions if each.supported),
+            file_encoding=target.file_encoding,
         )
 
     @staticmethod

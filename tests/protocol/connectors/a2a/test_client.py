@@ -134,4 +134,4 @@ def test_a_redirect_never_leaves_the_origin(scripted_agent):
 def test_a_task_id_stays_one_path_segment(scripted_agent, task_id, segment):
     agent = scripted_agent(lambda call: call.reply(task()))
     collect(client_of(agent, Dialect.REST_1_0).get(task_id))
-    assert agent.calls[0].path == f"/a2a/tasks/{segment}"
+    assert agent.calls[0].path == f"/a2a/tasks/{segment}?historyLength=100000"
