@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator
 
-from ag_ui.core import BaseEvent, CustomEvent
+from ag_ui.core import BaseEvent, CustomEvent, MessagesSnapshotEvent
 from ag_ui.encoder import EventEncoder
 from django.conf import settings
 from django.http import HttpRequest
@@ -33,10 +33,14 @@ class ExactEncoder(EventEncoder):
     """Pydantic would turn a long decimal into a string, and fail on half a surrogate pair."""
 
     def encode(self, event: BaseEvent) -> str:
-        payload = event.model_dump(by_alias=True, exclude={"value"})
+        payload = event.model_dump(by_alias=True, exclude={"value", "messages"})
         if isinstance(event, CustomEvent):
             payload["value"] = event.value
+        elif isinstance(event, MessagesSnapshotEvent):
+            payload["messages"] = event.messages
         data = exactjson.dumps(payload)
+        if len(data) > LONGEST_EVENT and isinstance(event, MessagesSnapshotEvent):
+            return ""  # The client has them all, and a part of them would make it drop the rest.
         if len(data) > LONGEST_EVENT and isinstance(event, CustomEvent):
             omitted = {"error": "This is too large for one event. Read it from the REST API."}
             data = exactjson.dumps(payload | {"value": omitted})

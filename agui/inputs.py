@@ -1,10 +1,10 @@
 """What counts in a RunAgentInput. Tools, context, state and forwardedProps are not even read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from taskbay.errors import Invalid
-from taskbay.protocol.exactjson import Json
+from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.fields import Fields
 
 _CANCELS = {"resolved": False, "answered": False, "cancelled": True, "abandoned": True}
@@ -26,6 +26,8 @@ class RunInput:
     resume: Resume | None = None
     # The assistant's messages that the client holds, by id.
     heard: Mapping[str, str] = field(default_factory=dict)
+    # All that it holds, as it wrote them. It would drop any that a snapshot left out.
+    messages: Sequence[JsonObject] = ()
 
 
 def read_input(body: Json, skill_id: str) -> RunInput:
@@ -44,6 +46,7 @@ def read_input(body: Json, skill_id: str) -> RunInput:
             for message in messages
             if message.text("role") == "assistant"
         },
+        messages=[{"id": f"input:{index}"} | each.value for index, each in enumerate(messages)],
     )
 
 

@@ -16,24 +16,44 @@ from ag_ui.core import (
     TextMessageStartEvent,
 )
 
+from taskbay.protocol.exactjson import JsonObject
 from taskbay.tasks.fold.content import RECENT
 from taskbay.tasks.models import Entry, Kind, Place
 
 LONGEST_DELTA = 64_000
+# Characters of a run's text that are kept, to be restated in one event.
+LONGEST_RESTATED = 8 * 2**20
 
 _UNITS = "utf-16-le"
+
+
+class _Said:
+    """The whole text of each message, by id, unless that has become too much to keep."""
+
+    def __init__(self) -> None:
+        self.pieces: dict[str, list[str]] | None = {}
+        self._length = 0
+
+    def add(self, message_id: str, text: str) -> None:
+        self._length += len(text)
+        if self.pieces is None or self._length > LONGEST_RESTATED:
+            self.pieces = None
+        else:
+            self.pieces.setdefault(message_id, []).append(text)
 
 
 class _Message:
     """One text message, less the beginning that its client already has."""
 
-    def __init__(self, message_id: str, heard: str) -> None:
+    def __init__(self, message_id: str, heard: str, said: _Said) -> None:
         self.id = message_id
+        self._said = said
         self._to_skip = len(heard)
         self._decoder = codecs.getincrementaldecoder(_UNITS)("replace")
 
     def deltas(self, units: bytes, *, final: bool = False) -> Iterator[BaseEvent]:
         text = self._decoder.decode(units, final)
+        self._said.add(self.id, text)
         skipped, self._to_skip = self._to_skip, max(self._to_skip - len(text), 0)
         for start in range(skipped, len(text), LONGEST_DELTA):
             delta = text[start : start + LONGEST_DELTA]
@@ -56,6 +76,16 @@ class Speech:
         self._heard = heard
         self._texts: dict[int, _Text] = {}
         self._recent = deque[_Text](maxlen=RECENT)
+        self._said = _Said()
+
+    def restated(self) -> list[JsonObject] | None:
+        """This run's messages, or None if they are too long to restate."""
+        if self._said.pieces is None:
+            return None
+        return [
+            {"id": message_id, "role": "assistant", "content": "".join(pieces)}
+            for message_id, pieces in self._said.pieces.items()
+        ]
 
     def knows(self, entry: Entry) -> bool:
         return entry.position in self._texts
@@ -107,7 +137,7 @@ class Speech:
         text.said = len(text.units)
         if not text.message:
             message_id = next(self._ids)
-            text.message = _Message(message_id, self._heard.get(message_id, ""))
+            text.message = _Message(message_id, self._heard.get(message_id, ""), self._said)
             self._recent.append(text)
             yield TextMessageStartEvent(message_id=message_id, role="assistant")
         yield from text.message.deltas(unsaid)

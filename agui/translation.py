@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from ag_ui.core import (
     PROTOCOL_VERSION,
     BaseEvent,
+    MessagesSnapshotEvent,
     RunErrorEvent,
     RunFinishedCancelledOutcome,
     RunFinishedEvent,
@@ -119,6 +120,8 @@ class Translation:
     def _end(self, history: History, status: events.Status | None = None) -> Iterator[BaseEvent]:
         task = history.task
         yield from self._content.finish()
+        if task and task.is_paused:
+            yield from self._messages()
         yield from self._state(task.state if task else None)
         self.ended = True
         if task and task.state in _FAILURES:
@@ -134,6 +137,14 @@ class Translation:
             outcome = RunFinishedCancelledOutcome()
         run = self._run
         yield RunFinishedEvent(thread_id=run.thread_id, run_id=run.run_id, outcome=outcome)
+
+    def _messages(self) -> Iterator[BaseEvent]:
+        """AG-UI wants the conversation restated before an interrupt."""
+        if (said := self._speech.restated()) is not None:
+            by_id = {str(each["id"]): each for each in (*self._run.messages, *said)}
+            yield MessagesSnapshotEvent(messages=[]).model_copy(
+                update={"messages": [*by_id.values()]}
+            )
 
     def _state(self, state: str | None) -> Iterator[BaseEvent]:
         if self._snapshot and self._snapshot["state"] == state:

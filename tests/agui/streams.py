@@ -58,6 +58,10 @@ class Run(list):
                     unended.remove(name)
         assert not unended
         self.texts = list(texts.values())
+        for event in self:
+            if event["type"] == "MESSAGES_SNAPSHOT":
+                restated = {each["id"]: each.get("content") for each in event["messages"]}
+                assert all(restated[name].endswith(text) for name, text in texts.items())
 
     @property
     def ending(self):
