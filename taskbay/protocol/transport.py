@@ -16,23 +16,36 @@ from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.protocol.origins import is_forbidden_address, origin_of
 
 CONNECT_SECONDS = 10
+LONGEST_RETRY_AFTER = 300
 EVENT_STREAM = "text/event-stream"
+
+_JSON_LINES = ("ndjson", "jsonl")  # No name is registered, and each in use has one of these.
 
 
 class AgentError(Exception):
     """A call to an agent went wrong. The message is fit to show."""
 
+    retry_after: float = 0  # For how many seconds the server asked to be left alone.
+
 
 class Unreachable(AgentError):
-    """The request never left, so it is safe to repeat."""
+    """The request never left, or a busy server did not take it, so it is safe to repeat."""
 
 
 class Unanswered(AgentError):
     """The request may have arrived, but no usable answer did."""
 
 
+class Crashed(Unanswered):
+    """The agent answered with a fault of its own, which may have come after work began."""
+
+
 class Refused(AgentError):
-    """The agent answered with an error."""
+    """The agent answered that it will not do this."""
+
+
+class TurnedAway(Refused):
+    """The credentials or the address are wrong, so any other request would fare the same."""
 
 
 class UnknownTask(Refused):
@@ -67,7 +80,9 @@ class _OneOrigin(httpx.AsyncHTTPTransport):
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         if origin_of(str(request.url)) != self._origin:
-            raise Refused(f"The agent redirected away from {self._origin}, which is not followed.")
+            raise TurnedAway(
+                f"The agent redirected away from {self._origin}, which is not followed."
+            )
         if not (tokens := self._credentials.tokens):
             return await self._send(request, self._credentials.headers)
         token = await tokens.token()
@@ -114,6 +129,21 @@ async def _resolve(host: str) -> list[str]:
 
 
 @asynccontextmanager
+async def deadline(
+    seconds: float, who: str = "The agent", *, since: float | None = None
+) -> AsyncIterator[None]:
+    """Give up on a block, however the bytes trickle in. `since` is by the event loop's clock.
+
+    A generator must not yield within it.
+    """
+    try:
+        async with asyncio.timeout_at((since or asyncio.get_running_loop().time()) + seconds):
+            yield
+    except TimeoutError:
+        raise Unanswered(f"{who} did not answer within {seconds:g} seconds.") from None
+
+
+@asynccontextmanager
 async def request(
     method: str,
     url: str,
@@ -123,7 +153,7 @@ async def request(
     headers: Mapping[str, str],
     body: bytes | None = None,
 ) -> AsyncIterator[httpx.Response]:
-    """Open a response, its body unread. `timeout` bounds each wait for more of it."""
+    """Open a response, its body unread. `timeout` bounds each wait, and a `deadline` them all."""
     origin = origin_of(url)
     try:
         async with (
@@ -141,7 +171,7 @@ async def request(
     except httpx.TimeoutException:
         raise Unanswered(f"The agent said nothing for {timeout:g} seconds.") from None
     except httpx.TooManyRedirects:
-        raise Refused("The agent keeps redirecting.") from None
+        raise TurnedAway("The agent keeps redirecting.") from None
     except (httpx.HTTPError, httpx.InvalidURL):
         raise Unanswered("The connection to the agent broke off.") from None
 
@@ -171,10 +201,19 @@ async def read_body(response: httpx.Response, limit: int) -> bytes:
     return b"".join([chunk async for chunk in Meter(limit).watch(response)])
 
 
+def is_stream(response: httpx.Response) -> bool:
+    return _is_labelled(response, EVENT_STREAM, *_JSON_LINES)
+
+
 async def read_frames(response: httpx.Response) -> AsyncGenerator[str, None]:
-    """The data of each Server-Sent Event."""
-    async for frame in read_events(response):
-        yield frame.data
+    """Each line of a stream of JSON lines, or else the data of each Server-Sent Event."""
+    if _is_labelled(response, *_JSON_LINES):
+        async for line in _read_lines(response):
+            if text := line.decode("utf-8-sig", "replace").strip():
+                yield text
+    else:
+        async for frame in read_events(response):
+            yield frame.data
 
 
 async def read_events(response: httpx.Response) -> AsyncGenerator[ServerSentEvent, None]:
@@ -190,6 +229,24 @@ async def read_events(response: httpx.Response) -> AsyncGenerator[ServerSentEven
         meter.reset()
         if frame.data.strip():
             yield frame
+
+
+def _is_labelled(response: httpx.Response, *names: str) -> bool:
+    return any(name in response.headers.get("Content-Type", "").lower() for name in names)
+
+
+async def _read_lines(response: httpx.Response) -> AsyncIterator[bytearray]:
+    """httpx's own would also end a line at U+2028, which a JSON string may hold."""
+    meter, line = Meter(MAX_BYTES), bytearray()
+    async for chunk in meter.watch(response):
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            line += end
+            yield line
+            line = bytearray()
+            meter.reset()
+        line += rest
+    yield line
 
 
 async def _line_by_line(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:

@@ -6,10 +6,11 @@ from contextlib import aclosing, suppress
 from dataclasses import replace
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from taskbay.agents.registry import connector_for
+from taskbay.agents.registry import connector_for, note_reachable
 from taskbay.db.threads import relay as database
 from taskbay.live import announce
 from taskbay.protocol.connectors.base import Connector, Events
@@ -25,11 +26,20 @@ from taskbay.protocol.events import (
 )
 from taskbay.protocol.serializer import write_event
 from taskbay.protocol.text import one_line
-from taskbay.protocol.transport import AgentError, Unanswered, UnknownTask
+from taskbay.protocol.transport import (
+    LONGEST_RETRY_AFTER,
+    AgentError,
+    Unanswered,
+    UnknownTask,
+    deadline,
+)
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.ingest import ingest, record_state, reopen_question
 from taskbay.tasks.models import Action, Delivery, Source, Task
+
+# An answer must begin within this many timeouts. An agent that is thinking may send only pings.
+FIRST_EVENT_TIMEOUTS = 3
 
 _FORGOTTEN = "The agent no longer knows this task. It may have been restarted."
 _STREAM_LOST = "The agent's answer broke off, and it cannot be asked for the rest."
@@ -54,7 +64,9 @@ async def follow(task: Task) -> None:
         if not connector.can_poll:
             await database.run(_stop_following, task)
             return
-        task = await _poll(task, connector)
+        agent, task = task.agent, await _poll(task, connector)
+        if agent.last_error and not agent.fails_messages:
+            await database.run(note_reachable, agent)
         if task.is_active and connector.can_subscribe:
             await _poll(task, connector, ending=await _subscribe(task, connector))
     except AgentError as failure:
@@ -80,8 +92,8 @@ async def batches(events: Events) -> AsyncGenerator[list[Received], None]:
 
     async def read() -> None:
         size = 0
-        async with aclosing(events):
-            async for received in events:
+        async with aclosing(_begun_in_time(events)) as timely:
+            async for received in timely:
                 size = len(received.original) + (size if waiting else 0)
                 waiting.append(received)
                 arrived.set()
@@ -107,10 +119,27 @@ async def batches(events: Events) -> AsyncGenerator[list[Received], None]:
         await asyncio.gather(reader, return_exceptions=True)
 
 
+async def _begun_in_time(events: Events) -> Events:
+    """Neither bytes nor events of an unknown kind put off the deadline for the first real one."""
+    seconds = FIRST_EVENT_TIMEOUTS * settings.TASKBAY_AGENT_TIMEOUT_SECONDS
+    began = asyncio.get_running_loop().time()
+    async with aclosing(events):
+        while True:
+            async with deadline(seconds, since=began):
+                received = await anext(events, None)
+            if not received:
+                return
+            yield received
+            if not isinstance(received.event, UnknownEvent):
+                break
+        async for received in events:
+            yield received
+
+
 async def _poll(task: Task, connector: Connector, ending: Sequence[Received] = ()) -> Task:
     """`ending` commits with the snapshot that corrects it: a task never stops with other text."""
     try:
-        batch = [received async for received in connector.get(task.remote_id)]
+        batch = [received async for received in _begun_in_time(connector.get(task.remote_id))]
         if not any(_is_snapshot_of(task, received) for received in batch):
             raise Unanswered("The agent was asked for the task, and answered with something else.")
     except AgentError:
@@ -169,7 +198,9 @@ def schedule(change: Change, task: Task, error: AgentError | None = None) -> Non
     if task.is_finished or task.forgotten:
         task.due_at = None
     else:
-        task.due_at = timezone.now() + timedelta(seconds=0 if task.prompted else _wait(task))
+        asked = min(error.retry_after, LONGEST_RETRY_AFTER) if error else 0
+        wait = max(asked, 0 if task.prompted else _wait(task))
+        task.due_at = timezone.now() + timedelta(seconds=wait)
         announce(outbox.RELAY_GROUP)
     task.lease, task.prompted = None, False
     task.quiet_polls += 1

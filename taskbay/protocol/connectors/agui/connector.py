@@ -39,9 +39,12 @@ class AguiConnector:
         url: str, credentials: Credentials, *, at_origin: bool, choice: str = ""
     ) -> tuple[str, JsonObject]:
         """Any POST might start a run, so this learns only that a server is there."""
-        async with transport.request(
-            "GET", url, credentials=credentials, timeout=PROBE_SECONDS, headers={}
-        ) as response:
+        async with (
+            transport.deadline(PROBE_SECONDS, url),
+            transport.request(
+                "GET", url, credentials=credentials, timeout=PROBE_SECONDS, headers={}
+            ) as response,
+        ):
             check_credentials(url, response)
             if response.status_code in (502, 503, 504):
                 raise Refused(f"{url} answered HTTP {response.status_code}.")
@@ -100,9 +103,9 @@ class AguiConnector:
         ) as response:
             if not response.is_success:
                 raise error_of(response, await transport.read_body(response, MAX_BYTES))
-            async for frame in transport.read_events(response):
+            async for frame in transport.read_frames(response):
                 is_first, resumes = not run.has_begun, bool(run.thread.resumed)
-                *earlier, last = read_from(frame.data, _events_in(frame.data, run))
+                *earlier, last = read_from(frame, _events_in(frame, run))
                 for received in earlier:
                     yield received
                 # Should Taskbay stop now, the next run must know that an approved tool has run.
@@ -116,7 +119,7 @@ class AguiConnector:
 def _events_in(original: str, run: Run) -> list[Event]:
     """An event that breaks the format is kept, and changes nothing."""
     with suppress(Malformed):
-        return run.read(Fields(exactjson.loads(original)))
+        return run.read(Fields(exactjson.loads(original, from_agent=True)))
     if not run.has_begun:
         raise Unanswered(_NOT_AG_UI)
     return []
