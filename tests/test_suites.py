@@ -43,6 +43,8 @@ def test_main_job(api): {PYTHON}
 def test_live_page(api, browser): pass
 @pytest.mark.cluster_only
 def test_two_relays(api): pass
+@pytest.mark.embedded_only
+def test_one_file(api): pass
 
 def test_stray_process(): {PYTHON}
 def test_stray_fixture(undeclared): pass
@@ -87,7 +89,8 @@ def test_the_quick_suite_fails_a_test_that_needs_more_than_its_fixtures_say(run)
 
 
 def test_all_the_rest_runs_on_the_embedded_profile_unless_it_needs_a_cluster(run):
-    assert run("-m", "not quick") == (0, {"PASSED": {"api", "command", "page", "live_page"}})
+    rest = {"api", "command", "page", "live_page", "one_file"}
+    assert run("-m", "not quick") == (0, {"PASSED": rest})
 
 
 def test_the_cluster_repeats_what_uses_a_database_or_a_server_without_a_browser(run):

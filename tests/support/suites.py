@@ -62,10 +62,10 @@ def _mark(config, items):
             item.add_marker("quick")
         if depends_on_profile(needs) or "cluster_only" in needs:
             item.add_marker("cluster")
-    if not cluster.ENABLED:
-        left_out = [item for item in items if "cluster_only" in marks_of(item)]
-        config.hook.pytest_deselected(items=left_out)
-        items[:] = [item for item in items if item not in left_out]
+    elsewhere = "embedded_only" if cluster.ENABLED else "cluster_only"
+    left_out = [item for item in items if elsewhere in marks_of(item)]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
 
 
 def _put_long_files_first(items):
