@@ -1,6 +1,9 @@
 from django.contrib import admin
 from django.urls import include, path
 
+handler400 = "taskbay.web.errors.bad_request"
+handler500 = "taskbay.web.errors.server_error"
+
 urlpatterns = [
     path("api/", include("agui.urls")),
     # This answers every path under /api, so routes of other apps there must come before it.

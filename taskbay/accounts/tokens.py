@@ -2,9 +2,10 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 from taskbay.accounts.models import ApiToken, User
@@ -51,6 +52,7 @@ def user_for_token(secret: str) -> User | None:
         return None
     now = timezone.now()
     if not token.last_used_at or now - token.last_used_at > _USE_RESOLUTION:
-        with transaction.atomic():
+        # A store that is full or read-only can still be read.
+        with suppress(DatabaseError), transaction.atomic():
             ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
     return token.user

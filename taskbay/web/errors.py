@@ -1,24 +1,29 @@
-"""Every failure, in the one shape that the API promises."""
+"""Every failure, in the one shape that the API promises, and as a page where it is Taskbay's."""
 
 import logging
+import sys
 
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
-from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, RawPostDataException
+from django.template.loader import render_to_string
+from django.views import defaults
 from ninja.errors import HttpError, ValidationError
 
 from taskbay.accounts.ratelimit import WINDOW_SECONDS
 from taskbay.errors import Refusal
+from taskbay.outages import outage_behind
 from taskbay.protocol.exactjson import MAX_BYTES, JsonObject, Malformed
 from taskbay.protocol.text import one_line
 from taskbay.web.bodies import json_response
 
 logger = logging.getLogger(__name__)
 
+RETRY_SOON = {"Retry-After": "5"}
+
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": str(WINDOW_SECONDS)},
-    503: {"Retry-After": "5"},
+    503: RETRY_SOON,
 }
 _COMPLAINTS = {
     "missing": "is required",
@@ -53,9 +58,37 @@ def render_error(request: HttpRequest, error: object) -> HttpResponse:
         case Http404():
             return error_response(404, "not_found", "There is no such thing that you may read.")
     logger.exception("%s %r failed", request.method, request.path)
-    if isinstance(error, OperationalError):
-        return error_response(503, "unavailable", "The database is out of reach. Try again.")
-    return error_response(500, "internal", "Taskbay failed. Its log says why.")
+    return failure_response(request, error if isinstance(error, BaseException) else None)
+
+
+def failure_response(request: HttpRequest, error: BaseException | None) -> HttpResponse:
+    """A 503 that names an outage, or else a 500. Neither reads the session or the database."""
+    if outage := outage_behind(error):
+        status, code, message = 503, "unavailable", f"{outage} Try again."
+    else:
+        status, code, message = 500, "internal", "Taskbay failed. Its log says why."
+    if request.path.startswith("/api/"):
+        response = error_response(status, code, message)
+    elif "HX-Request" in request.headers:  # A page shows plain text, and keeps what was typed.
+        response = HttpResponse(message, "text/plain; charset=utf-8", status)
+    else:
+        page = render_to_string(f"{status}.html", {"outage": outage})
+        response = HttpResponse(page, status=status)
+    for name, value in {"Cache-Control": "no-store", **_HEADERS.get(status, {})}.items():
+        response[name] = value
+    return response
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Django's `handler500`, which hears of what middleware raises as well as views."""
+    return failure_response(request, sys.exception())
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Django's `handler400`. Django takes a session that it cannot save for one that has ended."""
+    if outage_behind(exception):
+        return failure_response(request, exception)
+    return defaults.bad_request(request, exception)
 
 
 def _complaint(problem: JsonObject) -> str:

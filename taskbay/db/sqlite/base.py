@@ -4,6 +4,7 @@ SQLite's own busy handler sleeps and retries, so among many writers some starve 
 Queueing them on a lock leaves that handler to the rare second process.
 """
 
+import sqlite3
 import threading
 
 from django.db import OperationalError
@@ -22,7 +23,9 @@ class DatabaseWrapper(SqliteWithOwnBegin):
             self.cursor().execute("BEGIN DEFERRED")
             return
         if not _writer.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
-            raise OperationalError("database is locked")
+            busy = sqlite3.OperationalError("database is locked")
+            busy.sqlite_errorcode = sqlite3.SQLITE_BUSY
+            raise OperationalError(*busy.args) from busy
         self._is_writer = True
         try:
             self.cursor().execute("BEGIN IMMEDIATE")
