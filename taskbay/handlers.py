@@ -1,18 +1,21 @@
 """Django's HTTP handler, twice: with the middleware, and without it for the agents' webhook."""
 
+import logging
 from typing import IO, Any
 
-from django.core.handlers.asgi import ASGIHandler, ASGIRequest
-from django.http import HttpResponseBase
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpRequest, HttpResponseBase
 
 from taskbay import live
-from taskbay.internals import HandlerWithoutMiddleware
-from taskbay.web.errors import error_response
+from taskbay.internals import HandlerWithoutMiddleware, StreamGuard
+from taskbay.web.errors import error_response, failure_response
+
+logger = logging.getLogger(__name__)
 
 WEBHOOKS = "/api/webhooks/"
 
 
-class Handler(ASGIHandler):
+class Handler(StreamGuard):
     def create_request(
         self, scope: Any, body_file: IO[bytes]
     ) -> tuple[ASGIRequest, None] | tuple[None, HttpResponseBase]:
@@ -20,6 +23,10 @@ class Handler(ASGIHandler):
             return super().create_request(scope, body_file)
         except (LookupError, ValueError):  # Django decodes this header before anything can catch.
             return None, error_response(400, "invalid", "The Content-Type header is malformed.")
+
+    def stream_failed(self, request: HttpRequest, error: Exception) -> HttpResponseBase:
+        logger.error("A streamed response failed.", exc_info=error, extra={"request": request})
+        return failure_response(request, error)
 
 
 class BareHandler(HandlerWithoutMiddleware, Handler):

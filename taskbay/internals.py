@@ -23,6 +23,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Field, Model
 from django.db.models.expressions import Col
+from django.http import HttpRequest, HttpResponseBase
 
 if TYPE_CHECKING:
     from daphne.http_protocol import WebRequest as _Request
@@ -45,6 +46,43 @@ class HandlerWithoutMiddleware(ASGIHandler):
         self._template_response_middleware: list[Any] = []
         self._exception_middleware: list[Any] = []
         self._middleware_chain = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
+
+
+class StreamGuard(ASGIHandler):
+    """Django lets the error of a streamed body escape, after the status and before its cleanup."""
+
+    def stream_failed(self, request: HttpRequest, error: Exception) -> HttpResponseBase:
+        """Report the error. What this returns is sent if nothing else has been."""
+        raise NotImplementedError
+
+    async def run_get_response(self, request: Any) -> Any:
+        response: Any = await super().run_get_response(request)
+        if response.streaming:
+            response.answers = request
+        return response
+
+    async def send_response(self, response: Any, send: Any) -> None:
+        if not response.streaming:
+            return await super().send_response(response, send)
+        head, has_begun = None, False
+
+        async def send_head_with_body(message: Any) -> None:
+            nonlocal head, has_begun
+            if head is None:
+                head = message
+                return
+            if not has_begun:
+                has_begun = True
+                await send(head)
+            await send(message)
+
+        try:
+            await super().send_response(response, send_head_with_body)
+        except Exception as error:
+            instead = self.stream_failed(response.answers, error)
+            # Else the response stays unfinished, and the server breaks the connection off.
+            if not has_begun:
+                await super().send_response(instead, send)
 
 
 def end_request_thread() -> None:
@@ -199,6 +237,22 @@ class Backpressure(_Request):  # type: ignore[misc]
         super().connectionLost(reason)
 
 
+class BreakOff(_Request):  # type: ignore[misc]
+    """For Daphne's `WebRequest`, which leaves its client waiting if a response is never finished.
+
+    Daphne's own answer to an error is a second response, which raises and ends its housekeeping.
+    """
+
+    def break_off(self) -> None:
+        """The application has ended. A reset, unlike a close, cannot pass for the body's end."""
+        if self._response_started and not self.finished and self.channel:
+            self.transport.abortConnection()
+
+    def handle_exception(self, exception: BaseException) -> None:
+        if not self._response_started:
+            super().handle_exception(exception)
+
+
 class ConnectionControl(_Server):  # type: ignore[misc]
     """For Daphne's `Server`, which offers no way to choose, list or close its connections."""
 
@@ -206,6 +260,13 @@ class ConnectionControl(_Server):  # type: ignore[misc]
         # Daphne insists on an endpoint, but would serve it with its own unbounded requests.
         super().__init__(application, endpoints=["unused"], **options)
         self.endpoints: list[str] = []
+
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        queue = super().create_application(protocol, scope)
+        if queue is not None and isinstance(protocol, BreakOff):
+            instance = self.connections[protocol]["application_instance"]
+            instance.add_done_callback(lambda _: protocol.break_off())
+        return queue
 
     def open_connections(self) -> list[Any]:
         """Each request and WebSocket whose client is still there."""

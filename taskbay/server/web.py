@@ -12,7 +12,7 @@ from daphne.server import Server
 from twisted.internet import reactor  # Importing Daphne has installed it.
 
 from taskbay.asgi import application
-from taskbay.internals import Backpressure, BodyLimit, ConnectionControl
+from taskbay.internals import Backpressure, BodyLimit, BreakOff, ConnectionControl
 from taskbay.operations import streams
 from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.server.lifetime import Service, run_until_stopped
@@ -31,7 +31,7 @@ _REFUSAL = (
 ).encode()
 
 
-class BoundedRequest(BodyLimit, Backpressure, WebRequest):  # type: ignore[misc]
+class BoundedRequest(BodyLimit, Backpressure, BreakOff, WebRequest):  # type: ignore[misc]
     max_bytes = MAX_BYTES
     refusal = _REFUSAL
     linger_seconds = LINGER_SECONDS

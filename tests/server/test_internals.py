@@ -33,20 +33,23 @@ NAMES = {
     },
     "daphne": {
         "daphne.http_protocol:HTTPFactory": "buildProtocol requestFactory",
-        "daphne.http_protocol:WebRequest": "handle_reply",
-        "daphne.server:Server": "application_instance connections disconnected endpoints "
-        "handle_reply kill_all_applications websocket_max_message_size",
+        "daphne.http_protocol:WebRequest": "_response_started handle_exception handle_reply",
+        "daphne.server:Server": "application_instance connections create_application "
+        "disconnected endpoints handle_reply kill_all_applications websocket_max_message_size",
     },
     "django": {
         "django.contrib.admin.options:ModelAdmin": "get_changelist_instance log_addition "
         "log_change log_deletions render_change_form",
         "django.contrib.auth.admin:UserAdmin": "user_change_password",
-        "django.core.handlers.asgi:ASGIHandler": "create_request handle load_middleware",
+        "django.core.handlers.asgi:ASGIHandler": "create_request handle load_middleware "
+        "run_get_response send_response",
         "django.core.handlers.base:BaseHandler": "_exception_middleware _get_response_async "
         "_middleware_chain _template_response_middleware _view_middleware",
         "django.db.backends.base.operations:BaseDatabaseOperations": "get_db_converters "
         "sequence_reset_sql",
-        "django.db.backends.postgresql.base:DatabaseWrapper": "get_new_connection pool",
+        "django.db.backends.postgresql.base:DatabaseWrapper": "chunked_cursor "
+        "get_connection_params get_new_connection pool wrap_database_errors",
+        "django.db.transaction:Atomic": "set_autocommit",
         "django.db.backends.sqlite3.base:DatabaseWrapper": "_start_transaction_under_autocommit",
         "django.db.migrations.executor:MigrationExecutor": "loader migrate migration_plan",
         "django.db.migrations.graph:MigrationGraph": "leaf_nodes make_state nodes",
