@@ -6,6 +6,10 @@ from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "taskbay.settings")
 
+# These would override our settings, and are meant for another application on the same machine.
+for _name in [name for name in os.environ if name.startswith("CELERY_")]:
+    del os.environ[_name]
+
 app = Celery("taskbay")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks(related_name="jobs")

@@ -31,4 +31,4 @@ if TASKBAY_EMBEDDED:
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 else:
     # A test's own transaction may idle while it waits for a server.
-    DATABASES["default"]["OPTIONS"].pop("options", None)
+    DATABASES["default"]["IDLE_TRANSACTION_SECONDS"] = 0

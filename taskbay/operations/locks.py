@@ -1,8 +1,9 @@
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
+import psycopg
 from django.conf import settings
-from django.db import Error, connection
+from django.db import connection
 from filelock import FileLock, Timeout
 
 _KEY = int.from_bytes(b"taskbay")
@@ -23,16 +24,16 @@ def housekeeping(*, wait: bool) -> Iterator[bool]:
         finally:
             lock.release()
         return
-    held = _ask("pg_advisory_lock" if wait else "pg_try_advisory_lock") is not False
-    try:
-        yield held
-    finally:
-        if held:
-            with suppress(Error):
-                _ask("pg_advisory_unlock")
-
-
-def _ask(function: str) -> object:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s)", [_KEY])
-        return cursor.fetchone()[0]
+    # Behind a pooler only a transaction can hold a lock, and the work has transactions of its own.
+    function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+    with ExitStack() as stack:
+        with connection.wrap_database_errors:
+            holder = psycopg.connect(**connection.get_connection_params())
+            stack.callback(holder.close)
+            holder.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            held = holder.execute(f"SELECT {function}({_KEY})").fetchone() != (False,)
+        try:
+            yield held
+        finally:
+            with suppress(psycopg.Error):
+                holder.rollback()  # Closing would free it too, but a moment later.

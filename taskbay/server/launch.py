@@ -12,6 +12,7 @@ from django.db import connections
 from filelock import Timeout
 
 from taskbay.datadir import server_lock
+from taskbay.db.postgresql.base import DatabaseWrapper as Postgresql
 from taskbay.db.schema import ensure_migrated
 from taskbay.server import worker
 from taskbay.server.lifetime import Service
@@ -21,6 +22,7 @@ DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
 
 _BACKLOG = 1024
+_OUTAGE_SECONDS = 3
 
 
 def port(text: str) -> int:
@@ -61,6 +63,8 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
         on_ready()
 
     services: list[Service] = [worker.run, relay.run] if settings.TASKBAY_EMBEDDED else []
+    # A caller is better off with a 503 than with a long wait. A relay holds answers, so it waits.
+    Postgresql.outage_seconds = _OUTAGE_SECONDS
     connections.close_all()
     WebServer(listener).serve([*services, announce])
 

@@ -1,6 +1,7 @@
 """Where things are kept: the embedded or the cluster profile, and a directory or a bucket."""
 
 from typing import Any
+from urllib.parse import parse_qs, urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -20,7 +21,7 @@ SECRET_KEY_FALLBACKS = env.items("SECRET_KEY_FALLBACKS")
 DATABASES: dict[str, dict[str, Any]]
 CACHES: dict[str, dict[str, Any]]
 CHANNEL_LAYERS: dict[str, dict[str, Any]]
-CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, float]
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, object]
 
 
 def _postgresql(url: str) -> dict[str, Any]:
@@ -32,16 +33,29 @@ def _postgresql(url: str) -> dict[str, Any]:
         raise ImproperlyConfigured(
             "DATABASE_URL cannot be read. Percent-encode any punctuation in its password."
         ) from None
-    given = database.get("OPTIONS", {})
-    # A process that is paused inside a transaction would keep a conversation's lock for ever.
-    idle_ms = round(max(2 * TASKBAY_LEASE_SECONDS, 10) * 1000)
     options = {
         "connect_timeout": 5,
-        **given,
-        "options": f"-c idle_in_transaction_session_timeout={idle_ms} {given.get('options', '')}",
+        **database.get("OPTIONS", {}),
         "pool": {"min_size": 1, "max_size": env.number("TASKBAY_DATABASE_CONNECTIONS", int, 12)},
     }
-    return database | {"ENGINE": "taskbay.db.postgresql", "OPTIONS": options}
+    return database | {
+        "ENGINE": "taskbay.db.postgresql",
+        "OPTIONS": options,
+        "IDLE_TRANSACTION_SECONDS": max(2 * TASKBAY_LEASE_SECONDS, 10),
+    }
+
+
+def _verifying(url: str) -> str:
+    """Celery checks no certificate unless the URL asks it to, in a word that it knows."""
+    if not url.startswith("rediss:"):
+        return url
+    query = url.partition("?")[2]
+    match parse_qs(query).get("ssl_cert_reqs"):
+        case None:
+            return f"{url.removesuffix('?')}{'&' if query else '?'}ssl_cert_reqs=required"
+        case ["required" | "optional" | "none"]:
+            return url
+    raise ImproperlyConfigured("REDIS_URL may set ssl_cert_reqs to required, optional or none.")
 
 
 if TASKBAY_EMBEDDED:
@@ -69,12 +83,14 @@ if TASKBAY_EMBEDDED:
 else:
     env.require("the cluster profile", "DATABASE_URL", "REDIS_URL", "SECRET_KEY")
     DATABASES = {"default": _postgresql(env.text("DATABASE_URL"))}
-    _redis_url = env.url("REDIS_URL", "redis", "rediss")
+    _redis_url = _verifying(env.url("REDIS_URL", "redis", "rediss"))
+    _redis_number = urlsplit(_redis_url).path.strip("/") or "0"
     _redis_timeouts = {"socket_connect_timeout": 2.0, "socket_timeout": 5.0}
     CACHES = {
         "default": {
             "BACKEND": "django.core.cache.backends.redis.RedisCache",
             "LOCATION": _redis_url,
+            "KEY_PREFIX": "taskbay",
             "OPTIONS": _redis_timeouts,
         }
     }
@@ -82,12 +98,19 @@ else:
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-            "CONFIG": {"hosts": [_redis_url]},
+            # Unlike keys, channels are common to all of a server's numbered databases.
+            "CONFIG": {"hosts": [_redis_url], "prefix": f"taskbay:{_redis_number}:"},
         }
     }
     CELERY_BROKER_URL = _redis_url
-    CELERY_BROKER_TRANSPORT_OPTIONS = _redis_timeouts | {"max_retries": 0}
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        **_redis_timeouts,
+        "max_retries": 0,
+        # Whatever their queues, Celery applications would share the keys for jobs in progress.
+        "global_keyprefix": "taskbay:",
+    }
 
+CELERY_TASK_DEFAULT_QUEUE = "taskbay"
 # Every job has a row that the sweep finds again, so a failed publish is not worth a wait.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_IGNORE_RESULT = True

@@ -6,7 +6,7 @@ from django.core.management import BaseCommand, CommandParser
 
 from taskbay.celery import app
 from taskbay.server.launch import require_cluster
-from taskbay.server.worker import OPTIONS, THREADS
+from taskbay.server.worker import OPTIONS, THREADS, adopt_released_jobs
 
 
 class Command(BaseCommand):
@@ -20,12 +20,16 @@ class Command(BaseCommand):
 
     def handle(self, *, concurrency: int, **_: Any) -> None:
         require_cluster("worker")
+        worker_ready.connect(self.adopt)
         worker_ready.connect(self.announce)
         worker_shutting_down.connect(self.note_signal)
         worker = app.Worker(concurrency=concurrency, quiet=True, **OPTIONS)
         worker.start()
         # Celery reports Ctrl-C as a failure.
         sys.exit(0 if self.asked_to_stop else worker.exitcode)
+
+    def adopt(self, **_: Any) -> None:
+        adopt_released_jobs()
 
     def announce(self, **_: Any) -> None:
         """Only now does it take jobs, and only now does a signal let them finish."""
