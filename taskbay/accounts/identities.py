@@ -21,7 +21,7 @@ class Person:
     username: str = ""
     name: str = ""
     email: str = ""
-    groups: Collection[str] = ()
+    groups: Collection[str] | None = ()  # None if the provider has withheld them.
 
 
 def admit(person: Person, role: str) -> User:
@@ -44,7 +44,8 @@ def _admit(person: Person, role: str) -> User:
     if not user.is_active:
         raise Forbidden("Your account in Taskbay is not active. Ask an admin.")
     _follow_profile(user, person)
-    _follow_groups(user, set(person.groups))
+    if person.groups is not None:
+        _follow_groups(user, set(person.groups))
     return user
 
 

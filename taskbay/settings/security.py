@@ -94,6 +94,9 @@ TASKBAY_OIDC_ISSUER = env.text("TASKBAY_OIDC_ISSUER").rstrip("/")
 TASKBAY_OIDC_NAME = env.text("TASKBAY_OIDC_NAME", "single sign-on")
 TASKBAY_OIDC_GROUPS_CLAIM = env.text("TASKBAY_OIDC_GROUPS_CLAIM", "groups")
 TASKBAY_OIDC_ROLE = env.choice("TASKBAY_OIDC_ROLE", "operator", "viewer", default="operator")
+TASKBAY_OIDC_AUTH_METHOD = env.choice(
+    "TASKBAY_OIDC_AUTH_METHOD", "auto", "client_secret_basic", "client_secret_post", default="auto"
+)
 
 _oidc = [f"TASKBAY_OIDC_{each}" for each in ("ISSUER", "CLIENT_ID", "CLIENT_SECRET")]
 if env.any_set(*_oidc):

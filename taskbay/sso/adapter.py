@@ -1,5 +1,6 @@
 """Takes a sign-in over from allauth, once the provider has vouched for someone."""
 
+import logging
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any, NoReturn
@@ -17,6 +18,8 @@ from taskbay.audit.log import record
 from taskbay.errors import Forbidden
 from taskbay.protocol.text import one_line
 from taskbay.sso.views import provider_failed, turn_away
+
+logger = logging.getLogger(__name__)
 
 # Groups are read at sign-in, so this bounds how long someone keeps a team that they have left.
 SESSION_LENGTH = timedelta(hours=12)
@@ -50,23 +53,35 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         raise ImmediateHttpResponse(turn_away(request, reason))
 
 
-def _person(id_token: Mapping[str, Any], userinfo: Mapping[str, Any]) -> Person:
-    if userinfo["sub"] != id_token["sub"]:
+def _person(id_token: Mapping[str, Any], userinfo: Mapping[str, Any] | None = None) -> Person:
+    if userinfo is not None and userinfo["sub"] != id_token["sub"]:
         raise ValueError("The ID token and the user info are about different people.")
-    claims = {**id_token, **userinfo}
-    groups = claims.get(settings.TASKBAY_OIDC_GROUPS_CLAIM)
+    claims = {**id_token, **(userinfo or {})}
 
     def text(name: str, length: int) -> str:
         return one_line(value, length) if isinstance(value := claims.get(name), str) else ""
 
+    # Some providers never say, and some say it as text.
+    is_unverified = str(claims.get("email_verified")).lower() == "false"
     return Person(
         issuer=id_token["iss"],
         subject=str(id_token["sub"]),
         username=text("preferred_username", 150),
         name=text("name", 150),
-        email=text("email", 254),
-        # Some providers give a single group bare.
-        groups=[
-            g for g in (groups if isinstance(groups, list) else [groups]) if isinstance(g, str)
-        ],
+        email="" if is_unverified else text("email", 254),
+        groups=_groups(claims),
     )
+
+
+def _groups(claims: Mapping[str, Any]) -> list[str] | None:
+    name = settings.TASKBAY_OIDC_GROUPS_CLAIM
+    # In place of a long list, Microsoft Entra ID says only that there is one.
+    is_elsewhere = name in (claims.get("_claim_names") or ()) or (
+        name == "groups" and claims.get("hasgroups")
+    )
+    if is_elsewhere and name not in claims:
+        logger.warning("The provider left out a person's groups, so their teams stay as they are.")
+        return None
+    groups = claims.get(name)
+    listed = groups if isinstance(groups, list) else [groups]  # Some give a single group bare.
+    return [group for group in listed if isinstance(group, str)]

@@ -2,13 +2,15 @@ import logging
 
 from allauth.socialaccount.adapter import get_adapter
 from allauth.socialaccount.providers.base import AuthProcess
-from allauth.socialaccount.providers.openid_connect.views import callback
+from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
+
+from taskbay.sso.provider import Provider
 
 PROVIDER = "sso"
 
@@ -35,8 +37,9 @@ def start(request: HttpRequest) -> HttpResponse:
 @never_cache
 @require_GET
 def finish(request: HttpRequest, provider_id: str) -> HttpResponse:
+    callback = OAuth2CallbackView.adapter_view(Provider(request, provider_id))
     try:
-        response: HttpResponse = callback(request, provider_id)
+        response: HttpResponse = callback(request)
     except _PROVIDER_FAULTS as error:
         return provider_failed(request, error)
     return response

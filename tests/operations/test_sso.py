@@ -20,6 +20,7 @@ def _provider():
 @pytest.fixture
 def provider(_provider):
     _provider.claims, _provider.id_token = {"sub": uuid.uuid4().hex}, {}
+    _provider.metadata, _provider.method = {}, "form"
     return _provider
 
 
@@ -109,6 +110,28 @@ def test_an_inactive_user_stays_out(server, provider, visit):
     later = visit()
     assert (later.arrival.status_code, me(later), me(earlier)) == (403, None, None)
     assert "not active" in later.arrival.text
+
+
+@pytest.mark.parametrize("method", ["form", "basic", "basic, not encoded"])
+def test_a_provider_with_both_methods_may_hold_the_client_to_one(provider, visit, method):
+    both = ["client_secret_basic", "client_secret_post"]
+    provider.metadata, provider.method = {"token_endpoint_auth_methods_supported": both}, method
+    assert me(visit())
+
+
+def test_a_method_that_is_set_is_the_only_one_tried(new_server, provider, visit):
+    env = provider.environment | {"TASKBAY_OIDC_AUTH_METHOD": "client_secret_basic"}
+    provider.method, earlier = "basic", len(provider.calls)
+    with new_server(TASKBAY_PUBLIC_URL="{url}", **env) as server:
+        server.run("migrate")
+        assert me(visit(server.start()))
+    assert [call.path for call in provider.calls[earlier:]].count("/token") == 1
+
+
+def test_without_a_userinfo_endpoint_the_id_token_is_enough(provider, visit):
+    provider.metadata = {"userinfo_endpoint": None}
+    provider.id_token = {"preferred_username": "token-only"}
+    assert me(visit())["username"] == "token-only"
 
 
 def test_odd_claims_stay_text(provider, visit):
