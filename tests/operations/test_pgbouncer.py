@@ -1,8 +1,11 @@
 """A cluster that reaches PostgreSQL only through PgBouncer."""
 
+import psycopg
 import pytest
 
+from taskbay.outages import Outage
 from tests.operations.values import file_part, metrics_of
+from tests.support import cluster
 from tests.support.processes import Process
 from tests.support.scripted import status_update, task
 from tests.support.server import TASKBAY
@@ -58,6 +61,23 @@ def test_nothing_relies_on_a_session(pooled):
         "with housekeeping(wait=False) as afterwards: print(afterwards)"
     )
     assert pooled().python(code).split() == ["{'admin'}", "False", "True"]
+
+
+def test_a_pooler_without_its_server_is_an_outage_that_passes(pooled):
+    server = pooled().start()
+    name = server.env["DATABASE_URL"].rpartition("/")[2]
+    with psycopg.connect(cluster.DATABASE_URL, autocommit=True) as supervisor:
+        supervisor.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        supervisor.execute(
+            "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = %s",
+            [name],
+        )
+        response = server.api.get("/api/tasks")
+        supervisor.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+    assert (response.status_code, Outage.DATABASE in response.text) == (503, True)
+    wait_for(lambda: server.api.get("/api/tasks").status_code == 200)
+    server.kill()
+    server.unread_log()
 
 
 def test_a_paused_process_still_loses_its_conversations_lock(pooled, cleanup, tmp_path):

@@ -41,6 +41,8 @@ def pgbouncer(program, database_url, mode):
         "auth_type": "any",
         "pool_mode": mode,
         "default_pool_size": 60,
+        "query_wait_timeout": 5,
+        "server_login_retry": 1,
         # Whatever relies on a session then fails each time, and not only under load.
         "server_reset_query_always": int(mode == "transaction"),
     }

@@ -42,6 +42,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         pool: ConnectionPool | None = self.pool
+        start = time.monotonic()
         for _ in range(pool.max_size if pool else 0):
             assert pool
             pool.timeout = self._wait_for(pool)
@@ -51,6 +52,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
             except psycopg.OperationalError:
                 _lost_at.setdefault(pool, time.monotonic())
                 pool.putconn(connection)
+                # A pooler without its server holds each check for a long while.
+                if time.monotonic() - start > self._wait_for(pool):
+                    raise
             else:
                 _lost_at.pop(pool, None)
                 return connection
