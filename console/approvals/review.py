@@ -134,7 +134,7 @@ class Review:
         if approval.is_pending:
             policy = self.policy
             state += [policy.people_needed, str(policy.team), policy.bar_starter]
-            state += [self.is_undecidable, *map(str, self.signers)]
+            state += [approval.agent.enabled, self.is_undecidable, *map(str, self.signers)]
         return exactjson.digest([*state, approval.decisions.count(), delivery])[:16]
 
     def _changed_by(self, decision: Decision) -> list[diff.Difference]:

@@ -79,6 +79,10 @@ class ApprovalDetail(Output):
     delivery: CommandDetail | None = Field(description="The latest command with its outcome.")
     created_at: Time
     expires_at: Time
+    restored_from: Time | None = Field(
+        description="The time of a restored backup in which it was pending. Later decisions are lost."
+    )
+    warning: str | None = Field(description="Show this to whoever is about to decide.")
 
     @classmethod
     def of(cls, approval: Approval) -> Self:
@@ -88,6 +92,8 @@ class ApprovalDetail(Output):
             | {
                 "format": approval.format,
                 "args_editable": approval.args_editable,
+                "restored_from": approval.restored_from,
+                "warning": approval.warning or None,
                 "summary": approval.summary or None,
                 "risk": approval.risk or None,
                 "digest": approval.latest.digest,

@@ -166,6 +166,9 @@ class Approval(models.Model):
         related_name="approval",
         help_text="The latest delivery of its outcome.",
     )
+    restored_from = models.DateTimeField(
+        null=True, help_text="The time of a backup in which it was pending, if that was restored."
+    )
 
     objects = ApprovalQuerySet.as_manager()
 
@@ -189,6 +192,17 @@ class Approval(models.Model):
     @property
     def is_pending(self) -> bool:
         return self.status == Status.PENDING
+
+    @property
+    def warning(self) -> str:
+        """What a person must know before deciding, if anything."""
+        if not (self.is_pending and self.restored_from):
+            return ""
+        return (
+            f"This request was restored from a backup of {self.restored_from:%Y-%m-%d %H:%M} UTC."
+            " It may already have been decided, and acted on, since then."
+            " Check with the agent before you decide."
+        )
 
     @property
     def args_editable(self) -> bool:

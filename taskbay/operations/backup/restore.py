@@ -1,29 +1,35 @@
 """Putting a backup into an empty store. Every refusal comes before the first write."""
 
 import json
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import IO
 
+from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import connection, transaction
-from django.db.models import Model
+from django.db.models import Model, Q
 from django.utils import timezone
 
 from artifacts.jobs import is_intact
 from artifacts.models import Blob
-from taskbay.agents.encryption import can_decrypt, is_encrypted
+from taskbay.agents.encryption import can_decrypt, is_encrypted, reencrypt
+from taskbay.approvals.models import Approval
 from taskbay.audit.log import record
+from taskbay.datadir import keep_secret_key
 from taskbay.errors import Conflict, Invalid
 from taskbay.internals import sequence_reset_sql
 from taskbay.operations.backup import archive, schema, tables
 from taskbay.tasks.changes import changing
 from taskbay.tasks.commands import outbox
-from taskbay.tasks.models import Command, Delivery
+from taskbay.tasks.models import Action, Command, Delivery
 from taskbay.tasks.models.commands import UNSETTLED
 
 _RESTORED = "This had not been delivered when the backup was made. It may have been since."
@@ -34,6 +40,7 @@ class Restored:
     header: archive.Header
     checksums: archive.Checksums
     uncertain: int
+    approvals: int = 0
 
 
 def restore(path: Path, *, lose_secrets: bool = False) -> Restored:
@@ -47,6 +54,8 @@ def restore(path: Path, *, lose_secrets: bool = False) -> Restored:
 
     # Until the rows commit, nothing refers to these files and the store still counts as empty.
     _store_blobs(path)
+    if settings.TASKBAY_EMBEDDED:
+        keep_secret_key(settings.TASKBAY_DATA_DIR, settings.SECRET_KEY)
     schema.move_to(header.migrations)
     models = schema.models_at(header.migrations)
     with transaction.atomic():
@@ -56,10 +65,15 @@ def restore(path: Path, *, lose_secrets: bool = False) -> Restored:
             for statement in sequence_reset_sql(models.values()):
                 cursor.execute(statement)
         uncertain = _interrupt_work(models)
+        _skip_issued_numbers(models)
     call_command("migrate", interactive=False, verbosity=0)
+    approvals = _mark_approvals(header.created_at)
     _settle_commands()
+    if settings.TASKBAY_EMBEDDED and settings.SECRET_KEY_FALLBACKS:
+        with suppress(Conflict):  # Only --lose-secrets lets an unreadable one get this far.
+            reencrypt()  # The directory keeps one key.
     record(None, "store.restored", backup=header.created_at.isoformat(), uncertain=uncertain)
-    return Restored(header, checksums, uncertain)
+    return Restored(header, checksums, uncertain, approvals)
 
 
 def _require_empty() -> None:
@@ -111,13 +125,42 @@ def _interrupt_work(models: dict[str, type[Model]]) -> int:
     tasks.update(lease=None)
     commands = models["tasks.command"]._base_manager
     commands.exclude(lease=None).update(lease=None)
-    return commands.filter(status__in=UNSETTLED).update(status=Delivery.DISPATCHING, due_at=now)
+    # A reply that awaits approval leaves only by a new decision, whose request carries a warning.
+    unapproved = Q(status=Delivery.PENDING, due_at=None, cursor=None)
+    # Its task has ended, so nobody could send it again, and its program would wait for ever.
+    uncollected_cancellation = Q(action=Action.CANCEL, cursor__isnull=False)
+    doubtful = commands.filter(status__in=UNSETTLED).exclude(unapproved | uncollected_cancellation)
+    return doubtful.update(status=Delivery.DISPATCHING, due_at=now)
+
+
+def _skip_issued_numbers(models: dict[str, type[Model]]) -> None:
+    """Clients hold cursors and event ids from after the backup, and would skip any given out again.
+
+    How far those got is unknown, but nothing counts as fast as the clock's microseconds. So this
+    holds when a backup is restored twice, too, and the numbers still fit a JavaScript number.
+    """
+    unissued = time.time_ns() // 1000
+    mailbox, agents = models["tasks.mailbox"], models["agents.agent"]._base_manager
+    mailboxes = mailbox._base_manager
+    new = [mailbox(agent_id=pk) for pk in agents.values_list("pk", flat=True)]
+    mailboxes.bulk_create(new, ignore_conflicts=True)
+    mailboxes.filter(cursor__lt=unissued).update(cursor=unissued)
+    tasks = models["tasks.task"]._base_manager.filter(finished_at=None)
+    tasks.filter(event_count__lt=unissued).update(event_count=unissued)
+
+
+def _mark_approvals(backed_up_at: datetime) -> int:
+    """Returns how many are pending. One that an earlier restore marked keeps its longer doubt."""
+    pending = Approval.objects.pending()
+    pending.filter(restored_from=None).update(restored_from=backed_up_at)
+    return pending.count()
 
 
 def _settle_commands() -> None:
     """As a relay would, with the true reason. Questions that these answered open again."""
-    for pk, conversation_id in list(Command.objects.unsettled().values_list("pk", "conversation")):
+    interrupted = Command.objects.filter(status=Delivery.DISPATCHING)
+    for pk, conversation_id in list(interrupted.values_list("pk", "conversation")):
         with changing(conversation_id) as change:
-            if command := Command.objects.unsettled().filter(pk=pk).first():
+            if command := interrupted.filter(pk=pk).first():
                 command.task = change.lock_task(command.task_id) if command.task_id else None
                 outbox.set_status(change, command, Delivery.UNCERTAIN, _RESTORED)

@@ -15,6 +15,7 @@ from artifacts.models import Blob
 from taskbay.db.reads import snapshot
 from taskbay.errors import Conflict
 from taskbay.operations.backup import archive, schema, tables
+from taskbay.operations.backup.drafts import draft_of
 from taskbay.operations.locks import housekeeping
 
 
@@ -24,17 +25,13 @@ def back_up(path: Path) -> tuple[Path, archive.Checksums]:
         raise Conflict("There is no store here. Check TASKBAY_DATA_DIR and DATABASE_URL.")
     if not schema.are_known(migrations):
         raise Conflict("A later release of Taskbay has migrated this store. Back it up with that.")
-    descriptor, name = tempfile.mkstemp(".part", f"{path.name}.", path.parent)
-    try:
-        with housekeeping(wait=True), os.fdopen(descriptor, "wb") as draft:
-            checksums = _write(draft, migrations, scratch=path.parent)
-            draft.flush()
-            os.fsync(descriptor)
+    with housekeeping(wait=True), draft_of(path) as draft:
+        checksums = _write(draft, migrations, scratch=path.parent)
+        draft.flush()
+        os.fsync(draft.fileno())
         # An earlier backup may hold the only copy of what storage has lost.
         final = path.with_name(f"{path.name}.incomplete") if checksums.lost_blobs else path
-        return Path(name).replace(final), checksums
-    finally:
-        Path(name).unlink(missing_ok=True)
+        return Path(draft.name).replace(final), checksums
 
 
 def _write(file: IO[bytes], migrations: set[archive.Migration], scratch: Path) -> archive.Checksums:

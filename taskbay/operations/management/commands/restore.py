@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser
 from filelock import Timeout
 
-from taskbay.datadir import server_lock
+from taskbay.datadir import key_file, key_in, server_lock
 from taskbay.errors import Refusal
 from taskbay.operations.backup.restore import restore
 
@@ -34,7 +34,14 @@ class Command(BaseCommand):
         self.stdout.write(
             f"Restored the backup of {restored.header.created_at:%Y-%m-%d %H:%M:%S} UTC. "
             f"Files verified: {restored.checksums.blobs:,}. "
-            f"Unsent commands, now marked uncertain: {restored.uncertain:,}."
+            f"Unsent commands, now marked uncertain: {restored.uncertain:,}. "
+            f"Pending approvals, which may have been decided since: {restored.approvals:,}."
         )
+        if settings.TASKBAY_EMBEDDED:
+            self.stdout.write(
+                f"The secret key is kept in {key_file(directory)}."
+                if key_in(directory) == settings.SECRET_KEY
+                else "Go on setting SECRET_KEY: a key file cannot hold the spaces around this one."
+            )
         if lost := restored.checksums.lost_blobs:
             self.stderr.write(f"These files were lost before the backup: {', '.join(lost)}")
