@@ -1,20 +1,35 @@
-"""A conversation as a file: JSON with all that it shows, or Markdown to read."""
+"""A conversation as a file: JSON with all that it shows, or Markdown to read.
+
+Both are made a few entries at a time. No transaction or cursor stays open between two pieces, so
+any thread may ask for the next, however much later.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import simplejson
+from django.db.models import Q
+from django.db.models.functions import Greatest, Length
 
-from console.common.badges import look_of
+from console.common.badges import NEEDS_APPROVAL, RISKS, STATUSES, awaiting_approval, look_of
+from console.conversations import wording
+from console.conversations.timeline import Scope, drawable
+from taskbay.agents.models import Agent
+from taskbay.approvals.models import Approval
+from taskbay.db.reads import snapshot
 from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.parts import BrokenPart, DataPart, FilePart, Part, TextPart, UrlPart
 from taskbay.protocol.serializer import present, write_part
-from taskbay.protocol.text import one_line, printable
+from taskbay.protocol.text import printable
 from taskbay.tasks.masks import PartWriter
-from taskbay.tasks.models import Conversation, Entry, Kind, Place
+from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
+from taskbay.tasks.models.conversations import TaskQuerySet
+from taskbay.tasks.models.entries import EntryQuerySet
 
-_BATCH = 200
+_BATCH_ROWS = 50
+_BATCH_CHARACTERS = 500_000
 # An image or raw HTML, which another program might load.
 _ACTIVE = re.compile(r"!\[|<[A-Za-z!?/]")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>#|~&]")
@@ -22,57 +37,222 @@ _LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
 def as_json(conversation: Conversation) -> str:
-    tasks = conversation.tasks.order_by("created_at").values_list("pk", "remote_id", "state")
-    writer = PartWriter(conversation.pk)
-    exported = {
-        "id": str(conversation.pk),
-        "title": conversation.title,
-        "agent": conversation.agent.name,
-        "contextId": conversation.context_id,
-        "tasks": [{"id": str(pk), "remoteId": id_, "state": state} for pk, id_, state in tasks],
-        "entries": [_entry_json(entry, writer) for entry in _entries(conversation)],
-    }
-    return exactjson.dumps(exported)
+    return "".join(json_pieces(conversation))
 
 
 def as_markdown(conversation: Conversation, origin: str) -> str:
-    """The timeline without its steps. Content is quoted, so that none can pass for a heading."""
-    blocks = [f"# {_literal(conversation.title)}"]
-    for entry in _entries(conversation):
-        when = f"{entry.created_at:%Y-%m-%d %H:%M} UTC"
-        if entry.kind == Kind.OUTCOME:
-            blocks.append(f"*{_literal(look_of(entry.name).label)}, {when}*")
-        elif entry.kind == Kind.SURFACE:
-            blocks.append(f"*{_literal(conversation.agent.name)} drew an interface, {when}*")
-        elif entry.place not in (Place.STEP, Place.DRAWN) and (parts := entry.shown_parts):
-            author = _author(entry) if entry.is_from_user else conversation.agent.name
-            blocks.append(f"## {_literal(author or 'Someone')}, {when}")
-            blocks += [_quoted(_part_markdown(part, origin)) for _, part in parts]
-    return printable("\n\n".join(blocks)) + "\n"
+    return "".join(markdown_pieces(conversation, origin))
 
 
-def _entries(conversation: Conversation) -> Iterator[Entry]:
-    shown = conversation.entries.exclude(place=Place.HIDDEN).exclude(kind=Kind.ACTIVITY)
-    return shown.select_related("command__user").with_content().iterator(_BATCH)
+def json_pieces(conversation: Conversation) -> Iterator[str]:
+    viewing = Scope(conversation)
+    head = {
+        "id": str(conversation.pk),
+        "title": conversation.title,
+        "agent": viewing.agent.name,
+        "contextId": conversation.context_id,
+    }
+    yield exactjson.dumps(head).removesuffix("}") + ',"tasks":['
+    tasks = _tasks(conversation.tasks.all())
+    yield from _separated(exactjson.dumps(_task_json(task, label)) for task, label in tasks)
+    yield '],"entries":['
+    entries = viewing.entries.exclude(place=Place.HIDDEN)
+    write = partial(_entry_json, agent=viewing.agent, writer=PartWriter(conversation.pk))
+    yield from _separated(_written(viewing, entries, lambda entry: exactjson.dumps(write(entry))))
+    yield "]}"
 
 
-def _author(entry: Entry) -> str:
+def markdown_pieces(conversation: Conversation, origin: str) -> Iterator[str]:
+    """The timeline without its steps. Content is quoted, so that none can pass for our words."""
+    viewing = Scope(conversation)
+    yield f"# {_literal(conversation.title)}\n"
+    blocks_of = partial(_entry_blocks, agent=viewing.agent, origin=origin)
+    yield from _written(viewing, viewing.entries.in_timeline(), lambda it: _joined(blocks_of(it)))
+    for task, label in _tasks(conversation.tasks.unfinished()):
+        yield _joined([_aside(f"Still open: {task.title}", label, task.problem)])
+
+
+# Reading
+
+
+def _written(
+    viewing: Scope, entries: EntryQuerySet, write: Callable[[Entry], str]
+) -> Iterator[str]:
+    """Each entry that there was at the start, loaded as the screen loads it."""
+    entries = entries.exclude(kind=Kind.ACTIVITY).filter(position__lte=viewing.conversation.length)
+    for positions in _batches(entries):
+        with snapshot():
+            texts = [write(entry) for entry in drawable(entries.filter(position__in=positions))]
+        yield from texts
+
+
+def _batches(entries: EntryQuerySet) -> Iterator[list[int]]:
+    """Positions, as many at a time as fit in a batch. A larger entry comes alone."""
+    # `size` counts appended text, but is not kept for what a person sends.
+    length = Greatest("size", Length("parts"), output_field=Length.output_field)
+    lengths, last = entries.values_list("position", length), 0
+    while page := list(lengths.filter(position__gt=last)[:_BATCH_ROWS]):
+        batch: list[int] = []
+        total = 0
+        for position, characters in page:
+            if batch and total + characters > _BATCH_CHARACTERS:
+                yield batch
+                batch, total = [], 0
+            batch.append(position)
+            total += characters
+        yield batch
+        last = batch[-1]
+
+
+def _tasks(tasks: TaskQuerySet) -> Iterator[tuple[Task, str]]:
+    """Oldest first, each with the screen's word for its state."""
+    tasks = tasks.select_related("closed_by").defer("memory").order_by("created_at", "pk")
+    later = Q()
+    while page := list(tasks.filter(later)[:_BATCH_ROWS]):
+        awaiting = awaiting_approval(page)
+        for task in page:
+            yield task, (NEEDS_APPROVAL if task.pk in awaiting else look_of(task.state)).label
+        later = Q(created_at__gt=task.created_at) | Q(created_at=task.created_at, pk__gt=task.pk)
+
+
+def _username(entry: Entry) -> str:
     return entry.command.user.username if entry.command and entry.command.user else ""
 
 
-def _entry_json(entry: Entry, writer: PartWriter) -> JsonObject:
+def _approval_asked_in(entry: Entry) -> Approval | None:
+    return None if entry.is_from_user else next(iter(entry.approvals.all()), None)
+
+
+def _card_words(approval: Approval) -> list[str]:
+    return ["Taskbay approval", RISKS[approval.risk].label, STATUSES[approval.status].label]
+
+
+# JSON
+
+
+def _separated(items: Iterable[str]) -> Iterator[str]:
+    for index, item in enumerate(items):
+        yield f",{item}" if index else item
+
+
+def _task_json(task: Task, label: str) -> JsonObject:
+    return {"id": str(task.pk), "remoteId": task.remote_id, "state": task.state} | present(
+        label=label,
+        title=task.title,
+        finishedAt=task.finished_at and task.finished_at.isoformat(),
+        closedBy=task.closed_by and task.closed_by.username,
+        problem=task.problem,
+    )
+
+
+def _entry_json(entry: Entry, agent: Agent, writer: PartWriter) -> JsonObject:
+    is_artifact, approval = entry.kind == Kind.ARTIFACT, _approval_asked_in(entry)
     return present(
         kind=entry.kind,
         place=entry.place,
         role=entry.role,
-        by=_author(entry),
+        by=_username(entry),
         at=entry.created_at.isoformat(),
         taskId=entry.task_id and str(entry.task_id),
-        name=entry.name if entry.kind == Kind.ARTIFACT else "",
-        state=entry.name if entry.kind == Kind.OUTCOME else "",
-        delivery=entry.command and entry.command.status,
+        name=is_artifact and entry.name,
+        description=is_artifact and entry.description,
+        state=entry.kind == Kind.OUTCOME and entry.name,
+        **(_command_json(entry.command) if entry.command else {}),
+        approval=approval and _approval_json(approval),
+        notes=_notes(entry, agent),
         parts=writer.parts_of(entry),
     )
+
+
+def _command_json(command: Command) -> JsonObject:
+    return {
+        "delivery": command.status,
+        "error": command.error,
+        "withdrawn": command.withdrawn,
+        "sentAgain": wording.was_sent_again(command),
+        "outcome": command.outcome,
+    }
+
+
+def _approval_json(approval: Approval) -> JsonObject:
+    return present(
+        id=str(approval.pk),
+        title=approval.title,
+        summary=approval.summary,
+        risk=approval.risk,
+        status=approval.status,
+        revision=approval.revision,
+        action=approval.latest.action,
+    )
+
+
+def _notes(entry: Entry, agent: Agent) -> list[str]:
+    """What the screen says around an entry's content."""
+    notes = [look_of(entry.name).label] if entry.kind == Kind.OUTCOME else []
+    notes += [_caption(entry, agent), *wording.remarks_on(entry)]
+    if entry.command and (note := wording.delivery_of(entry.command)):
+        notes += [note.headline, note.detail]
+    if approval := _approval_asked_in(entry):
+        notes += [*_card_words(approval), approval.warning]
+    return [note for note in notes if note]
+
+
+def _caption(entry: Entry, agent: Agent) -> str:
+    """Its byline, if that says more than the username or the agent's name."""
+    byline = wording.byline_of(entry, agent)
+    caption = f"{byline.who} {byline.what}".strip()
+    is_plain = caption in (_username(entry) or "Someone", agent.name)
+    return "" if is_plain or entry.kind == Kind.CANCEL else caption
+
+
+# Markdown
+
+
+def _joined(blocks: Iterable[str]) -> str:
+    return printable("".join(f"\n{block}\n" for block in blocks if block))
+
+
+def _entry_blocks(entry: Entry, agent: Agent, origin: str) -> Iterator[str]:
+    when, remarks = f"{entry.created_at:%Y-%m-%d %H:%M} UTC", wording.remarks_on(entry)
+    match entry.kind:
+        case Kind.OUTCOME:
+            yield _aside(f"{look_of(entry.name).label}, {when}")
+            yield _aside(*remarks)
+        case Kind.SURFACE:
+            yield _aside(f"{agent.name} drew an interface, {when}")
+        case Kind.CANCEL:
+            yield from (_aside(f"{remark}, {when}") for remark in remarks)
+            yield _delivery_block(entry)
+        case _:
+            yield f"## {_literal(_username(entry) or wording.byline_of(entry, agent).who)}, {when}"
+            yield _aside(_caption(entry, agent), *remarks)
+            yield _delivery_block(entry)  # Before the words, which may never have arrived.
+            yield from _content_blocks(entry, origin)
+
+
+def _delivery_block(entry: Entry) -> str:
+    if not (entry.command and (note := wording.delivery_of(entry.command))):
+        return ""
+    if not note.tone:
+        return _aside(note.headline)
+    return f"**{note.headline}** {_literal(note.detail)}".rstrip()
+
+
+def _content_blocks(entry: Entry, origin: str) -> Iterator[str]:
+    if entry.kind == Kind.ARTIFACT:
+        yield from _titled(entry.name, entry.description)
+    yield from (_quoted(_part_markdown(part, origin)) for _, part in entry.shown_parts)
+    if approval := _approval_asked_in(entry):
+        yield _aside(*_card_words(approval))
+        yield _aside(approval.warning)
+        yield from _titled(approval.title, approval.summary)
+
+
+def _titled(title: str, description: str) -> Iterator[str]:
+    if title := _literal(title):
+        yield _quoted(f"**{title}**")
+    if description := _literal(description):
+        yield _quoted(description)
 
 
 def _part_markdown(part: Part, origin: str) -> str:
@@ -86,6 +266,12 @@ def _part_markdown(part: Part, origin: str) -> str:
         case UrlPart(text) | BrokenPart(text):
             return _fenced(text)
     return _fenced_json(write_part(part))
+
+
+def _aside(*phrases: str) -> str:
+    """Taskbay's own words, if there are any."""
+    text = _literal(" · ".join(filter(None, phrases)))
+    return text and f"*{text}*"
 
 
 def _quoted(text: str) -> str:
@@ -103,4 +289,4 @@ def _fenced(text: str, language: str = "") -> str:
 
 
 def _literal(text: str) -> str:
-    return _PUNCTUATION.sub(r"\\\g<0>", one_line(text, 255))
+    return _PUNCTUATION.sub(r"\\\g<0>", " ".join(printable(text).split()))

@@ -1,0 +1,10 @@
+"""Filters for the words that a timeline shares with its exports."""
+
+from django import template
+
+from console.conversations import wording
+
+register = template.Library()
+register.filter(wording.byline_of)
+register.filter(wording.delivery_of)
+register.filter(wording.remarks_on)
