@@ -9,7 +9,7 @@ from django.db.models import Q
 from taskbay.approvals.models import Approval, Risk, Status
 from taskbay.protocol.events import State
 from taskbay.protocol.text import one_line
-from taskbay.tasks.models import Conversation, Task
+from taskbay.tasks.models import Conversation, Delivery, Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,22 @@ LOOKS: dict[str, Look] = {
 }
 NEEDS_APPROVAL = Look("Needs approval", "shield-check", "warning")
 
+# A conversation whose last message has started no task takes its state from that one's delivery.
+MESSAGE_STATES: dict[str, str] = {
+    Delivery.PENDING: "MESSAGE_SENDING",
+    Delivery.DISPATCHING: "MESSAGE_SENDING",
+    Delivery.SUCCEEDED: "MESSAGE_ANSWERED",
+    Delivery.REJECTED: "MESSAGE_REFUSED",
+    Delivery.FAILED: "MESSAGE_NOT_SENT",
+    Delivery.UNCERTAIN: "MESSAGE_UNCERTAIN",
+}
+CONVERSATION_LOOKS: dict[str, Look] = LOOKS | {
+    "MESSAGE_SENDING": Look("Sending", "clock", "neutral"),
+    "MESSAGE_ANSWERED": Look("Answered", "message-circle", "success"),
+    "MESSAGE_REFUSED": Look("Refused", "ban", "danger"),
+    "MESSAGE_NOT_SENT": Look("Not sent", "circle-alert", "danger"),
+    "MESSAGE_UNCERTAIN": Look("Delivery uncertain", "circle-alert", "warning"),
+}
 
 STATUSES: dict[str, Look] = {
     Status.PENDING: Look("Pending", "clock", "warning"),
@@ -50,8 +66,8 @@ RISKS: dict[str, Look] = {
 
 def look_of(state: str) -> Look:
     """A state that we do not know is shown in the agent's own word."""
-    if state in LOOKS:
-        return LOOKS[state]
+    if state in CONVERSATION_LOOKS:
+        return CONVERSATION_LOOKS[state]
     word = one_line(state.removeprefix("TASK_STATE_").replace("_", " "), 30)
     return Look(word.capitalize() or "Unknown", "circle-dot", "neutral")
 

@@ -1,16 +1,18 @@
 """The composer, in which a person writes to an agent, and the filters of the lists."""
 
 import mimetypes
+import re
 import uuid
 from pathlib import PurePath
 from typing import Any, TypeVar, cast
+from urllib.parse import unquote
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Model, QuerySet
 from django.http import QueryDict
 
-from console.common.badges import LOOKS
+from console.common.badges import CONVERSATION_LOOKS, LOOKS
 from taskbay.accounts.models import User
 from taskbay.agents.access import operable_skills
 from taskbay.agents.models import Agent
@@ -25,7 +27,9 @@ from taskbay.tasks.models import Conversation
 FORMATS = {"text": "Text", "markdown": "Markdown", "json": "JSON"}
 # Browsers take a file's type from the system, and Windows gives Excel's for any CSV.
 _TYPES = {".csv": "text/csv", ".md": "text/markdown"}
-
+# All that a browser escapes in the name of an upload. It leaves a percent sign as it is.
+_ESCAPED = re.compile("%22|%0D|%0A")
+_NAME_LENGTH = 255
 
 M = TypeVar("M", bound=Model)
 
@@ -78,7 +82,7 @@ class Composer(forms.Form):
         written = [_written(text, values["format"])] if text.strip() else []
         return Submission(
             agent=self.agent,
-            parts=(*written, *map(_attached, self.files.getlist("files") if self.files else ())),
+            parts=(*written, *self._attachments()),
             key=values["key"],
             skill_id=values["skill"],
             conversation_id=values["conversation"],
@@ -86,9 +90,22 @@ class Composer(forms.Form):
             question_id=question_id,
         )
 
+    def _attachments(self) -> list[RawPart]:
+        """An upload's header cannot carry every name, so the page sends the names as fields too."""
+        if not (files := self.files.getlist("files") if self.files else []):
+            return []
+        names = cast(QueryDict, self.data).getlist("filenames")
+        if len(names) != len(files):
+            names = [_ESCAPED.sub(lambda it: unquote(it[0]), file.name or "") for file in files]
+        return [
+            _attached(file, name[:_NAME_LENGTH]) for file, name in zip(files, names, strict=True)
+        ]
+
 
 class Filters(forms.Form):
     """Narrows a list of anything that has `agent`, `state` and `started_by`."""
+
+    looks = LOOKS
 
     agent = forms.ChoiceField(
         required=False,
@@ -97,7 +114,6 @@ class Filters(forms.Form):
     )
     state = forms.ChoiceField(
         required=False,
-        choices=[("", "Any state"), *((str(state), look.label) for state, look in LOOKS.items())],
         widget=forms.Select({"aria-label": "State"}),
         error_messages={"invalid_choice": "There is no such state."},
     )
@@ -109,6 +125,8 @@ class Filters(forms.Form):
         self.agents = list(Agent.objects.readable_by(user).values_list("pk", "name"))
         choices = [("", "All agents"), *self.agents]
         cast(forms.ChoiceField, self.fields["agent"]).choices = choices
+        states = [(str(state), look.label) for state, look in self.looks.items()]
+        cast(forms.ChoiceField, self.fields["state"]).choices = [("", "Any state"), *states]
 
     def narrow(self, rows: QuerySet[M]) -> QuerySet[M]:
         if not self.is_valid():
@@ -121,6 +139,10 @@ class Filters(forms.Form):
         return rows.filter(**{name: value for name, value in wanted.items() if value})
 
 
+class ConversationFilters(Filters):
+    looks = CONVERSATION_LOOKS
+
+
 def _written(text: str, format: str) -> Part:
     if format != "json":
         return TextPart(text, media_type="text/markdown" if format == "markdown" else "")
@@ -130,8 +152,7 @@ def _written(text: str, format: str) -> Part:
         raise Invalid(str(error)) from None
 
 
-def _attached(file: "UploadedFile[bytes]") -> RawPart:
-    name = file.name or ""
+def _attached(file: "UploadedFile[bytes]", name: str) -> RawPart:
     unknown = "application/octet-stream"
     media_type = _TYPES.get(PurePath(name).suffix.lower(), file.content_type or unknown)
     if media_type == unknown:

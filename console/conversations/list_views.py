@@ -1,4 +1,4 @@
-from django.db.models import OuterRef, Prefetch, QuerySet, Subquery, prefetch_related_objects
+from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -6,7 +6,8 @@ from django.views.decorators.http import require_safe
 from console.common.badges import awaiting_approval
 from console.common.guards import SignedInRequest, signed_in
 from console.common.pagination import page_of
-from console.conversations.forms import Filters
+from console.conversations.forms import ConversationFilters, Filters
+from console.conversations.states import state_of_conversation
 from console.inbox.rows import of_agents
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
@@ -14,20 +15,19 @@ from taskbay.tasks.models import Conversation, Task
 
 
 def conversation_rows(user: User) -> QuerySet[Conversation]:
-    """Conversations as a list shows them: each with the `state` of its newest task."""
-    newest = Task.objects.filter(conversation=OuterRef("pk")).order_by("-created_at", "-id")
+    """Conversations as a list shows them: each with a `state`."""
     return (
         Conversation.objects.readable_by(user)
         .select_related("agent", "started_by")
         .defer("agent__card_json")
-        .annotate(state=Subquery(newest.values("state")[:1]))
+        .annotate(state=state_of_conversation())
     )
 
 
 @require_safe
 @signed_in
 def conversations(request: SignedInRequest) -> HttpResponse:
-    filters = Filters(request.GET, request.user)
+    filters = ConversationFilters(request.GET, request.user)
     rows = filters.narrow(conversation_rows(request.user))
     page = page_of(rows, "updated_at", request.GET.get("after", ""))
     context = {"page": page, "filters": filters, "has_agents": bool(filters.agents)}

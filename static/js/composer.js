@@ -74,7 +74,10 @@ if (form) {
     sending.to = destination.pinned;
     if (form.contains(document.activeElement) && !touchOnly.matches) text.focus();
     event.detail.formData.set("reply_to", sending.to);
-    for (const file of sending.files) event.detail.formData.append("files", file);
+    for (const file of sending.files) {
+      event.detail.formData.append("files", file);
+      event.detail.formData.append("filenames", file.name);
+    }
     progress.value = 0;
     progress.hidden = !sending.files.length;
   });

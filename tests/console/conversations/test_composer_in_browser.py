@@ -119,3 +119,33 @@ def test_on_a_touch_screen_enter_breaks_the_line(compose):
     page.box.press_sequentially("a\nb")
     page.get_by_role("button", name="Send").tap()
     assert page.sent() == [[{"text": "a\nb"}]]
+
+
+def test_a_files_name_reaches_the_agent_as_it_is(compose):
+    page, names = compose(), ['The "final" one.txt', "a%22b.txt", "R&amp;D\\plan.txt"]
+    for name in names:
+        attach(page, name, "text/plain")
+    page.box.press("Enter")
+    assert [part["filename"] for part in page.sent()[0]] == names
+
+
+def test_renaming_always_starts_from_the_title_as_it_is(compose):
+    page = compose()
+    field = page.get_by_label("Title", exact=True)
+
+    def begin(expected):
+        page.get_by_label("More about this conversation").click()
+        page.locator("[data-opens=renaming]").click()
+        expect(field).to_have_value(expected)
+
+    begin("Hello")
+    field.fill("Abandoned")
+    field.press("Escape")
+    begin("Hello")
+    field.fill("Kept")
+    field.press("Enter")
+    expect(page.locator("h1")).to_have_text("Kept")
+    begin("Kept")
+    field.fill("Abandoned")
+    page.get_by_role("button", name="Keep the title").click()
+    begin("Kept")
