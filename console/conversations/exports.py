@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import simplejson
-from django.db.models import Q
+from django.db.models import IntegerField, Q
 from django.db.models.functions import Greatest, Length
 
 from console.common.badges import NEEDS_APPROVAL, RISKS, STATUSES, awaiting_approval, look_of
@@ -89,7 +89,7 @@ def _written(
 def _batches(entries: EntryQuerySet) -> Iterator[list[int]]:
     """Positions, as many at a time as fit in a batch. A larger entry comes alone."""
     # `size` counts appended text, but is not kept for what a person sends.
-    length = Greatest("size", Length("parts"), output_field=Length.output_field)
+    length = Greatest("size", Length("parts"), Length("description"), output_field=IntegerField())
     lengths, last = entries.values_list("position", length), 0
     while page := list(lengths.filter(position__gt=last)[:_BATCH_ROWS]):
         batch: list[int] = []

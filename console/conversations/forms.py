@@ -13,6 +13,7 @@ from django.db.models import Model, QuerySet
 from django.http import QueryDict
 
 from console.common.badges import CONVERSATION_LOOKS, LOOKS
+from console.conversations.states import could_be_in
 from taskbay.accounts.models import User
 from taskbay.agents.access import operable_skills
 from taskbay.agents.models import Agent
@@ -141,6 +142,10 @@ class Filters(forms.Form):
 
 class ConversationFilters(Filters):
     looks = CONVERSATION_LOOKS
+
+    def narrow(self, rows: QuerySet[M]) -> QuerySet[M]:
+        state = self.is_valid() and self.cleaned_data["state"]
+        return super().narrow(rows.filter(could_be_in(state)) if state else rows)
 
 
 def _written(text: str, format: str) -> Part:

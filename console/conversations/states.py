@@ -7,6 +7,8 @@ from console.common.badges import MESSAGE_STATES
 from taskbay.protocol.events import FINISHED, PAUSED
 from taskbay.tasks.models import Command, Task
 
+_RARE = 500
+
 
 def state_of_conversation() -> Coalesce:
     """A question that waits, or else work that goes on, or else whatever happened last.
@@ -33,3 +35,12 @@ def state_of_conversation() -> Coalesce:
         Subquery(messages.order_by("-position").values(state=delivery)[:1]),
         output_field=CharField(),
     )
+
+
+def could_be_in(state: str) -> Q:
+    """Narrows a search for a rare state, which would else work out that of every conversation."""
+    statuses = [status for status, each in MESSAGE_STATES.items() if each == state]
+    messages = Command.objects.filter(status__in=statuses, task=None)
+    holders = messages if statuses else Task.objects.filter(state=state)
+    ids = list(holders.values_list("conversation", flat=True)[:_RARE])
+    return Q(pk__in=ids) if len(ids) < _RARE else Q()

@@ -80,7 +80,7 @@ class ApprovalDetail(Output):
     created_at: Time
     expires_at: Time
     restored_from: Time | None = Field(
-        description="The time of a restored backup in which it was pending. Later decisions are lost."
+        description="The time of a backup in which it was pending, if that was restored."
     )
     warning: str | None = Field(description="Show this to whoever is about to decide.")
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from console.conversations import states
 from taskbay.protocol.events import State
 from taskbay.protocol.transport import Refused, Unanswered, Unreachable
 from taskbay.tasks.commands import cancellation
@@ -97,6 +98,14 @@ def test_the_state_follows_a_conversation_through_its_messages(admin, listed):
     assert listed(agent) == "Completed"
     cancellation.withdraw(admin, say(admin, agent, **here))
     assert listed(agent) == "Completed"
+
+
+def test_a_common_state_is_found_as_a_rare_one_is(agent, admin_client, monkeypatch):
+    monkeypatch.setattr(states, "_RARE", 2)
+    for title in "abc":
+        add_task(agent, title, State.FAILED)
+    add_task(agent, "Other")
+    assert titles(admin_client.get("/conversations", {"state": State.FAILED})) == ["c", "b", "a"]
 
 
 def test_a_conversation_whose_only_message_was_withdrawn_was_not_sent(admin, listed):
