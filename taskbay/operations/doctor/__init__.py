@@ -1,0 +1,1 @@
+"""`taskbay doctor`: what is wrong with an installation, and what to do. It changes nothing."""
