@@ -100,14 +100,14 @@ class _Follower:
             if not (task := command.task):
                 answer = command.conversation.events.filter(version=command.effective_version)
                 return Reading(command, list(answer.order_by("pk")))
-            unread = task.events.filter(number__gt=self._after).order_by("number")
-            events = list(unread[:EVENTS_A_READ])
+            events, more = task.events.read_after(self._after, EVENTS_A_READ)
             approvals = task.approvals.select_related("question").order_by("created_at")
+            approvals = approvals.defer("asked", "question__parts", "question__excerpt")
             self._after = events[-1].number if events else self._after
             return Reading(
                 command,
                 events,
-                more=len(events) == EVENTS_A_READ,
+                more=more,
                 approvals={approval.question.turn: approval for approval in approvals},
             )
 

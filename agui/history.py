@@ -12,6 +12,7 @@ from taskbay.protocol.events import Event
 from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import Part
 from taskbay.tasks.changes import Change
+from taskbay.tasks.excerpts import weigh_appended
 from taskbay.tasks.fold.events import apply
 from taskbay.tasks.fold.timeline import Memory, Timeline
 from taskbay.tasks.models import Conversation, Entry, Kind, Task
@@ -33,6 +34,7 @@ class History:
         self.task = stored and Task(pk=stored.pk, agent=agent, followed=agent.is_called)
         self._timeline = Timeline(Change(Conversation()), self.task, Memory(), ())
         self._parts: dict[int, list[Part]] = {}
+        self.weight = 0  # Of all the parts that it holds.
         self._timeline.draws, self._timeline.stored = agent.advertises(*A2UI), self._parts
 
     def parts_of(self, entry: Entry) -> Sequence[Part]:
@@ -50,6 +52,10 @@ class History:
             parts = [*timeline.written.pop(position, ()), *timeline.appended.pop(position, ())]
             if replaces:
                 self._parts[position] = []
+                self.weight -= entry.weight
+                entry.weight = 0
+            gain = weigh_appended(parts) if parts else 0
+            entry.weight, self.weight = entry.weight + gain, self.weight + gain
             self._parts[position] += parts
             if self.task and entry is self.task.question:
                 entry.content = tuple(self._parts[position])

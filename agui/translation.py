@@ -29,10 +29,14 @@ from agui.text_events import Speech
 from taskbay.approvals.models import Approval
 from taskbay.protocol import events
 from taskbay.protocol.events import State
+from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.protocol.parts import text_of
 from taskbay.protocol.text import one_line
 from taskbay.tasks.models import Action, Command, Entry, Event, Source
 
+MOST_HELD = MAX_BYTES
+
+_TOO_LARGE = "The task holds too much for a run. It goes on, and the REST API can read it."
 _FAILURES = {
     State.FAILED.value: ("task_failed", "The task failed."),
     State.REJECTED.value: ("task_rejected", "The agent rejected the task."),
@@ -98,6 +102,9 @@ class Translation:
             if stored and not stored.owns(event):
                 continue
             edits = history.advance(event, own=row.source == Source.TASKBAY)
+            if history.weight > MOST_HELD:
+                yield from self.abort("too_large", _TOO_LARGE)
+                return
             if row.version < begins_at:
                 self._answered = task.question if task else None
                 continue

@@ -15,7 +15,7 @@ from taskbay.background import hurry
 RETRY_AFTER = timedelta(seconds=20)
 
 
-class Damaged(OSError):
+class Damaged(FileNotFoundError):
     """Storage has lost a blob, or holds other bytes for it. Staging the same bytes repairs it."""
 
 
@@ -99,6 +99,8 @@ def _pieces(blob: Blob, start: int, stop: int) -> Iterator[bytes]:
             while content := file.read(min(PIECE_BYTES, stop - start)):
                 start += len(content)
                 yield content
+    except Damaged:
+        raise
     except FileNotFoundError:
         raise Damaged(f"Storage has lost {blob.digest}.") from None
 

@@ -100,6 +100,11 @@ ROUTES = [
     Route("GET", f"{API_AGENT}/policy", N.READ, "agent"),
     Route("PUT", f"{API_AGENT}/policy", N.ADMIN_OF_READABLE, "agent", {"people": 1}),
     Route("PUT", f"{API_AGENT}/discovery", N.ADMIN_OF_READABLE, "agent", {"enabled": False}),
+    Route(
+        "PUT", f"{API_AGENT}/file-encoding", N.ADMIN_OF_READABLE, "agent", {"fileEncoding": "once"}
+    ),
+    Route("GET", f"{API_AGENT}/quota", N.ADMIN_OF_READABLE, "agent"),
+    Route("PATCH", f"{API_AGENT}/quota", N.ADMIN_OF_READABLE, "agent", {"taskMb": 1}),
     Route("POST", f"{API_AGENT}/webhook-token", N.ADMIN_OF_READABLE, "agent"),
     Route(
         "PUT",
@@ -198,6 +203,9 @@ ROUTES = [
     Route("GET", "agents/<uuid:agent_id>/settings", N.ADMIN, "agent"),
     Route("POST", "agents/<uuid:agent_id>/token", N.ADMIN, "agent"),
     Route("POST", "agents/<uuid:agent_id>/discovery", N.ADMIN, "agent"),
+    Route("POST", "agents/<uuid:agent_id>/file-encoding", N.ADMIN, "agent"),
+    Route("GET", "agents/<uuid:agent_id>/quota", N.ADMIN, "agent"),
+    Route("POST", "agents/<uuid:agent_id>/quota", N.ADMIN, "agent"),
     Route("GET", "agents/<uuid:agent_id>/policy", N.ADMIN, "agent"),
     Route("POST", "agents/<uuid:agent_id>/policy", N.ADMIN, "agent"),
     Route("GET", "agents/<uuid:agent_id>/access", N.ADMIN, "agent"),

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import simplejson
-from django.db.models import IntegerField, Q
-from django.db.models.functions import Greatest, Length
+from django.db.models import Q
 
 from console.common.badges import NEEDS_APPROVAL, RISKS, STATUSES, awaiting_approval, look_of
 from console.conversations import wording
 from console.conversations.timeline import Scope, drawable
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
+from taskbay.db.budgets import count_fitting
 from taskbay.db.reads import snapshot
 from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject
@@ -29,7 +29,7 @@ from taskbay.tasks.models.conversations import TaskQuerySet
 from taskbay.tasks.models.entries import EntryQuerySet
 
 _BATCH_ROWS = 50
-_BATCH_CHARACTERS = 500_000
+_BATCH_WEIGHT = 500_000
 # An image or raw HTML, which another program might load.
 _ACTIVE = re.compile(r"!\[|<[A-Za-z!?/]")
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>#|~&]")
@@ -88,20 +88,11 @@ def _written(
 
 def _batches(entries: EntryQuerySet) -> Iterator[list[int]]:
     """Positions, as many at a time as fit in a batch. A larger entry comes alone."""
-    # `size` counts appended text, but is not kept for what a person sends.
-    length = Greatest("size", Length("parts"), Length("description"), output_field=IntegerField())
-    lengths, last = entries.values_list("position", length), 0
-    while page := list(lengths.filter(position__gt=last)[:_BATCH_ROWS]):
-        batch: list[int] = []
-        total = 0
-        for position, characters in page:
-            if batch and total + characters > _BATCH_CHARACTERS:
-                yield batch
-                batch, total = [], 0
-            batch.append(position)
-            total += characters
-        yield batch
-        last = batch[-1]
+    listed, last = entries.values_list("position", "weight"), 0
+    while page := list(listed.filter(position__gt=last)[:_BATCH_ROWS]):
+        batch = page[: count_fitting((weight for _, weight in page), _BATCH_WEIGHT)]
+        yield [position for position, _ in batch]
+        last = batch[-1][0]
 
 
 def _tasks(tasks: TaskQuerySet) -> Iterator[tuple[Task, str]]:
@@ -161,6 +152,7 @@ def _entry_json(entry: Entry, agent: Agent, writer: PartWriter) -> JsonObject:
         approval=approval and _approval_json(approval),
         notes=_notes(entry, agent),
         parts=writer.parts_of(entry),
+        download=entry.is_excerpt and entry.download_url("parts"),
     )
 
 
@@ -189,7 +181,7 @@ def _approval_json(approval: Approval) -> JsonObject:
 def _notes(entry: Entry, agent: Agent) -> list[str]:
     """What the screen says around an entry's content."""
     notes = [look_of(entry.name).label] if entry.kind == Kind.OUTCOME else []
-    notes += [_caption(entry, agent), *wording.remarks_on(entry)]
+    notes += [_caption(entry, agent), *wording.remarks_on(entry), wording.excerpt_note(entry)]
     if entry.command and (note := wording.delivery_of(entry.command)):
         notes += [note.headline, note.detail]
     if approval := _approval_asked_in(entry):
@@ -242,6 +234,9 @@ def _content_blocks(entry: Entry, origin: str) -> Iterator[str]:
     if entry.kind == Kind.ARTIFACT:
         yield from _titled(entry.name, entry.description)
     yield from (_quoted(_part_markdown(part, origin)) for _, part in entry.shown_parts)
+    if entry.is_excerpt:
+        yield _aside(wording.excerpt_note(entry))
+        yield f"[Download all]({origin}{entry.download_url()})"
     if approval := _approval_asked_in(entry):
         yield _aside(*_card_words(approval))
         yield _aside(approval.warning)

@@ -107,7 +107,7 @@ class Scope:
     @property
     def silent_tasks(self) -> list[Task]:
         since = timezone.now() - SILENCE
-        return [task for task in self.open_tasks if task.is_active and task.updated_at < since]
+        return [task for task in self.open_tasks if task.is_active and task.heard_at < since]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.template.defaultfilters import filesizeformat
+
 from taskbay.agents.models import Agent
 from taskbay.protocol.events import State
 from taskbay.tasks.commands import questions
@@ -66,6 +68,13 @@ def remarks_on(entry: Entry) -> list[str]:
     return []
 
 
+def excerpt_note(entry: Entry) -> str:
+    if not entry.is_excerpt:
+        return ""
+    size = f"{filesizeformat(entry.weight)}{' so far' if entry.streaming else ''}"
+    return f"This is about {size}, so only an excerpt is shown."
+
+
 def delivery_of(command: Command) -> DeliveryNote | None:
     """Nothing, for a command that simply arrived."""
     if command.is_undelivered:
@@ -73,7 +82,7 @@ def delivery_of(command: Command) -> DeliveryNote | None:
     if command.status != Delivery.SUCCEEDED:
         return _on_its_way(command)
     if command.error:
-        return DeliveryNote("The agent reported an error.", command.error, "danger")
+        return DeliveryNote("The answer ended with an error.", command.error, "danger")
     return DeliveryNote("Collected by the agent") if command.cursor else None
 
 

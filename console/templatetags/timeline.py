@@ -7,15 +7,17 @@ from django.template import Context
 from django.utils.safestring import SafeString
 
 from console.agent_forms.prompts import prompts_in
+from console.conversations.wording import obstacle_to_repeating
 from console.rendering.parts import PartContext, draw
 from taskbay.protocol import adk
 from taskbay.protocol.parts import text_of
 from taskbay.protocol.text import one_line
 from taskbay.tasks.commands import questions
-from taskbay.tasks.models import Command, Entry, Kind, Place
+from taskbay.tasks.models import Entry, Kind, Place
 
 register = template.Library()
 register.filter("open_question_id", questions.open_id)
+register.filter(obstacle_to_repeating)
 
 
 @register.filter
@@ -50,13 +52,6 @@ def step_of(entry: Entry) -> Step:
         return Step("corner-down-right", f"Result of {tool}", f"Called {tool}")
     label, said = one_line(adk.note_label(first), 80), one_line(text_of(entry.content, " "), 100)
     return Step("dot", label, said or label)
-
-
-@register.filter
-def obstacle_to_repeating(command: Command) -> str:
-    """A decision is delivered again from its approval, which says whether it can be."""
-    is_settled = command.outcome or hasattr(command, "repetition")
-    return "" if is_settled else questions.obstacle_to_repeating(command)
 
 
 @register.simple_tag(takes_context=True)

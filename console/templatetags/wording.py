@@ -7,4 +7,5 @@ from console.conversations import wording
 register = template.Library()
 register.filter(wording.byline_of)
 register.filter(wording.delivery_of)
+register.filter(wording.excerpt_note)
 register.filter(wording.remarks_on)

@@ -7,11 +7,17 @@ from django.utils import timezone
 from taskbay.agents import registry
 from taskbay.agents.models import Agent
 from taskbay.background import sweep_rows
+from taskbay.turns import AGENT_CALLS, release_connection
 
 
 @shared_task
 def refresh_card(agent_id: str) -> None:
+    AGENT_CALLS.run(agent_id, _refresh_card, agent_id)
+
+
+def _refresh_card(agent_id: str) -> None:
     if agent := Agent.objects.filter(pk=agent_id).first():
+        release_connection()
         registry.refresh_card(agent)
 
 

@@ -13,7 +13,8 @@ from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
 from taskbay.approvals import decisions
-from taskbay.approvals.models import REPLY, Approval, Decision, Outcome, Status
+from taskbay.approvals.models import REPLY, Approval, Decision, Outcome, Revision, Status
+from taskbay.db.budgets import bytes_in, total_of
 from taskbay.db.reads import snapshot
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.fields import Fields
@@ -116,8 +117,10 @@ class ApprovalPage(Page[ApprovalDetail]):
 def list_approvals(request: ApiRequest, filters: Query[ApprovalFilters]) -> JsonObject:
     """Newest first."""
     wanted = present(task=filters.task_id, agent=filters.agent_id, status=filters.status)
+    weight = bytes_in("summary") + total_of(Revision.objects, "approval", bytes_in("action"))
     with snapshot():
-        return page_of(_readable(request).filter(**wanted), filters, ApprovalDetail.of)
+        found = _readable(request).filter(**wanted)
+        return page_of(found, filters, ApprovalDetail.of, weight=weight)
 
 
 @router.get("/approvals/{uuid:approval_id}", response=ApprovalDetail, openapi_extra=refusals(404))
@@ -158,5 +161,6 @@ def redeliver(request: ApiRequest, approval_id: UUID) -> ApprovalDetail:
 
 
 def _readable(request: ApiRequest) -> QuerySet[Approval]:
-    approvals = Approval.objects.readable_by(request.auth).select_related("command").defer("asked")
+    approvals = Approval.objects.readable_by(request.auth).select_related("command")
+    approvals = approvals.defer("asked", "command__parts")
     return approvals.prefetch_related("revisions", "decisions")

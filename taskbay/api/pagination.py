@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from django.core.signing import BadSignature, Signer
-from django.db.models import Model, QuerySet
+from django.db.models import Expression, Model, QuerySet
 from pydantic import BaseModel, Field
 
 from taskbay.api.schema import Output
@@ -29,7 +29,11 @@ class Page(Output, Generic[Item]):
 
 
 def page_of(
-    rows: QuerySet[Row], paging: Paging, present: Callable[[Row], Output], by: str = "created_at"
+    rows: QuerySet[Row],
+    paging: Paging,
+    present: Callable[[Row], Output],
+    by: str = "created_at",
+    weight: Expression | None = None,
 ) -> JsonObject:
     # Signed, so that no value but our own reaches the query.
     signer = Signer(salt=f"{_SALT}.{rows.model._meta.label}")
@@ -37,6 +41,6 @@ def page_of(
         after = signer.unsign_object(paging.cursor) if paging.cursor else None
     except BadSignature:
         raise Invalid("cursor must be the `next` of an earlier page of this list.") from None
-    shown, last = page_after(after, [rows], by, paging.limit)
+    shown, last = page_after(after, [rows], by, paging.limit, weight)
     cursor = signer.sign_object([str(each) for each in last]) if last else None
     return {"items": [present(row) for row in shown], "next": cursor}

@@ -21,6 +21,7 @@ from taskbay.api import (
     grants,
     me,
     policies,
+    quotas,
     tasks,
     webhook,
 )
@@ -47,7 +48,7 @@ for handled in Exception, Http404, HttpError, ValidationError:
 # Routes are tried in order, and the webhook's are the busiest.
 for module in (
     *(webhook, agents, grants, commands, tasks, events),
-    *(conversations, approvals, policies, downloads, me),
+    *(conversations, approvals, policies, quotas, downloads, me),
 ):
     api.add_router("", module.router)
 

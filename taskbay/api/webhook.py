@@ -31,6 +31,7 @@ from taskbay.protocol.serializer import write_message
 from taskbay.tasks import push, webhook
 from taskbay.tasks.commands import mailbox, outbox
 from taskbay.tasks.models import Action, Command
+from taskbay.turns import working_for
 from taskbay.web.auth import Unauthenticated, agent_tokens, calling_agent
 from taskbay.web.bodies import idempotency_key, json_response
 from taskbay.web.streams import RECHECK_SECONDS, release_request
@@ -106,6 +107,7 @@ class Replies(Output):
 )
 async def report_events(request: HttpRequest, agent_id: UUID) -> HttpResponse:
     """Store one A2A event or an array of them, all or nothing. An unknown task id opens a task."""
+    working_for.set(agent_id)
     return json_response(await _writers.run(accept, request, agent_id))
 
 

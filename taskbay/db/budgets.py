@@ -6,7 +6,20 @@ from operator import add
 from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import BigIntegerField, Expression, F, Func, Model, QuerySet, Value
+from django.db.models import (
+    BigIntegerField,
+    Expression,
+    F,
+    Func,
+    Manager,
+    Model,
+    OuterRef,
+    QuerySet,
+    Subquery,
+    Sum,
+    Value,
+)
+from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 
 M = TypeVar("M", bound=Model)
@@ -25,6 +38,16 @@ class ByteLength(Func):
 def bytes_in(*columns: str) -> Expression:
     lengths: list[Expression] = [Coalesce(ByteLength(F(each)), Value(0)) for each in columns]
     return reduce(add, lengths)
+
+
+def total_of(rows: Manager[M] | QuerySet[M], owner: str, size: Combinable) -> Expression:
+    """For each outer row, the sum over the `rows` whose `owner` it is."""
+    own = rows.filter(**{owner: OuterRef("pk")}).order_by().values(owner)
+    return Coalesce(
+        Subquery(own.annotate(total=Sum(size)).values("total")),
+        Value(0),
+        output_field=BigIntegerField(),
+    )
 
 
 def count_fitting(sizes: Iterable[int], budget: int) -> int:

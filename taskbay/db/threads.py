@@ -7,15 +7,21 @@ from typing import ParamSpec, TypeVar
 
 from django.db import connection
 
+from taskbay.turns import Shares
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Pool:
-    """A few threads. `database_sync_to_async` would put every caller on the same one."""
+    """A few threads. `database_sync_to_async` would put every caller on the same one.
+
+    Callers who say whom they are `working_for` take turns at them.
+    """
 
     def __init__(self, name: str, size: int) -> None:
         self._executor = ThreadPoolExecutor(size, thread_name_prefix=name)
+        self._shares = Shares(size)
 
     async def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         def call() -> T:
@@ -26,7 +32,8 @@ class Pool:
                 if connection.vendor != "sqlite":
                     connection.close()
 
-        return await asyncio.get_running_loop().run_in_executor(self._executor, call)
+        async with self._shares.place():
+            return await asyncio.get_running_loop().run_in_executor(self._executor, call)
 
 
 # Separate, so that a crowd of viewers cannot hold up the relay, nor the relay them.

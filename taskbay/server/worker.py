@@ -11,8 +11,9 @@ from django.conf import settings
 
 from taskbay.celery import app
 from taskbay.internals import ask_worker_to_exit
+from taskbay.turns import LANE_THREADS, close_lanes
 
-THREADS = 4
+THREADS = 4 + LANE_THREADS
 OPTIONS: dict[str, Any] = {
     "pool": "threads",
     "without_gossip": True,
@@ -58,6 +59,7 @@ async def run() -> None:
     try:
         await asyncio.shield(working)
     except asyncio.CancelledError:
+        close_lanes()
         ask_worker_to_exit(worker)
         await asyncio.to_thread(nudge.delay)
         await working

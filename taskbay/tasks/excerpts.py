@@ -3,7 +3,7 @@
 A weight is about the bytes that the content takes to read and to draw.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -11,7 +11,7 @@ from taskbay.protocol import exactjson
 from taskbay.protocol.extensions import A2UI_TYPES
 from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, to_stored
 
-# An entry has an excerpt once it is heavier than this, and no excerpt is heavier.
+# An entry heavier than this has an excerpt, which is no heavier unless it is one table.
 LIGHT = 256 * 1024
 # What a part costs besides its content, so that a bound on weight bounds their number too.
 PART_WEIGHT = 1000
@@ -23,6 +23,11 @@ _LARGEST_TABLE = 1024 * 1024
 
 def weigh(parts: Iterable[Part]) -> int:
     return sum(PART_WEIGHT + _stored_length(part) + _table_bytes(part) for part in parts)
+
+
+def weigh_appended(parts: Sequence[Part]) -> int:
+    """Text goes on in the part before it."""
+    return weigh(parts) - PART_WEIGHT * isinstance(parts[0], TextPart)
 
 
 def weight_read(weight: int, heaviest: int) -> int:
@@ -44,10 +49,10 @@ def heaviest_fitting(weights: Iterable[int], budget: int) -> int:
 def excerpt_of(parts: Iterable[Part]) -> Iterator[Part]:
     """The first parts, each at its own index. A long one is cut, and data then becomes text."""
     room = LIGHT
-    for part in parts:
+    for index, part in enumerate(parts):
         if _stored_length(part) > _WHOLE_PART:
             part = _cut(part)
-        if (room := room - PART_WEIGHT - _stored_length(part)) < 0:
+        if (room := room - weigh([part])) < 0 and index:
             return
         yield part
 

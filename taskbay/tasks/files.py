@@ -35,6 +35,14 @@ def inline(part: Part) -> Part:
     )
 
 
+def is_lost(part: Part) -> bool:
+    try:
+        inline(part)
+    except store.Damaged:
+        return True
+    return False
+
+
 def attach(
     parts: Iterable[Part],
     conversation: Conversation,

@@ -23,7 +23,7 @@ from taskbay.tasks.models import Event, Quota, Source, Task, Transcript
 
 _PROJECTED = (
     *("state", "turn", "question_id", "replied", "memory", "event_count", "snapshot_digest"),
-    *("last_text", "context_id", "updated_at", "finished_at", "received_bytes"),
+    *("last_text", "context_id", "updated_at", "heard_at", "finished_at", "received_bytes"),
 )
 
 
@@ -53,7 +53,7 @@ def ingest(change: Change, task: Task | None, batch: Sequence[Received], source:
     if task and is_late and quotas.excess(task, Quota.of(task.agent_id)):
         return False
     holder = task or change.conversation
-    had_bytes = holder.received_bytes
+    had_bytes, had_state = holder.received_bytes, task and task.state
     if not (kept := add_to_ledger(change, task, batch, source)):
         return False
     timeline = projection.load(change, task, [each.event for each in kept])
@@ -65,6 +65,8 @@ def ingest(change: Change, task: Task | None, batch: Sequence[Received], source:
 
     if task:
         task.updated_at = timezone.now()
+        if _is_heard(kept, source, changed=bool(timeline.edited) or task.state != had_state):
+            task.heard_at = task.updated_at
         if task.is_finished and not task.finished_at:
             task.finished_at = task.updated_at
         if not task.question_id:
@@ -145,6 +147,13 @@ def add_to_ledger(
         }
         rows.insert(Event, shared, _Row._fields, new)
     return kept
+
+
+def _is_heard(kept: Sequence[Kept], source: Source, *, changed: bool) -> bool:
+    """A snapshot that Taskbay asked for, and that changed nothing, does not break a silence."""
+    if source in (Source.POLL, Source.SUBSCRIPTION):
+        return changed or not all(isinstance(each.event, Snapshot) for each in kept)
+    return source is not Source.TASKBAY
 
 
 def _learn_context(change: Change, task: Task | None, context_id: str) -> None:

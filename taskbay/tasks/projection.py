@@ -20,7 +20,7 @@ from taskbay.protocol.events import (
     status_of,
 )
 from taskbay.protocol.extensions import A2UI
-from taskbay.protocol.parts import Part, TextPart, join_text, to_stored
+from taskbay.protocol.parts import Part, join_text, to_stored
 from taskbay.tasks import excerpts
 from taskbay.tasks.changes import Change
 from taskbay.tasks.fold import surfaces
@@ -126,8 +126,7 @@ def save(timeline: Timeline) -> None:
 
 def _append(entry: Entry, parts: Sequence[Part]) -> None:
     was_light = entry.weight <= excerpts.LIGHT
-    # Text goes on in the part before it.
-    entry.weight += excerpts.weigh(parts) - excerpts.PART_WEIGHT * isinstance(parts[0], TextPart)
+    entry.weight += excerpts.weigh_appended(parts)
     rows.update(entry, _EDITABLE)
     stored = [to_stored(part) for part in parts]
     rows.insert(Chunk, {"entry": entry.pk, "version": entry.version, "parts": stored})

@@ -136,7 +136,8 @@ def test_a_send_does_not_wait_behind_another_agents_backlog(street, scripted_age
         "from taskbay.agents.models import Agent\n"
         "from taskbay.protocol.parts import TextPart\n"
         "from taskbay.tasks.commands.submit import Submission, submit\n"
-        f"sent = Submission(agent=Agent.objects.get(pk={crowded['id']!r}), parts=(TextPart('Go'),))\n"
+        f"agent = Agent.objects.get(pk={crowded['id']!r})\n"
+        "sent = Submission(agent=agent, parts=(TextPart('Go'),))\n"
         "with transaction.atomic():\n"
         "    [submit(User.objects.get(), sent) for _ in range(400)]"
     )

@@ -96,7 +96,9 @@ def test_stored_work_is_weighed_and_charged(agent):
 
     def figures():
         entries = Entry.objects.order_by("pk")
-        charged = [each.received_bytes for each in (*Task.objects.all(), *Conversation.objects.all())]
+        charged = [
+            each.received_bytes for each in (*Task.objects.all(), *Conversation.objects.all())
+        ]
         weights = [each.weight for each in entries]
         return [each.excerpt for each in entries], Quota.of(agent.pk).used_bytes, charged, weights
 

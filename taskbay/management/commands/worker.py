@@ -7,6 +7,7 @@ from django.core.management import BaseCommand, CommandParser
 from taskbay.celery import app
 from taskbay.server.launch import require_cluster
 from taskbay.server.worker import OPTIONS, THREADS, adopt_released_jobs
+from taskbay.turns import close_lanes
 
 
 class Command(BaseCommand):
@@ -38,3 +39,4 @@ class Command(BaseCommand):
 
     def note_signal(self, **_: Any) -> None:
         self.asked_to_stop = True
+        close_lanes()

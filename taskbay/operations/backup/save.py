@@ -61,7 +61,7 @@ def _add_blob(writer: archive.Writer, digest: str, size: int, scratch: Path) -> 
     with tempfile.TemporaryFile(dir=scratch) as content:
         try:
             content.writelines(store.read(maybe_staged))
-        except FileNotFoundError:
+        except store.Damaged:
             content.truncate(0)
         content.seek(0)
         if archive.sha256_of(content) == digest:

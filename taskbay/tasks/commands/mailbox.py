@@ -2,15 +2,21 @@
 
 from uuid import UUID
 
+from django.db.models import F
+
 from taskbay.agents.models import Agent
 from taskbay.db import rows
+from taskbay.db.budgets import bytes_in, first_rows, total_of
 from taskbay.protocol.events import State
+from taskbay.protocol.parts import from_stored
+from taskbay.tasks import files
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox, questions
 from taskbay.tasks.ingest import record_state, reopen_question
-from taskbay.tasks.models import Action, Command, Delivery, Mailbox, Task
+from taskbay.tasks.models import Action, Attachment, Command, Delivery, Mailbox, Task
 
 PAGE_SIZE = 100
+LOST_FILE = "Storage has lost a file of this message. Attach it to a new one."
 
 
 def group_of(agent_id: UUID) -> str:
@@ -51,19 +57,23 @@ def on_change(change: Change, **_: object) -> None:
 def collect(agent: Agent, after: int, remote_id: str = "") -> tuple[list[Command], int]:
     """The commands after a cursor, and the cursor to go on from. They can be read again."""
     end = cursor_of(agent)
-    commands = agent.commands.filter(cursor__gt=min(after, end), cursor__lte=end)
+    commands = agent.commands.filter(cursor__gt=after, cursor__lte=end)
     if remote_id:
         commands = commands.filter(task__remote_id=remote_id)
-    page = list(commands.select_related("task", "user").order_by("cursor")[:PAGE_SIZE])
+    commands = commands.select_related("task", "user").order_by("cursor")
+    size = bytes_in("parts") + total_of(Attachment.objects, "command", F("blob__size"))
+    page, more = first_rows(commands, size, PAGE_SIZE) if after < end else ([], False)
+    collected = []
     for command in page:
+        is_whole = not any(files.is_lost(from_stored(part)) for part in command.parts)
         if command.status == Delivery.PENDING:
-            _hand_over(command)
-    if len(page) == PAGE_SIZE:
-        end = page[-1].cursor or end
-    return [command for command in page if command.status == Delivery.SUCCEEDED], end
+            _hand_over(command, is_whole=is_whole)
+        if command.status == Delivery.SUCCEEDED and is_whole:
+            collected.append(command)
+    return collected, (page[-1].cursor or end) if more else end
 
 
-def _hand_over(command: Command) -> None:
+def _hand_over(command: Command, *, is_whole: bool) -> None:
     with changing(command.conversation_id) as change:
         command.refresh_from_db(fields=["status", "turn"])
         if command.status != Delivery.PENDING:
@@ -71,7 +81,7 @@ def _hand_over(command: Command) -> None:
         command.task = change.lock_task(command.task_id) if command.task_id else None
         is_repeated = command.task and questions.is_only_repeated(command, command.task)
         command.turn += bool(is_repeated)
-        if obstacle := outbox.obstacle(change, command):
+        if obstacle := outbox.obstacle(change, command) if is_whole else LOST_FILE:
             outbox.set_status(change, command, Delivery.FAILED, obstacle)
             return
         if command.task and is_repeated:

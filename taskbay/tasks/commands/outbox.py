@@ -62,7 +62,7 @@ def store(
     command.save(force_insert=True)
 
     sends = command.action == Action.SEND
-    entry = Entry.objects.create(
+    entry = Entry(
         conversation=change.conversation,
         task=task,
         command=command,
@@ -72,10 +72,11 @@ def store(
         role=Role.USER,
         key=f"{Kind.MESSAGE}:{command.pk}" if sends else "",
         name=command.repeats.entry.name if command.repeats else "",
-        parts=command.parts if shown is None else [to_stored(part) for part in shown],
         version=change.version,
         redrawn=change.version,
     )
+    entry.set_parts(parts if shown is None else shown)
+    entry.save()
     files.attach(parts, change.conversation, task, command)
     if command.repeats:
         redraw(change, command.repeats)

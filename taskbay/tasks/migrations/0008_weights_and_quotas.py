@@ -2,6 +2,7 @@
 
 import django.core.validators
 import django.db.models.deletion
+import django.utils.timezone
 from django.db import migrations, models
 
 import taskbay.db.fields
@@ -85,6 +86,13 @@ class Migration(migrations.Migration):
             model_name="task",
             name="received_bytes",
             field=models.PositiveBigIntegerField(default=0, help_text="What its quota counts."),
+        ),
+        migrations.AddField(
+            model_name="task",
+            name="heard_at",
+            field=models.DateTimeField(
+                default=django.utils.timezone.now, help_text="When its agent last had news."
+            ),
         ),
         migrations.AlterField(
             model_name="task",

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.db import migrations
-from django.db.models import F, OuterRef, Subquery, Sum, Value
+from django.db.models import F, Sum
 from django.db.models.functions import Coalesce, Least
 
-from taskbay.db.budgets import bytes_in
+from taskbay.db.budgets import bytes_in, total_of
 from taskbay.protocol.parts import Part, from_stored, join_text, to_stored
 from taskbay.tasks.excerpts import LIGHT, PART_WEIGHT, excerpt_of, weigh
 
@@ -15,18 +15,13 @@ BLOCK = 16 * 1024
 HEAVIEST_SURFACE = 2 * 1024 * 1024
 
 
-def total(rows: Any, owner: str, size: Any) -> Any:
-    sums = rows.filter(**{owner: OuterRef("pk")}).order_by().values(owner).annotate(sum=Sum(size))
-    return Coalesce(Subquery(sums.values("sum")), Value(0))
-
-
 def weigh_entries(apps: Any, _: object) -> None:
     entries, chunks, surfaces = (
         apps.get_model("tasks", name).objects for name in ("Entry", "Chunk", "Surface")
     )
-    appended = total(chunks, "entry", bytes_in("parts"))
+    appended = total_of(chunks, "entry", bytes_in("parts"))
     entries.exclude(kind="surface").update(weight=PART_WEIGHT + bytes_in("parts") + appended)
-    drawn = total(surfaces, "entry", bytes_in("state"))
+    drawn = total_of(surfaces, "entry", bytes_in("state"))
     entries.filter(kind="surface").update(weight=Least(drawn, HEAVIEST_SURFACE))
 
     def start_of(pk: int) -> Iterator[Part]:
@@ -50,8 +45,8 @@ def charge_agents(apps: Any, _: object) -> None:
     )
     size = 200 + Coalesce("blob__size", bytes_in("body"))
     sent = events.exclude(source="taskbay")
-    tasks.update(received_bytes=total(sent, "task", size))
-    conversations.update(received_bytes=total(sent.filter(task=None), "conversation", size))
+    tasks.update(received_bytes=total_of(sent, "task", size), heard_at=F("updated_at"))
+    conversations.update(received_bytes=total_of(sent.filter(task=None), "conversation", size))
     used: dict[object, int] = {}
     for holders in tasks, conversations:
         blocks = Sum((F("received_bytes") + BLOCK - 1) / BLOCK)

@@ -123,6 +123,7 @@ class Task(Leased):
     closed_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now, help_text="When its last event came.")
+    heard_at = models.DateTimeField(default=timezone.now, help_text="When its agent last had news.")
     finished_at = models.DateTimeField(null=True)
 
     # The projection

@@ -174,6 +174,8 @@ def record(leased: Task, batch: Sequence[Received], source: Source) -> Task:
     with changing(leased.conversation_id) as change:
         task = _lock(change, leased)
         _note_doubt(change, task)
+        if not task.is_finished:  # Else it is why the task was stopped.
+            _set_problem(change, task, "")
         if ingest(change, task, own_events(task, batch), source):
             _confirm_deliveries(change, task, batch)
             if task.quiet_polls > _POLLS_AFTER_NEWS:
@@ -181,7 +183,6 @@ def record(leased: Task, batch: Sequence[Received], source: Source) -> Task:
                 task.save(update_fields=["quiet_polls"])
         if task.forgotten:
             _remember(change, task)
-        _set_problem(change, task, "")
     return task
 
 

@@ -30,6 +30,7 @@ from taskbay.tasks.commands import outbox
 from taskbay.tasks.ingest import ingest, record_state, reopen_question
 from taskbay.tasks.models import Action, Command, Delivery, Source, Task
 from taskbay.tasks.push import prompt, push_for
+from taskbay.tasks.quotas import OverQuota
 from taskbay.tasks.relay import claims, follower
 from taskbay.tasks.relay.follower import LeaseLost, batches
 
@@ -61,6 +62,9 @@ async def dispatch(command: Command) -> None:
                     break
     except AgentError as failure:
         error = failure
+    except OverQuota as excess:
+        await database.run(_end_over_quota, command, excess)
+        return
     if task:
         if isinstance(error, Refused | Crashed):
             task = await follower.fail_unless_begun(task)
@@ -191,6 +195,14 @@ def _end_stream(leased: Command, task: Task, error: AgentError | None) -> None:
             outbox.set_status(change, command, Delivery.SUCCEEDED, str(error))
     # If the agent can be polled, the poll says whether anything is wrong.
     follower.release(task, error if error and not connector_for(leased.agent).can_poll else None)
+
+
+def _end_over_quota(leased: Command, excess: OverQuota) -> None:
+    """The message arrived, and its answer has no task to stop."""
+    with changing(leased.conversation_id) as change:
+        command = _lock(change, leased)
+        command.lease = None
+        outbox.set_status(change, command, Delivery.SUCCEEDED, str(excess))
 
 
 def _end_without_task(leased: Command, error: AgentError | None) -> None:
