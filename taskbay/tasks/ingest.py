@@ -65,7 +65,8 @@ def ingest(change: Change, task: Task | None, batch: Sequence[Received], source:
 
     if task:
         task.updated_at = timezone.now()
-        if _is_heard(kept, source, changed=bool(timeline.edited) or task.state != had_state):
+        changed = bool(timeline.written or timeline.appended) or task.state != had_state
+        if _is_heard(kept, source, changed=changed):
             task.heard_at = task.updated_at
         if task.is_finished and not task.finished_at:
             task.finished_at = task.updated_at

@@ -240,3 +240,11 @@ def test_translating_makes_no_query_and_a_chunk_costs_its_own_size(
     with django_assert_num_queries(0):
         list(translation.follow(Reading(command, [first])))
         assert [event.delta for event in translation.follow(Reading(command, rest))] == ["y"] * 3
+
+
+def test_a_run_ends_once_it_would_hold_too_much(translate, monkeypatch):
+    monkeypatch.setattr("agui.translation.MOST_HELD", 25_000)
+    rewritten = [artifact(letter * 10_000) for letter in "abcd"]
+    assert translate(*rewritten, DONE).ending == "success"
+    growing = [artifact(letter * 10_000, append=True) for letter in "abcd"]
+    assert translate(*growing, DONE).ending == "too_large"

@@ -13,11 +13,11 @@ from tests.support.api import Api
 from tests.support.scripted import chunk, status_update
 from tests.support.waiting import PATIENCE
 
-# Every message has it, so that once it is archived no message can leave without the blob store.
+# Every message has it, so that many transactions stage the same bytes at once.
 HANDBOOK = file_of("handbook")
 
 
-def _part(content, filename):
+def file_part(content, filename):
     return {"raw": base64.b64encode(content).decode(), "filename": filename}
 
 
@@ -35,7 +35,7 @@ class Clients(ExitStack):
 
     def send(self, job, conversation_id=None):
         files = [HANDBOOK, file_of(f"input of {job.name}")]
-        parts = [{"text": job.name}, *(_part(content, "input.bin") for content in files)]
+        parts = [{"text": job.name}, *(file_part(content, "input.bin") for content in files)]
         body = {"parts": parts, "conversationId": conversation_id}
         path = f"/api/agents/{self.agent['id']}/commands"
         command = self._post(path, body, job.name)
@@ -60,7 +60,7 @@ class Clients(ExitStack):
     def report_file(self, job):
         key = f"file-{len(job.files)}"
         content = file_of(f"{key} of {job.name}")
-        artifact = {"artifactId": key, "parts": [_part(content, f"{key}.bin")]}
+        artifact = {"artifactId": key, "parts": [file_part(content, f"{key}.bin")]}
         self._report(job, {"artifactUpdate": {"taskId": job.name, "artifact": artifact}}, key)
         job.files.append(digest_of(content))
 

@@ -10,8 +10,8 @@ from tests.faults.installation import RELAYS
 from tests.support.waiting import wait_for
 
 _UNFINISHED = """
-SELECT FROM tasks_command WHERE status IN ('pending', 'dispatching')
-UNION ALL SELECT FROM tasks_task WHERE finished_at IS NULL
+SELECT FROM tasks_command WHERE status IN ('pending', 'dispatching') AND agent_id = ANY(%s)
+UNION ALL SELECT FROM tasks_task WHERE finished_at IS NULL AND agent_id = ANY(%s)
 UNION ALL SELECT FROM artifacts_blob WHERE archive_due_at IS NOT NULL
 """
 
@@ -28,10 +28,11 @@ entries => entries.map((entry) => {
 
 def gather(installation, clients, jobs, faults, pages, watches):
     query, api = installation.postgres.query, clients.api
-    _allow(lambda: not query(_UNFINISHED))
+    ours = [clients.agent["id"], clients.program["id"]]  # The faults bring agents of their own.
+    _allow(lambda: not query(_UNFINISHED, ours, ours))
 
     def read_all(kind):
-        keys = query(f"SELECT id::text FROM tasks_{kind}")
+        keys = query(f"SELECT id::text FROM tasks_{kind} WHERE agent_id = ANY(%s)", ours)
         return {key: api.read(f"/api/{kind}s/{key}") for (key,) in keys}
 
     commands, tasks = read_all("command"), read_all("task")

@@ -88,6 +88,10 @@ class Postgres(ExitStack):
             cursor = connection.execute(statement, values or None)
             return [] if cursor.description is None else cursor.fetchall()
 
+    def set(self, setting, value):
+        self.query(f"ALTER SYSTEM SET {setting} = {value}")
+        self.query("SELECT pg_reload_conf()")
+
     def _run(self, program, *arguments):
         command = [_postgres_programs() / program, *arguments, "-D", "db"]
         result = subprocess.run(
@@ -114,6 +118,7 @@ class Installation(ExitStack):
             TASKBAY_DATA_DIR=directory,
             TASKBAY_LEASE_SECONDS=LEASE_SECONDS,
             TASKBAY_SENDS_PER_MINUTE=100_000,
+            no_proxy="127.0.0.1",
         )
 
     def create(self):
@@ -156,10 +161,13 @@ class Installation(ExitStack):
         link.symlink_to("storage" if working else "not-a-directory")
         link.replace(self._directory / "blobs")
 
+    def blob(self, digest):
+        return self._directory / "storage" / digest[:2] / digest
+
     def listeners(self, group):
         """How many processes Redis would wake for a group."""
         with redis.Redis("127.0.0.1", self.ports["redis"]) as client:
-            return client.pubsub_numsub(f"asgi__group__{group}")[0][1]
+            return client.pubsub_numsub(f"taskbay:0:__group__{group}")[0][1]
 
     def _command(self, name):
         port = ["--port", str(self.ports[name])] if name in self.ports else []

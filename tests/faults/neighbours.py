@@ -2,21 +2,31 @@
 
 import socket
 import time
+from contextlib import contextmanager
 
-from tests.support.scripted import chunk, status_update, task
+from tests.support.scripted import ScriptedAgent, chunk, status_update, task
+from tests.support.sockets import signed_in
 
 MB = 1024 * 1024
 
 
+@contextmanager
+def agent(script):
+    server = ScriptedAgent(script)
+    try:
+        yield server
+    finally:
+        server.stop()
+
+
 def drip(call):
     """A byte now and then, and never an event."""
-    while not call._handler.server.stopping.wait(0.2):
-        call.write(b":")
+    call.trickle(b":")
 
 
 def never_stop(call):
     call.stream({"task": task(task_id=(name := str(time.monotonic_ns())))})
-    while not call._handler.server.stopping.is_set():
+    while True:  # Until Taskbay hangs up.
         call.stream(chunk("x" * (MB // 4), name))
 
 
@@ -24,6 +34,11 @@ def deaf_channel():
     """A socket that takes connections and reads nothing, and its URL."""
     listener = socket.create_server(("127.0.0.1", 0), backlog=256)
     return listener, f"http://127.0.0.1:{listener.getsockname()[1]}/hook"
+
+
+def add_channel(server, agent, url):
+    with signed_in(server) as client:
+        assert client.post(f"/agents/{agent['id']}/channels", data={"url": url}).is_redirect
 
 
 def questions(count):

@@ -58,7 +58,7 @@ def run(directory, tasks, outage_seconds, say=lambda line: None):
             wait_for(lambda: any(job.chunks for job in early), "the wave to begin")  # noqa: B023
 
             began = time.time()
-            with strike(installation, unanswered.command_id) as relays:
+            with strike(installation, clients, unanswered.command_id) as relays:
                 faults.append(Fault(strike.__name__, began, time.time(), relays))
                 for job in wave:
                     job.stalls = ""

@@ -61,14 +61,11 @@ class Street:
         self.check_flow()
         return result.result()
 
-    def add_channel(self, agent, url):
-        with signed_in(self.server) as client:
-            assert client.post(f"/agents/{agent['id']}/channels", data={"url": url}).is_redirect
-
 
 @pytest.fixture
-def street(start_server, scripted_agent):
-    server = start_server(TASKBAY_SENDS_PER_MINUTE=100_000, no_proxy="127.0.0.1")
+def street(start_server, scripted_agent, request):
+    more = getattr(request, "param", {})
+    server = start_server(TASKBAY_SENDS_PER_MINUTE=100_000, no_proxy="127.0.0.1", **more)
     return Street(server, scripted_agent(finish))
 
 
@@ -114,8 +111,8 @@ def test_a_channel_that_never_answers_holds_up_no_other(street, hook, cleanup): 
     noisy, quiet = api.connect(name="Noisy"), api.connect(name="Quiet")
     listener, url = neighbours.deaf_channel()
     cleanup.enter_context(listener)
-    street.add_channel(noisy, url)
-    street.add_channel(quiet, f"http://{hook.address}/hook")
+    neighbours.add_channel(street.server, noisy, url)
+    neighbours.add_channel(street.server, quiet, f"http://{hook.address}/hook")
     api.webhook(noisy, neighbours.questions(100))
     api.webhook(quiet, neighbours.questions(1))
     wait_for(lambda: hook.received)
@@ -144,3 +141,15 @@ def test_a_send_does_not_wait_behind_another_agents_backlog(street, scripted_age
     wait_for(lambda: agent.calls)
     street.check_flow()
     assert len(agent.calls) < 400
+
+
+@pytest.mark.parametrize("street", [{"TASKBAY_AGENT_TIMEOUT_SECONDS": 3}], indirect=True)
+def test_an_agent_that_only_drips_is_given_up_on(street, scripted_agent):
+    api, dripper = street.api, street.api.connect(scripted_agent(neighbours.drip).url)
+
+    def send_and_wait():
+        commands = [api.command(dripper, text="Go") for _ in range(10)]
+        return {(each["status"], each["error"]) for each in map(api.settled, commands)}
+
+    ends = street.beside(send_and_wait)
+    assert ends == {("uncertain", "The agent did not answer within 9 seconds.")}

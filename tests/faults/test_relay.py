@@ -62,10 +62,10 @@ def test_a_message_that_is_claimed_as_the_relay_stops_is_still_sent(send, remote
     command, claim_due = send(), claims.claim_due
     claiming, stopping = threading.Event(), threading.Event()
 
-    def claim_slowly(room):
+    def claim_slowly(*limits):
         claiming.set()
         stopping.wait(PATIENCE)
-        return claim_due(room)
+        return claim_due(*limits)
 
     async def stop_while_claiming():
         relay = asyncio.create_task(loop.run())

@@ -28,6 +28,7 @@ def test_the_faults_were_felt(evidence):
     cut_off = {job_named(evidence, f"{how}-relay-0").command_id for how in ("kill", "pause")}
     assert cut_off <= set(evidence.with_status("uncertain"))
     assert evidence.retries["no connection"]
+    assert evidence.retries["HTTP 503"]
 
 
 def job_named(run, name):

@@ -1,6 +1,7 @@
 """No read grows with a task: past its limit there is an excerpt, and a download of the whole."""
 
 import json
+from uuid import UUID
 
 import pytest
 
@@ -8,11 +9,15 @@ from console.conversations import timeline
 from console.conversations.frames import Audience, Framer
 from console.rendering.limits import PAGE_WEIGHT
 from taskbay.api import content, conversations
+from taskbay.approvals.models import Revision
 from taskbay.db.budgets import READ_BYTES
 from taskbay.errors import Conflict
-from taskbay.protocol.parts import from_stored
+from taskbay.protocol.parts import TextPart, from_stored
 from taskbay.tasks import excerpts, pieces
+from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Chunk, Conversation, Entry
+from tests.api.test_downloads import file
+from tests.approvals.requests import ask, program, request
 from tests.console.pages import main_of, words
 from tests.tasks.events import artifact, call, report, snapshot, status
 
@@ -188,3 +193,38 @@ def test_a_heavy_entry_that_is_replaced_by_a_light_one_has_no_excerpt(agent):
     assert Entry.objects.get().excerpt
     report(agent, artifact("Short"))
     assert (Entry.objects.get().excerpt, Entry.objects.get().weight < 2000) == (None, True)
+
+
+def test_what_a_person_sends_is_weighed_too(agent, admin, browsing):
+    task = report(agent, status("working"))
+    submit(admin, Submission(agent=agent, task_id=task.pk, parts=(TextPart("x" * 5 * MB),)))
+    page = browsing.get(task.get_absolute_url())
+    assert (len(page.content) < MB, "Download all" in main_of(page).text) == (True, True)
+
+
+def test_an_excerpt_draws_one_large_table_at_most(agent):
+    tables = [file(f"{n},b\n".encode() * 200_000, filename="t.csv") for n in range(6)]
+    entry = report(agent, artifact(*tables)).entries.with_content(PAGE_WEIGHT).get()
+    assert (entry.is_excerpt, len(entry.content)) == (True, 1)
+
+
+def test_an_export_says_that_it_has_an_excerpt_and_where_the_rest_is(agent, browsing):
+    task = stream(agent, *["x" * MB] * 5)
+    export, entry = f"{task.conversation.get_absolute_url()}/export", task.entries.get()
+    markdown = browsing.get(f"{export}.md").text
+    assert "only an excerpt is shown" in markdown
+    assert f"[Download all](http://testserver{entry.download_url()})" in markdown
+    (exported,) = browsing.get(f"{export}.json").json()["entries"]
+    assert exported["download"] == entry.download_url("parts")
+    assert len(exported["parts"][0]["text"]) == excerpts.EXCERPT_CHARACTERS
+
+
+def test_a_page_of_large_approvals_is_short_and_leads_to_the_rest(agent, browsing):
+    agent = program()
+    action = {"kind": "send_message", "text": "Ship"}
+    asked = [ask(agent, request(action), task=str(n)).pk for n in range(3)]
+    Revision.objects.update(action=action | {"text": "x" * (READ_BYTES * 2 // 5)})
+    first = browsing.get("/api/approvals").json()
+    second = browsing.get("/api/approvals", {"cursor": first["next"]}).json()
+    pages = [[UUID(each["id"]) for each in page["items"]] for page in (first, second)]
+    assert (pages, second["next"]) == ([asked[:0:-1], asked[:1]], None)

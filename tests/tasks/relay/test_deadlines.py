@@ -1,8 +1,10 @@
 """An agent that keeps sending something, but never its answer, holds nothing for ever."""
 
 import time
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from taskbay.agents import registry
 from taskbay.agents.credentials import set_credentials
@@ -11,8 +13,13 @@ from taskbay.errors import Invalid
 from taskbay.protocol.events import State
 from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.tasks import discovery
+from taskbay.tasks.models import Task
 from taskbay.tasks.relay import follower
+from tests.approvals.requests import say, served
+from tests.console.pages import main_of
 from tests.support.scripted import status_update, task
+from tests.tasks.events import artifact, report, snapshot, status
+from tests.tasks.relay.steps import answer, poll
 
 TRICKLES = {
     "headers": lambda call: call.trickle_headers(),
@@ -143,3 +150,28 @@ def test_a_list_of_waiting_work_is_not_waited_for_without_end(relay, scripted_ag
     monkeypatch.setattr(discovery, "TIMEOUT_SECONDS", 0.3)
     discovery.discover(relay.connect(scripted_agent(TRICKLES["a body"])))
     assert "within 0.3 seconds" in Agent.objects.get().last_error
+
+
+def test_only_news_breaks_an_agents_silence(admin, client):
+    say(admin, served())
+    asked = answer(snapshot("working"), artifact("So far"), status("working"))
+    long_ago = timezone.now() - timedelta(hours=1)
+    Task.objects.update(heard_at=long_ago, updated_at=long_ago)
+    client.force_login(admin)
+
+    def silence():
+        return main_of(client.get(asked.get_absolute_url())).select_one("#status").text
+
+    # As after a stream that Taskbay has given up on.
+    poll(asked, snapshot("working", artifacts={"a": ["So far"]}))
+    assert "Last heard from" in silence()
+    assert Task.objects.get().heard_at == long_ago
+    poll(asked, snapshot("working", artifacts={"a": ["So far, so good"]}))
+    assert "Last heard from" not in silence()
+
+
+def test_a_persons_reply_is_no_word_from_the_agent(agent, admin):
+    asked = report(agent, status("input-required", "Well?"))
+    say(admin, agent, task_id=asked.pk)
+    replied = Task.objects.get()
+    assert (replied.is_active, replied.heard_at) == (True, asked.heard_at)

@@ -1,5 +1,6 @@
 """What an error says of a request's fate, of a task, and of the agent's health."""
 
+import itertools
 import json
 from datetime import timedelta
 
@@ -9,6 +10,7 @@ from django.utils.http import http_date
 
 from taskbay.agents import registry
 from taskbay.agents.models import Agent
+from taskbay.tasks import quotas
 from taskbay.tasks.models import Task
 from tests.support.scripted import task
 from tests.tasks.relay.test_relay import Counting
@@ -232,3 +234,16 @@ def test_a_poll_shows_that_an_agent_is_back(relay, scripted_agent):
     registry.note_error(agent, "Could not connect.")
     relay.poll(started)
     assert health() == ""
+
+
+def test_messages_outside_any_task_end_at_the_quota(relay, scripted_agent, admin):
+    def chatter(call):
+        for number in itertools.count():
+            said = {"messageId": str(number), "role": "ROLE_AGENT", "parts": [{"text": "x" * 9999}]}
+            call.stream({"message": said})
+
+    quotas.set_limits(agent := relay.connect(scripted_agent(chatter)), by=admin, task_mb=1)
+    command = relay.send(agent)
+    assert (command.status, command.lease, command.due_at) == ("succeeded", None, None)
+    assert "quota of 1 MB" in command.error
+    assert command.conversation.received_bytes <= 1024 * 1024
