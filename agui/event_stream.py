@@ -92,7 +92,9 @@ class _Follower:
             return None
         with snapshot():
             commands = Command.objects.readable_by(user).filter(pk=self._command_id)
-            command = commands.select_related("agent", "task").defer("parts").first()
+            command = (
+                commands.select_related("agent", "task").defer("parts", "task__memory").first()
+            )
             if not command:
                 return None
             if not command.effective_version:

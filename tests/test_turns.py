@@ -1,6 +1,7 @@
 """One owner's backlog holds up nobody else."""
 
 import asyncio
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,11 +10,14 @@ from asgiref.sync import async_to_sync
 from django.utils import timezone
 
 from taskbay.db.threads import Pool
+from taskbay.notifications import services
+from taskbay.protocol import transport
 from taskbay.tasks.models import Task
-from taskbay.tasks.relay import claims
+from taskbay.tasks.relay import claims, loop
 from taskbay.turns import Lanes, working_for
 from tests.approvals.requests import say, served
 from tests.console.pages import add_task
+from tests.support.waiting import PATIENCE, wait_for
 
 
 def test_a_round_of_commands_has_a_share_for_each_agent(admin):
@@ -34,6 +38,46 @@ def test_a_round_of_polls_has_a_share_for_each_agent_that_is_not_busy():
     assert last in claims.claim_due(4).tasks
     Task.objects.update(due_at=timezone.now())
     assert claims.claim_due(4, busy=[crowded.pk]).tasks == [last]
+
+
+@pytest.mark.django_db
+def test_a_full_relay_still_follows_an_agent_that_has_little():
+    *crowded, quiet = served(), served(), served()
+    *_, last = (add_task(agent, "Polled", due_at=timezone.now()) for agent in (*crowded, quiet))
+    running = {n: loop.Work(crowded[n % 2].pk, None) for n in range(loop.MAX_TASKS)}
+    assert claims.claim_due(*loop._room_beside(running)).tasks == [last]
+
+
+def test_a_silent_name_server_holds_up_no_other_host(monkeypatch):
+    look_up, thaw = socket.getaddrinfo, threading.Event()
+
+    def silent_for_one(host, *arguments, **options):
+        if host == "silent.invalid":
+            thaw.wait(2 * PATIENCE)
+        return look_up("127.0.0.1", *arguments, **options)
+
+    async def resolve():
+        stuck = [asyncio.create_task(transport._resolve("silent.invalid")) for _ in range(100)]
+        await asyncio.sleep(0)
+        try:
+            assert await asyncio.wait_for(transport._resolve("localhost"), PATIENCE)
+            stuck.pop().cancel()
+        finally:
+            thaw.set()
+        return await asyncio.gather(*stuck)
+
+    monkeypatch.setattr(socket, "getaddrinfo", silent_for_one)
+    assert asyncio.run(resolve()) == [["127.0.0.1"]] * 99
+
+
+def test_a_destination_that_trickles_gives_its_lane_back(scripted_agent, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(services, "SEND_SECONDS", 0.2)
+    remote = scripted_agent(lambda call: call.trickle(b" ", "application/json"))
+    for complaint in "did not answer within", "has not finished answering":
+        with pytest.raises(services.Undelivered, match=complaint):
+            services.read_url(remote.url).send("Title", "link")
+    wait_for(lambda: len(remote.calls) == 1)
 
 
 def test_a_pool_serves_a_newcomer_before_a_backlog():

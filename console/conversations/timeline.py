@@ -145,7 +145,9 @@ class _Listed(NamedTuple):
 def drawable(entries: EntryQuerySet) -> EntryQuerySet:
     related = ("task__closed_by", "command__user", "command__repetition")
     unused = ("command__parts", "surface__answer__parts", "surface__answer__metadata")
-    entries = entries.select_related(*related, "surface__answer__user").defer(*unused)
+    entries = entries.select_related(*related, "surface__answer__user").defer(
+        *unused, "task__memory"
+    )
     approvals = Approval.objects.defer("asked").prefetch_related("revisions")
     return entries.with_content(PAGE_WEIGHT).prefetch_related(Prefetch("approvals", approvals))
 

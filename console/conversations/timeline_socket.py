@@ -139,7 +139,8 @@ class Feed:
         conversation_id, task_id = self._key
         conversations = Conversation.objects.select_related("agent")
         conversation = conversations.filter(pk=conversation_id).first()
-        task = conversation.tasks.filter(pk=task_id).first() if conversation and task_id else None
+        tasks = conversation.tasks.defer("memory") if conversation else Task.objects.none()
+        task = tasks.filter(pk=task_id).first() if task_id else None
         if not conversation or (task_id and not task):
             return _Reading(0, {})
         viewing = Scope(conversation, task)

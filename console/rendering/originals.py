@@ -28,7 +28,8 @@ def _laid_out(source: str) -> str:
     """Numbers keep their spelling, and half of a surrogate pair its escape."""
     if len(source) > LONGEST:
         return f"{source[:LONGEST]}…"
-    value = simplejson.loads(source, parse_float=simplejson.RawJSON, parse_int=simplejson.RawJSON)
+    raw = simplejson.RawJSON
+    value = simplejson.loads(source, parse_float=raw, parse_int=raw, parse_constant=raw)
     text = simplejson.dumps(value, indent=2, ensure_ascii=False)
     return (
         text.encode(errors="backslashreplace").decode()

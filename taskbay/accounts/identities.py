@@ -22,6 +22,7 @@ class Person:
     name: str = ""
     email: str = ""
     groups: Collection[str] | None = ()  # None if the provider has withheld them.
+    unverified_email: str = ""
 
 
 def admit(person: Person, role: str) -> User:
@@ -67,11 +68,10 @@ def _free_username(wanted: str) -> str:
 
 
 def _follow_profile(user: User, person: Person) -> None:
-    stated = {"name": person.name, "email": person.email}
-    if changed := [
-        field for field, value in stated.items() if value not in ("", getattr(user, field))
-    ]:
-        user.name, user.email = person.name or user.name, person.email or user.email
+    kept = "" if user.email.lower() == person.unverified_email.lower() else user.email
+    stated = {"name": person.name or user.name, "email": person.email or kept}
+    if changed := [field for field, value in stated.items() if value != getattr(user, field)]:
+        user.name, user.email = stated["name"], stated["email"]
         user.save(update_fields=changed)
         record(None, "user.changed", user, fields=changed)
 

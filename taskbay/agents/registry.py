@@ -176,8 +176,7 @@ def refresh_card(agent: Agent) -> bool:
 def note_error(agent: Agent, message: str, *, of_message: bool = False) -> None:
     """The error `of_message` lasts until a message is answered: a card is often open to all."""
     agent.last_error, agent.last_error_at = one_line(message, 1000), timezone.now()
-    agent.fails_messages = of_message
-    Agent.objects.filter(pk=agent.pk).update(
+    Agent.objects.filter(pk=agent.pk, fails_messages__lte=of_message).update(
         last_error=agent.last_error, last_error_at=agent.last_error_at, fails_messages=of_message
     )
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from taskbay.api.a2a import PartJson
 from taskbay.api.schema import Output, Time
-from taskbay.db.budgets import count_fitting
+from taskbay.db.budgets import bytes_in, count_fitting
 from taskbay.protocol import adk
 from taskbay.protocol.events import Role
 from taskbay.protocol.exactjson import MAX_BYTES
@@ -38,16 +38,18 @@ class Selection:
     @classmethod
     def of(cls, entries: EntryQuerySet) -> Self:
         said = entries.messages() | entries.artifacts()
-        listed = said.order_by("-position").values_list("position", "weight")
+        labels = bytes_in("key", "name", "description")
+        listed = said.order_by("-position").values_list("position", "weight", labels)
         newest = list(listed[: MOST_ENTRIES + 1])
-        least = (excerpts.weight_read(weight, excerpts.LIGHT) for _, weight in newest)
+        least = (excerpts.weight_read(weight, excerpts.LIGHT) + more for _, weight, more in newest)
         count = min(count_fitting(least, MOST_WEIGHT), MOST_ENTRIES)
         omitted = {}
         if count < len(newest):
             earlier = said.filter(position__lte=newest[count][0]).order_by()
             omitted = dict(earlier.values_list("task").annotate(Count("pk")))
             said = said.filter(position__gt=newest[count][0])
-        heaviest = excerpts.heaviest_fitting((weight for _, weight in newest[:count]), MOST_WEIGHT)
+        room = MOST_WEIGHT - sum(more for _, _, more in newest[:count])
+        heaviest = excerpts.heaviest_fitting((weight for _, weight, _ in newest[:count]), room)
         return cls(list(said.with_content(heaviest)), omitted)
 
 

@@ -47,7 +47,8 @@ class _Reader:
 
     def look(self) -> Stretch:
         user = current_user(self.request)
-        task = Task.objects.readable_by(user).filter(pk=self.task_id).first() if user else None
+        tasks = Task.objects.defer("memory").filter(pk=self.task_id)
+        task = tasks.readable_by(user).first() if user else None
         if not task:
             return Stretch("", ended=True)
         # The task is read first, so that the event which finished it cannot be missed.

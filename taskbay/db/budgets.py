@@ -17,6 +17,7 @@ from django.db.models import (
     QuerySet,
     Subquery,
     Sum,
+    TextField,
     Value,
 )
 from django.db.models.expressions import Combinable
@@ -33,6 +34,17 @@ class ByteLength(Func):
 
     def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
         return self.as_sql(compiler, connection, template="LENGTH(CAST(%(expressions)s AS BLOB))")
+
+
+class Lines(Subquery):
+    """The `line` of each of a query's rows, in their order, as one text."""
+
+    template = "(SELECT COALESCE(STRING_AGG(line, CHR(10)), '') FROM (%(subquery)s) AS lines)"
+    output_field = TextField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        template = self.template.replace("STRING_AGG", "GROUP_CONCAT").replace("CHR", "CHAR")
+        return self.as_sql(compiler, connection, template=template)
 
 
 def bytes_in(*columns: str) -> Expression:

@@ -6,15 +6,23 @@ read files or follow redirects. It is imported on first use, since that is slow.
 
 import ipaddress
 import socket
+import threading
 from collections.abc import Iterable
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
+from weakref import WeakValueDictionary
 
 from taskbay.errors import Invalid
 from taskbay.internals import apprise_plugin
 from taskbay.protocol.origins import is_forbidden_address
+
+SEND_SECONDS = 30
+
+# By URL, each for as long as its thread runs.
+_left_behind = WeakValueDictionary[str, Future[None]]()
 
 
 class Undelivered(Exception):
@@ -67,6 +75,30 @@ class Destination:
         return self.host if port == 443 else f"{self.host}:{port}"
 
     def send(self, title: str, link: str) -> None:
+        """Apprise limits each read and not the whole, so a send that drags on is left behind."""
+        if (earlier := _left_behind.get(key := self.plugin.url())) and not earlier.done():
+            raise Undelivered(f"{self.host} has not finished answering an earlier message.")
+        sending = Future[None]()
+
+        def run() -> None:
+            try:
+                self._send(title, link)
+            except Exception as error:
+                sending.set_exception(error)
+            else:
+                sending.set_result(None)
+
+        # An executor's thread would keep the process from ending.
+        threading.Thread(target=run, name="notification", daemon=True).start()
+        try:
+            sending.result(SEND_SECONDS)
+        except TimeoutError:
+            _left_behind[key] = sending
+            raise Undelivered(
+                f"{self.host} did not answer within {SEND_SECONDS} seconds."
+            ) from None
+
+    def _send(self, title: str, link: str) -> None:
         try:
             found = socket.getaddrinfo(self.host, None, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):

@@ -93,7 +93,7 @@ def result_part(call_id: str, name: str, response: Json) -> DataPart:
 def response_of(result: Json) -> JsonObject:
     """A tool's result must be an object, which a person may have typed. Raises `Malformed`."""
     if isinstance(result, str) and result.lstrip().startswith("{"):
-        result = exactjson.loads(result)
+        result = exactjson.loads(result, from_agent=True)
     return result if isinstance(result, dict) else {"result": result}
 
 

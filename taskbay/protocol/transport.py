@@ -5,9 +5,10 @@ import functools
 import socket
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import httpx
 from httpx_sse import EventSource, ServerSentEvent
@@ -20,6 +21,9 @@ LONGEST_RETRY_AFTER = 300
 EVENT_STREAM = "text/event-stream"
 
 _JSON_LINES = ("ndjson", "jsonl")  # No name is registered, and each in use has one of these.
+
+_resolvers = ThreadPoolExecutor(32, thread_name_prefix="resolver")
+_lookups: dict[str, Future[list[Any]]] = {}
 
 
 class AgentError(Exception):
@@ -117,9 +121,18 @@ class _OneOrigin(httpx.AsyncHTTPTransport):
         raise Unreachable(f"Could not connect to {self._origin}: {failure}.")
 
 
+def _look_up(host: str) -> Future[list[Any]]:
+    """Callers share a lookup, so that a host whose name server is silent takes only one thread."""
+    if not (lookup := _lookups.get(host)):
+        lookup = _resolvers.submit(socket.getaddrinfo, host, None, type=socket.SOCK_STREAM)
+        _lookups[host] = lookup
+        lookup.add_done_callback(lambda _: _lookups.pop(host, None))
+    return lookup
+
+
 async def _resolve(host: str) -> list[str]:
     try:
-        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        found = await asyncio.shield(asyncio.wrap_future(_look_up(host)))
     except (OSError, UnicodeError):
         raise Unreachable(f"The host {host} was not found.") from None
     addresses = list(dict.fromkeys(str(each[4][0]) for each in found))

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from a2ui.words import words_of
+from taskbay.db.budgets import READ_BYTES
 from taskbay.protocol.events import FINISHED, PAUSED
 from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.parts import DataPart, Part, TextPart, UrlPart, from_stored, join_text
@@ -85,6 +86,7 @@ def _read(ids: list[int]) -> Iterator[Document]:
     entries = (
         Entry.objects.filter(~Exists(indexed), pk__in=ids)
         .select_related("task", "conversation")
+        .defer("excerpt", "task__memory")
         .order_by("created_at")
     )
     has_chunks = Exists(Chunk.objects.filter(entry=OuterRef("pk")))
@@ -103,7 +105,8 @@ def _drawn(ids: Sequence[int], tasks: Sequence[UUID] = ()) -> Iterator[Document]
     wanted = Q(pk__in=ids) | Q(task__in=tasks)
     complete = Q(task=None) | Q(task__state__in=PAUSED | FINISHED)
     entries = Entry.objects.filter(wanted, complete, kind=Kind.SURFACE, place=Place.MAIN)
-    for entry in entries.select_related("surface", "task", "conversation__agent"):
+    entries = entries.select_related("surface", "task", "conversation__agent")
+    for entry in entries.defer("task__memory"):
         yield _document(entry, words_of(drawing_of(entry.surface, entry.conversation.agent)))
 
 
@@ -151,7 +154,8 @@ def _appended(entry: Entry) -> list[JsonObject]:
     """Enough of its chunks to reach the limit."""
     parts: list[JsonObject] = []
     room = MOST_CHARACTERS
-    for chunk in Chunk.objects.filter(entry=entry).values_list("parts", flat=True).iterator(_BATCH):
+    chunks = Chunk.objects.filter(entry=entry).values_list("parts", flat=True)
+    for chunk in chunks.iterator(_BATCH if entry.weight <= READ_BYTES else 1):
         parts += chunk
         room -= sum(len(part.get("text", "")) or 1 for part in chunk)
         if room <= 0:

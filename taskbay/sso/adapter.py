@@ -69,6 +69,7 @@ def _person(id_token: Mapping[str, Any], userinfo: Mapping[str, Any] | None = No
         username=text("preferred_username", 150),
         name=text("name", 150),
         email="" if is_unverified else text("email", 254),
+        unverified_email=text("email", 254) if is_unverified else "",
         groups=_groups(claims),
     )
 

@@ -63,7 +63,7 @@ def obstacle_to_new_work(agent_id: UUID) -> str:
 
 
 def open_tasks(agent_id: UUID) -> int:
-    return Task.objects.filter(agent=agent_id).unfinished().count()
+    return Task.objects.filter(agent=agent_id, forgotten=False).unfinished().count()
 
 
 @transaction.atomic

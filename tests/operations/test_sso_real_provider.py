@@ -54,6 +54,8 @@ def test_an_address_that_is_not_verified_is_not_used(server, provider):
     arrive(server, provider, "4", email="own@example.com", email_verified=True)
     arrive(server, provider, "4", email="boss@example.com", email_verified=False)
     arrive(server, provider, "5", email="unstated@example.com")
+    arrive(server, provider, "6", email="stored@example.com")
+    arrive(server, provider, "6", email="stored@example.com", email_verified=False)
     addresses = "*User.objects.exclude(email='').order_by('pk').values_list('email', flat=True)"
     assert show(server, addresses) == "own@example.com unstated@example.com"
 

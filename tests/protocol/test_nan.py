@@ -7,7 +7,7 @@ from taskbay.approvals.models import Approval
 from taskbay.protocol import exactjson
 from taskbay.tasks.commands import outbox
 from tests.approvals.requests import SHIP, ask, program, request, rule
-from tests.tasks.events import artifact, status
+from tests.tasks.events import artifact, report, status
 
 
 def test_all_that_is_written_of_them_is_json(server):
@@ -32,3 +32,9 @@ def test_an_approval_sends_what_it_showed(admin, admin_client):
     rule(admin, approval)
     sent = outbox.message_of(Approval.objects.get().command)
     assert sent.metadata["decision"] == {"limit": "Infinity"}
+
+
+def test_the_original_is_shown_as_it_came(agent, admin_client):
+    task = report(agent, artifact({"data": {"mean": math.nan}}))
+    for page in task.get_absolute_url(), f"/entries/{task.entries.get().pk}/parts/0/details":
+        assert "&quot;mean&quot;: NaN" in admin_client.get(page).text

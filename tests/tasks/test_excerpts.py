@@ -1,6 +1,7 @@
 """No read grows with a task: past its limit there is an excerpt, and a download of the whole."""
 
 import json
+import tracemalloc
 from uuid import UUID
 
 import pytest
@@ -12,10 +13,11 @@ from taskbay.api import content, conversations
 from taskbay.approvals.models import Revision
 from taskbay.db.budgets import READ_BYTES
 from taskbay.errors import Conflict
-from taskbay.protocol.parts import TextPart, from_stored
+from taskbay.protocol.parts import TextPart, from_stored, to_stored
+from taskbay.search import index
 from taskbay.tasks import excerpts, pieces
 from taskbay.tasks.commands.submit import Submission, submit
-from taskbay.tasks.models import Chunk, Conversation, Entry
+from taskbay.tasks.models import Chunk, Conversation, Entry, Task
 from tests.api.test_downloads import file
 from tests.approvals.requests import ask, program, request
 from tests.console.pages import main_of, words
@@ -228,3 +230,50 @@ def test_a_page_of_large_approvals_is_short_and_leads_to_the_rest(agent, browsin
     second = browsing.get("/api/approvals", {"cursor": first["next"]}).json()
     pages = [[UUID(each["id"]) for each in page["items"]] for page in (first, second)]
     assert (pages, second["next"]) == ([asked[:0:-1], asked[:1]], None)
+
+
+def peak_of(work):
+    work()  # Once to import and to compile templates.
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_tasks_memory_is_not_read_with_each_entry(agent):
+    task = report(agent, *(artifact("Small", id=str(n)) for n in range(20)))
+    Task.objects.update(memory=task.memory | {"offered": ["x" * MB]})
+    assert peak_of(lambda: timeline.window(timeline.Scope(task.conversation))) < MB
+
+
+def test_an_answer_of_many_tokens_is_read_in_order_and_in_little_memory(agent):
+    entry, tokens = stream(agent, "").entries.get(), [f"{n}\n" for n in range(20_000)]
+    chunks = [
+        Chunk(entry=entry, version=n, parts=[to_stored(TextPart(text))])
+        for n, text in enumerate(tokens)
+    ]
+    Chunk.objects.bulk_create(reversed(chunks))
+
+    def read():
+        return Entry.objects.with_content(PAGE_WEIGHT).get().content
+
+    assert read() == Entry.objects.get().content == (TextPart("".join(tokens)),)
+    assert peak_of(read) < 2 * MB
+
+
+def test_search_reads_only_the_start_of_a_huge_answer(agent):
+    entry = stream(agent, *["word " * (MB // 5)] * 10).entries.get()
+    assert peak_of(lambda: index._appended(entry)) < 5 * MB
+
+
+def test_the_api_counts_names_and_descriptions(agent, browsing, monkeypatch):
+    monkeypatch.setattr(content, "MOST_WEIGHT", 25_000)
+    task = report(agent, *(artifact("Small", id=name) for name in "abc"))
+    Entry.objects.update(description="x" * 10_000)
+    shown = browsing.get(f"/api/tasks/{task.pk}").json()
+    assert ([each["artifactId"] for each in shown["artifacts"]], shown["omitted"]) == (
+        ["b", "c"],
+        1,
+    )

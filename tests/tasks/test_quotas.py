@@ -59,6 +59,8 @@ def test_only_open_tasks_count_against_that_quota(agent, admin):
     assert Task.objects.get(pk=first.pk).is_waiting
     report(agent, status("completed"))
     assert report(agent, status("working", task="second")).is_active
+    Task.objects.update(forgotten=True)
+    assert quotas.obstacle_to_new_work(agent.pk) == ""
 
 
 def test_a_stream_past_its_size_stops_and_is_not_read_again(admin):

@@ -1,13 +1,17 @@
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain, islice
 from typing import Self
 
 from django.db import models
-from django.db.models import Case, Prefetch, Q, When
+from django.db.models import Case, F, OuterRef, Q, Value, When
 from django.utils import timezone
 
 from taskbay.accounts.models import User
+from taskbay.db.budgets import Lines
 from taskbay.db.fields import ExactJSONField, ExactTextField
+from taskbay.protocol import exactjson
 from taskbay.protocol.events import PAUSED, Role
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.extensions import A2UI_TYPES
@@ -64,16 +68,18 @@ class EntryQuerySet(models.QuerySet["Entry"]):
 
     def with_content(self, heaviest: int | None = None) -> Self:
         """An entry that weighs more than `heaviest` comes with its excerpt as its content."""
+        appended = Lines(Chunk.objects.filter(entry=OuterRef("pk")).values(line=F("parts")))
         if heaviest is None:
-            return self.prefetch_related("chunks")
+            return self.annotate(appended=appended)
         heaviest = max(heaviest, excerpts.LIGHT)
         is_heavy = Q(weight__gt=heaviest, excerpt__isnull=False)
-        entries = self.defer("parts", "excerpt").annotate(
+        return self.defer("parts", "excerpt").annotate(
             is_excerpt=is_heavy,
             read_parts=Case(When(is_heavy, then="excerpt"), default="parts"),
+            appended=Case(
+                When(is_heavy, then=Value("")), default=appended, output_field=models.TextField()
+            ),
         )
-        chunks = Chunk.objects.filter(entry__weight__lte=heaviest)
-        return entries.prefetch_related(Prefetch("chunks", chunks))
 
 
 class Entry(models.Model):
@@ -118,7 +124,8 @@ class Entry(models.Model):
 
     objects = EntryQuerySet.as_manager()
 
-    # Set by `with_content(heaviest)`.
+    # Set by `with_content()`. A row for each chunk would take fifty times a token's own bytes.
+    appended: str | None = None
     is_excerpt = False
     read_parts: list[JsonObject] | None = None
 
@@ -173,10 +180,18 @@ class Entry(models.Model):
     @cached_property
     def content(self) -> tuple[Part, ...]:
         """Its parts, with appended text joined. For many entries, query `with_content()`."""
-        appended = [part for chunk in self.chunks.all() for part in chunk.parts]
         first = self.parts if self.read_parts is None else self.read_parts
-        parts = map(from_stored, [*first, *appended])
-        return join_text(parts) if appended else tuple(parts)
+        appended = chain.from_iterable(self._chunk_parts())
+        if (second := next(appended, None)) is None:
+            return tuple(map(from_stored, first))
+        parts = map(from_stored, chain(first, [second], appended))
+        stretches = iter(lambda: join_text(islice(parts, 1000)), ())
+        return join_text(chain.from_iterable(stretches))
+
+    def _chunk_parts(self) -> Iterable[list[JsonObject]]:
+        if self.appended is None:
+            return self.chunks.values_list("parts", flat=True)
+        return (exactjson.load_stored(line[0]) for line in re.finditer(".+", self.appended))
 
     def set_parts(self, parts: Sequence[Part]) -> None:
         """Replace its content. The caller saves it, and deletes its chunks."""

@@ -29,8 +29,8 @@ from taskbay.turns import working_for
 logger = logging.getLogger(__name__)
 
 MAX_TASKS = 2000
-# The rest is kept for other agents.
-MAX_TASKS_OF_AGENT = 1500
+# However full the relay is, an agent that has fewer than this is given more.
+LEAST_TASKS_OF_AGENT = 50
 SWEEP_SECONDS = 2
 GRACE_SECONDS = 3
 
@@ -74,11 +74,8 @@ async def _claim(running: Running) -> None:
 
 async def _claim_round(running: Running) -> float:
     """Start the work that is due, and return how long the next round can wait."""
-    held = Counter(work.agent_id for work in running.values())
-    room = MAX_TASKS - sum(min(count, MAX_TASKS_OF_AGENT) for count in held.values())
-    busy = [agent_id for agent_id, count in held.items() if count >= MAX_TASKS_OF_AGENT]
     try:
-        due = await database.run(claims.claim_due, room, busy)
+        due = await database.run(claims.claim_due, *_room_beside(running))
     except Exception:
         logger.exception("The relay could not claim work.")
         return SWEEP_SECONDS
@@ -92,6 +89,15 @@ async def _claim_round(running: Running) -> float:
     if not due.next_at:
         return SWEEP_SECONDS
     return min(SWEEP_SECONDS, max((due.next_at - timezone.now()).total_seconds(), 0.01))
+
+
+def _room_beside(running: Running) -> tuple[int, list[UUID]]:
+    """How many more tasks to follow, and the agents whose tasks must wait."""
+    if (room := MAX_TASKS - len(running)) > 0:
+        return room, []
+    held = Counter(work.agent_id for work in running.values())
+    busy = [agent_id for agent_id, count in held.items() if count >= LEAST_TASKS_OF_AGENT]
+    return LEAST_TASKS_OF_AGENT, busy
 
 
 def _start(running: Running, leased: Command | Task, work: Coroutine[None, None, None]) -> None:

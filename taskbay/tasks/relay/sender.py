@@ -226,6 +226,8 @@ def _end_without_task(leased: Command, error: AgentError | None) -> None:
     if isinstance(error, TurnedAway) or not isinstance(error, Refused | _Unprepared):
         was_reached = not isinstance(error, Unreachable)
         note_error(leased.agent, reason, of_message=was_reached and leased.action == Action.SEND)
+    elif isinstance(error, Refused) and leased.action == Action.SEND:
+        note_answer(leased.agent)
 
 
 def _waits_after(error: AgentError) -> Sequence[float]:

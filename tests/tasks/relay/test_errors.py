@@ -212,6 +212,17 @@ def test_an_agent_that_refuses_one_message_is_not_failing(relay, scripted_agent)
     assert health() == ""
 
 
+def test_a_card_that_fails_and_comes_back_disproves_no_failed_message(relay, scripted_agent):
+    relay.send(agent := relay.connect(remote := scripted_agent(answers(401))))
+    for path in "/elsewhere", remote.card_path:
+        remote.card_path = path
+        registry.refresh_card(agent)
+    assert "HTTP 401" in health()
+    remote.script = answers(200, error(-32005))
+    relay.send(agent)
+    assert health() == ""
+
+
 def test_an_agent_that_has_answered_is_failing_no_more(relay, scripted_agent):
     remote = scripted_agent(answers(502))
     relay.send(agent := relay.connect(remote))
