@@ -23,8 +23,9 @@ OPERATIONS = [
 ]
 FILE = b"A file to name"
 
-# The fields that hold a URL which Taskbay would call. A part's `url` is never fetched.
+# The fields that hold a URL which Taskbay would call. Those of a part are never fetched.
 CALLED = {"cardUrl", "tokenUrl"}
+OF_A_PART = {"url", "decodedOnceUrl"}
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,8 @@ def real_objects(api, mock, operation):
         "conversation_id": asking["conversationId"],
         "approval_id": api.read("/api/approvals", taskId=asking["id"])["items"][0]["id"],
         "digest": hashlib.sha256(FILE).hexdigest(),
+        "entry_id": 1,  # The server's first.
+        "form": "parts",
     }
     if "{grant_id}" in operation:
         names["grant_id"] = api.grant(agent, "admin")["id"]
@@ -103,7 +106,8 @@ def test_every_url_that_a_request_can_hold_is_known(document):
             for each in value:
                 yield from names(each)
 
-    assert {name for name in names(document["paths"]) if "url" in name.lower()} == {*CALLED, "url"}
+    found = {name for name in names(document["paths"]) if "url" in name.lower()}
+    assert found == CALLED | OF_A_PART
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)

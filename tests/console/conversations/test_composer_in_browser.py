@@ -71,7 +71,7 @@ def test_a_refusal_names_what_is_accepted_and_keeps_the_draft(compose):
     page.box.fill("See this")
     page.box.press("Enter")
     expect(page.locator("#composer [role=alert]")).to_have_text(
-        "Scripted does not accept application/zip. It accepts text/plain, image/*."
+        "Scripted does not accept a.zip (application/zip). It accepts text/plain, image/*."
     )
     page.get_by_role("button", name="Remove a.zip").click()
     page.keyboard.press("Enter")
