@@ -1,6 +1,7 @@
 """One owner's backlog holds up nobody else."""
 
 import asyncio
+import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +13,14 @@ from django.utils import timezone
 from taskbay.db.threads import Pool
 from taskbay.notifications import services
 from taskbay.protocol import transport
-from taskbay.tasks.models import Task
-from taskbay.tasks.relay import claims, loop
+from taskbay.protocol.parser import read_batch
+from taskbay.tasks.models import Source, Task
+from taskbay.tasks.relay import claims, follower, loop, sender
 from taskbay.turns import Lanes, working_for
 from tests.approvals.requests import say, served
 from tests.console.pages import add_task
 from tests.support.waiting import PATIENCE, wait_for
+from tests.tasks.events import artifact, snapshot
 
 
 def test_a_round_of_commands_has_a_share_for_each_agent(admin):
@@ -140,3 +143,12 @@ def test_owners_take_turns_at_full_lanes():
             stuck.run(name.split()[0], name)
         assert stuck.done == []
     assert stuck.done == ["a 1", "b 1", "stuck 1", "a 2", "a 3"]
+
+
+def test_a_stream_that_is_always_writing_keeps_its_lease(admin):
+    say(admin, served())
+    (command,) = claims.claim_due(0).commands
+    task = sender._record_answer(command, read_batch(json.dumps(snapshot("working"))))
+    Task.objects.update(due_at=timezone.now())  # Each renewal has found it locked.
+    follower.record(task, read_batch(json.dumps(artifact("More"))), Source.ANSWER)
+    assert claims.claim_due(1).tasks == []

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from tests.support.scripted import ScriptedAgent, chunk, status_update, task
 from tests.support.sockets import signed_in
+from tests.support.waiting import PATIENCE
 
 MB = 1024 * 1024
 
@@ -24,8 +25,10 @@ def drip(call):
     call.trickle(b":")
 
 
-def never_stop(call):
+def never_stop(call, after=None):
     call.stream({"task": task(task_id=(name := str(time.monotonic_ns())))})
+    if after:
+        after.wait(PATIENCE)
     while True:  # Until Taskbay hangs up.
         call.stream(chunk("x" * (MB // 4), name))
 

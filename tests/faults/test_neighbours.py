@@ -6,6 +6,7 @@ still stands.
 
 import base64
 import hashlib
+import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -84,7 +85,9 @@ def test_a_task_of_huge_snapshots_is_read_to_its_end(street):
 
 
 def test_an_endless_answer_can_be_watched_and_stops_at_its_quota(street, scripted_agent):
-    api, flooder = street.api, street.api.connect(scripted_agent(neighbours.never_stop).url)
+    watched = threading.Event()
+    remote = scripted_agent(lambda call: neighbours.never_stop(call, after=watched))
+    api, flooder = street.api, street.api.connect(remote.url)
     api.patch(f"/api/agents/{flooder['id']}/quota", json={"taskMb": 200})
 
     def watch_to_the_end():
@@ -92,6 +95,7 @@ def test_an_endless_answer_can_be_watched_and_stops_at_its_quota(street, scripte
         page = f"/conversations/{command['conversationId']}"
         with signed_in(street.server) as client:
             with watch(client, page) as socket:
+                watched.set()
                 while "quota of 200 MB" not in socket.recv(60):
                     pass
             assert len(client.get(page).content) < MB

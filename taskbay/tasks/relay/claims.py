@@ -96,6 +96,14 @@ def lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.TASKBAY_LEASE_SECONDS)
 
 
+def keep(task: Task) -> None:
+    """Extend a locked task's lease if that is due. `renew` skips a row that is always locked."""
+    renewed_by = lease_end() - timedelta(seconds=settings.TASKBAY_LEASE_SECONDS / 3)
+    if task.lease and task.due_at and task.due_at < renewed_by:
+        task.due_at = lease_end()
+        task.save(update_fields=["due_at"])
+
+
 def take_over(task: Task, lease: uuid.UUID | None) -> None:
     """Make a lease the task's one live source. Any other holder fails at its next write."""
     task.lease, task.due_at, task.followed, task.quiet_polls = lease, lease_end(), True, 0

@@ -37,6 +37,7 @@ from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.ingest import ingest, record_state, reopen_question
 from taskbay.tasks.models import Action, Delivery, Source, Task
+from taskbay.tasks.relay import claims
 
 # An answer must begin within this many timeouts. An agent that is thinking may send only pings.
 FIRST_EVENT_TIMEOUTS = 3
@@ -173,6 +174,7 @@ def record(leased: Task, batch: Sequence[Received], source: Source) -> Task:
     """Ingest under the task's lease, and return the task as it now is."""
     with changing(leased.conversation_id) as change:
         task = _lock(change, leased)
+        claims.keep(task)
         _note_doubt(change, task)
         if not task.is_finished:  # Else it is why the task was stopped.
             _set_problem(change, task, "")
