@@ -66,13 +66,13 @@ class Bench(ExitStack):
         server.admin_token = server.create_user("admin", "admin")
         return server
 
-    def floor(self) -> int:
-        """Start the plain Django project, and return its port."""
+    def floor(self, module: str = "site") -> int:
+        """Start an application of the plain Django project, and return its port."""
         store = self.enter_context(Store(self.scratch()))
         env = store.env | {"DJANGO_SETTINGS_MODULE": "benchmarks.floor.settings"}
         store.env = env
         assert store.run("migrate", "--run-syncdb").returncode == 0
-        return self._serve(["daphne", "-v0", "benchmarks.floor.site:application", "-p"], env)
+        return self._serve(["daphne", "-v0", f"benchmarks.floor.{module}:application", "-p"], env)
 
     def agent(self) -> str:
         """Start the fast agent, and return its URL."""

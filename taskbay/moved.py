@@ -113,7 +113,6 @@ MODULES = {
     "taskbay.server.bodies": "taskbay.server.web",
     "taskbay.tasks.checks": "taskbay.tasks.commands.submit",
     "taskbay.tasks.closing": "taskbay.tasks.commands.cancellation",
-    "taskbay.tasks.ledger": "taskbay.tasks.ingest",
     "taskbay.tasks.mailbox": "taskbay.tasks.commands.mailbox",
     "taskbay.tasks.masking": "taskbay.tasks.masks",
     "taskbay.tasks.outbox": "taskbay.tasks.commands.outbox",
@@ -174,7 +173,8 @@ NAMES = {
         "enqueue": "taskbay.tasks.commands.delivery:enqueue",
         "mailbox_group": "taskbay.tasks.commands.mailbox:group_of",
     },
-    "taskbay.tasks.ingest": {"append": "add_to_ledger", "report": "record_state"},
+    "taskbay.tasks.ingest": {"report": "record_state"},
+    "taskbay.tasks.ledger": {"append": "add_to_ledger"},
 }
 
 

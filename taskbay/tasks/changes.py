@@ -21,7 +21,7 @@ from taskbay.tasks.models.commands import UNDELIVERED
 changed = Signal()
 
 _CHANGEABLE = (
-    *("version", "length", "updated_at", "title", "renamed"),
+    *("version", "redrawn", "length", "updated_at", "title", "renamed"),
     *("context_id", "agent_context_id", "skill_id", "hold", "received_bytes"),
 )
 
@@ -92,7 +92,7 @@ def changing(conversation_id: UUID) -> Iterator[Change]:
             changed.send(Conversation, change=change)
             for move in change.moves.values():
                 _redraw_dependents(change, move.task)
-            conversation.updated_at = timezone.now()
+            conversation.redrawn, conversation.updated_at = conversation.version, timezone.now()
             rows.update(conversation, _CHANGEABLE)
             announce(group_of(conversation_id))
 

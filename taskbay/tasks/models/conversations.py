@@ -50,6 +50,9 @@ class Conversation(models.Model):
     updated_at = models.DateTimeField(default=timezone.now)
 
     version = models.PositiveBigIntegerField(default=0, help_text="Raised by every change.")
+    redrawn = models.PositiveBigIntegerField(
+        default=0, help_text="Its version at the last change that did more than append text."
+    )
     length = models.PositiveBigIntegerField(default=0, help_text="Its last entry's position.")
     received_bytes = models.PositiveBigIntegerField(default=0, help_text="Outside its tasks.")
     hold = models.CharField(

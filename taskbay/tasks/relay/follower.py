@@ -158,7 +158,7 @@ async def _subscribe(task: Task, connector: Connector) -> list[Received]:
             async for batch in stream:
                 if any(map(_stops, batch)):
                     return batch
-                if not (await database.run(record, task, batch, Source.SUBSCRIPTION)).is_active:
+                if not (task := await commit(task, batch, Source.SUBSCRIPTION)).is_active:
                     break
     return []
 
@@ -168,6 +168,11 @@ def _record_poll(leased: Task, ending: Sequence[Received], batch: Sequence[Recei
     if ending:
         record(leased, ending, Source.SUBSCRIPTION)
     return record(leased, batch, Source.POLL)
+
+
+async def commit(leased: Task, batch: Sequence[Received], source: Source) -> Task:
+    """Store part of a stream under the task's lease, and return the task in its present state."""
+    return await database.run(record, leased, batch, source)
 
 
 def record(leased: Task, batch: Sequence[Received], source: Source) -> Task:

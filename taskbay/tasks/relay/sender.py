@@ -55,7 +55,7 @@ async def dispatch(command: Command) -> None:
         async with aclosing(batches(await database.run(_prepare, command))) as stream:
             async for batch in stream:
                 if task:
-                    task = await database.run(follower.record, task, batch, Source.ANSWER)
+                    task = await follower.commit(task, batch, Source.ANSWER)
                 else:
                     task = await database.run(_record_answer, command, batch)
                 if task and not task.is_active:
