@@ -2,12 +2,17 @@
 
 import argparse
 import json
+import sys
+import traceback
 from dataclasses import asdict
 
-from benchmarks import chunks, files, idle, latency, pages, patches, streams, webhook
+from benchmarks import chunks, files, idle, latency, pages, patches, streams, team, webhook
 from benchmarks.bench import PROFILE, RESULTS, Bench
 
 BENCHMARKS = {
+    "team": team.measure,
+    "most-people": team.most_people,
+    "shares": team.shares,
     "stream": streams.one_fast_stream,
     "webhook": webhook.measure,
     "latency": latency.to_sockets,
@@ -31,11 +36,24 @@ def main() -> None:
 
     print(f"| {PROFILE} | Taskbay | Baseline | Ratio | Target |\n|---|---|---|---|---|")
     RESULTS.mkdir(exist_ok=True)
-    for name in names:
+    if failed := [name for name in names if not run(name)]:
+        sys.exit(f"These failed: {', '.join(failed)}.")
+
+
+def run(name: str) -> bool:
+    """Whether it ran to its end. Its failure spares the others."""
+    results, figures = RESULTS / f"{PROFILE}-{name}.json", []
+    results.unlink(missing_ok=True)
+    try:
         with Bench() as bench:
-            figures = list(BENCHMARKS[name](bench))
-        print(*figures, sep="\n", flush=True)
-        (RESULTS / f"{PROFILE}-{name}.json").write_text(json.dumps([*map(asdict, figures)]))
+            for figure in BENCHMARKS[name](bench):
+                print(figure, flush=True)
+                figures.append(asdict(figure))
+    except Exception:
+        traceback.print_exc()
+        return False
+    results.write_text(json.dumps(figures))
+    return True
 
 
 main()

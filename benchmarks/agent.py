@@ -22,6 +22,7 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 FRAMES_AT_ONCE = 50
+PARAGRAPH = 60  # Of stamped chunks.
 
 _go = asyncio.Event()
 
@@ -76,6 +77,7 @@ async def frames(
         if every:
             await asyncio.sleep(start + (number + 1) * every - time.monotonic())
         text = f"at{time.monotonic_ns()} " if stamped else f"word{number} "
+        text += "\n\n" * (stamped and number % PARAGRAPH == PARAGRAPH - 1)
         waiting.append(artifact({"text": text}, number > 0))
         if every or len(waiting) == FRAMES_AT_ONCE or number == chunks - 1:
             yield "".join(waiting)
@@ -88,4 +90,4 @@ async def frames(
 if __name__ == "__main__":
     routes = [Route("/.well-known/agent-card.json", card), Route("/", send, methods=["POST"])]
     routes.append(Route("/go", go, methods=["POST"]))
-    uvicorn.run(Starlette(routes=routes), port=int(sys.argv[1]), log_level="warning")
+    uvicorn.run(Starlette(routes=routes), port=int(sys.argv[1]), log_level="warning", backlog=4096)

@@ -55,6 +55,7 @@ class Bench(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._directory = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        self.processes: dict[int, psutil.Process] = {}  # Agents and floors, by port.
 
     def scratch(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._directory))
@@ -83,6 +84,7 @@ class Bench(ExitStack):
         command = [sys.executable, "-m", *module, str(port)]
         process = self.enter_context(Process(command, self.scratch() / "log", env=env))
         process.wait_until(lambda: accepts(port))
+        self.processes[port] = psutil.Process(process.popen.pid)
         return port
 
 

@@ -11,8 +11,21 @@ from contextlib import asynccontextmanager
 import httpx
 from a2a.client import ClientConfig, create_client
 from a2a.types import Message, Part, Role, SendMessageRequest
+from websockets.asyncio.client import ClientConnection
 
 Post = Callable[[object], Awaitable[None]]
+
+_STAMP = re.compile(r"at(\d+) ")
+
+
+async def delays_on(socket: ClientConnection, chunks: int) -> list[float]:
+    """The milliseconds from each stamp until it first arrives."""
+    seen: dict[str, float] = {}
+    while len(seen) < chunks:
+        frame, now = str(await socket.recv()), time.monotonic_ns()
+        for stamp in _STAMP.findall(frame):
+            seen.setdefault(stamp, (now - int(stamp)) / 1e6)
+    return list(seen.values())
 
 
 @asynccontextmanager

@@ -34,7 +34,7 @@ MODULES = {
     "console.conversation.composer": "console.conversations.forms",
     "console.conversation.consumer": "console.conversations.timeline_socket",
     "console.conversation.exports": "console.conversations.exports",
-    "console.conversation.feed": "console.conversations.timeline_socket",
+    "console.conversation.feed": "console.conversations.feeds",
     "console.conversation.frames": "console.conversations.frames",
     "console.conversation.keeping": "console.conversations.export_views",
     "console.conversation.pages": "console.conversations.views",

@@ -1,21 +1,28 @@
 """What every WebSocket of the console shares: who may open one, and how long it may stay open."""
 
+import functools
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
+from uuid import UUID
 
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.contrib.sessions.models import Session
-from django.db.models import QuerySet
-from django.utils import timezone
+from django.db.models import Exists, QuerySet
+from django.db.models.functions import Now
 
 from taskbay.accounts.models import User
+from taskbay.agents.access import holders
+from taskbay.agents.models import Level
+from taskbay.db import given
 from taskbay.protocol.origins import origin_of
 
 # The browser does not reconnect after this close code.
 DISMISSED = 4403
+
+_TICKET = {"user": "bigint", "session": "text"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,15 +34,46 @@ class Ticket:
     password_hash: str = field(repr=False)
 
 
+class Watcher(NamedTuple):
+    """Someone who watches work of one agent and skill."""
+
+    ticket: Ticket
+    agent_id: UUID
+    skill_id: str
+
+
 def valid_tickets(tickets: Collection[Ticket], users: QuerySet[User]) -> set[Ticket]:
     """The tickets whose session goes on, and whose user is one of `users`."""
-    holders = users.filter(pk__in={ticket.user_id for ticket in tickets})
-    passwords = dict(holders.values_list("pk", "password"))
-    held = [each for each in tickets if passwords.get(each.user_id) == each.password_hash]
-    keys = {ticket.session_key for ticket in held}
-    sessions = Session.objects.filter(pk__in=keys, expire_date__gt=timezone.now())
-    live = set(sessions.values_list("pk", flat=True))
-    return {ticket for ticket in held if ticket.session_key in live}
+    lookup = given.lookup(_password_of(users), **_TICKET)
+    found = lookup((each.user_id, each.session_key) for each in tickets)
+    return {each for each, (now,) in zip(tickets, found, strict=True) if now == each.password_hash}
+
+
+def levels_of(watchers: Collection[Watcher]) -> dict[Watcher, Level]:
+    """What each may do by now, in one statement. Those who may no longer watch are left out."""
+    found = _level_lookup()(
+        (each.ticket.user_id, each.ticket.session_key, each.agent_id, each.skill_id)
+        for each in watchers
+    )
+    return {
+        each: Level.OPERATE if operates else Level.READ
+        for each, (password, operates) in zip(watchers, found, strict=True)
+        if password == each.ticket.password_hash
+    }
+
+
+@functools.cache
+def _level_lookup() -> given.Lookup:
+    work = given.column("agent"), given.column("skill")
+    operator = holders(*work, Level.OPERATE).filter(pk=given.column("user")).values("pk")
+    return given.lookup(
+        _password_of(holders(*work)), operator, **_TICKET, agent="uuid", skill="text"
+    )
+
+
+def _password_of(users: QuerySet[User]) -> QuerySet[User, Any]:
+    session = Session.objects.filter(pk=given.column("session"), expire_date__gt=Now())
+    return users.filter(Exists(session), pk=given.column("user")).values("password")
 
 
 class SignedInSocket(AsyncWebsocketConsumer):

@@ -1,16 +1,17 @@
 """What has changed in a timeline, as the HTML that static/js/live.js applies."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from django.template.loader import render_to_string
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from console.conversations import timeline
 from console.conversations.timeline import Item, Scope, Window
 from console.rendering.limits import PAGE_WEIGHT
-from console.rendering.stream import Growth, Stream
+from console.rendering.stream import Stream
 from console.surfaces.renderer import Sent
 from taskbay.protocol.parts import Part, TextPart, continues, from_stored, text_of
 from taskbay.tasks.excerpts import weight_read
@@ -20,6 +21,14 @@ from taskbay.tasks.models import Chunk, Entry, Kind, Place
 # back as it is being read.
 MOST_CHANGES = 100
 _UNSEEN = (Place.HIDDEN, Place.DRAWN)
+
+# These go out thousands of times a second, and a template would cost more than all else together.
+_GROW = (
+    '<template data-op="grow" data-entry="entry-{}" data-since="{}" data-version="{}">'
+    "{}<div data-tail>{}</div></template>"
+)
+_BLOCKS = "<div data-blocks>{}</div>"
+_REACH = '<template data-op="reach" data-version="{:d}"></template>'
 
 
 class Audience(NamedTuple):
@@ -31,24 +40,38 @@ class Audience(NamedTuple):
 
 
 @dataclass(slots=True)
+class Appended:
+    """The parts that an entry has gained, and its version and weight with them."""
+
+    version: int
+    weight: int
+    parts: list[Part] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class _Tail:
     """The end of an entry's streaming text, as the viewers have it."""
 
+    position: int
     version: int
     weight: int
     part: TextPart
     stream: Stream
 
+    def takes(self, appended: Appended) -> bool:
+        return all(continues(self.part, part) for part in appended.parts)
 
-@dataclass(frozen=True, slots=True)
-class _Grown:
-    entry: Entry
-    since: int
-    growth: Growth
+    def grow(self, appended: Appended) -> SafeString:
+        growth = self.stream.add(text_of(appended.parts))
+        blocks = growth.blocks and format_html(
+            _BLOCKS, format_html_join("", "{}", zip(growth.blocks))
+        )
+        since, self.version, self.weight = self.version, appended.version, appended.weight
+        return format_html(_GROW, self.position, since, self.version, blocks or "", growth.tail)
 
 
 class Framer:
-    """Makes one timeline's frames. Call it inside `snapshot()`."""
+    """Makes one timeline's frames."""
 
     def __init__(self) -> None:
         self._version = 0
@@ -59,7 +82,7 @@ class Framer:
     def frames(
         self, viewing: Scope, audiences: Collection[Audience], oldest: int | None = None
     ) -> dict[Audience, str]:
-        """A frame for each audience that has something to be told."""
+        """A frame for each audience that has something to be told. Call it inside `snapshot()`."""
         variants = {
             each.may_operate: replace(viewing, may_operate=each.may_operate) for each in audiences
         }
@@ -80,10 +103,26 @@ class Framer:
                 context = context | {"status": status}
             if context:
                 context = context | {"viewing": variants[audience.may_operate]}
-                frames[audience] = render_to_string("console/conversations/frame.html", context)
+                frame = render_to_string("console/conversations/frame.html", context)
+                frames[audience] = frame + _REACH.format(viewing.conversation.version)
         self._surfaces = {pk: sent.next() for pk, sent in self._surfaces.items()}
         self._version, self._statuses = viewing.conversation.version, statuses
         return frames
+
+    def frame_of(self, version: int, appended: Mapping[int, Appended]) -> str | None:
+        """The next frame, if all that happened is these appends, by their entries' ids.
+
+        It takes neither a query nor a template. None means that it would: `frames` has to make it.
+        """
+        for pk, each in appended.items():
+            tail = self._tails.get(pk)
+            if not (tail and tail.takes(each) and each.weight <= PAGE_WEIGHT):
+                return None
+            if not tail.stream.is_quick_to_add(text_of(each.parts)):
+                return None
+        self._version = version
+        grown = [self._tails[pk].grow(each) for pk, each in appended.items()]
+        return "".join([*grown, _REACH.format(version)]) if grown else ""
 
     def _forget(self) -> None:
         self._tails.clear()
@@ -106,14 +145,14 @@ class Framer:
 
         grown = self._grow(tails, version)
         whole = {entry.pk for entry in changed if entry.place not in _UNSEEN}
-        whole -= {each.entry.pk for each in grown}
+        whole -= grown.keys()
         redrawn = list(timeline.drawable(Entry.objects.filter(pk__in=whole)))
         if is_next:
             self._start_tails(redrawn)
         return {
             "removed": [entry for entry in changed if entry.place in _UNSEEN],
             "placed": [self._item(entry, is_next=is_next) for entry in redrawn],
-            "grown": grown,
+            "grown": grown.values(),
         }
 
     def _take_tails(self, changed: list[Entry]) -> dict[Entry, _Tail]:
@@ -125,18 +164,14 @@ class Framer:
             if entry.streaming and entry.redrawn <= tail.version and entry.weight <= PAGE_WEIGHT
         }
 
-    def _grow(self, tails: Mapping[Entry, _Tail], version: int) -> list[_Grown]:
-        """The entries to which only more of the same text was appended."""
-        appended = defaultdict[int, list[Part]](list)
+    def _grow(self, tails: Mapping[Entry, _Tail], version: int) -> dict[int, SafeString]:
+        """The entries to which only more of the same text was appended, by their ids."""
+        appended = {entry.pk: Appended(entry.version, entry.weight) for entry in tails}
         for chunk in Chunk.objects.filter(entry__in=tails, version__gt=version):
-            appended[chunk.entry_id] += map(from_stored, chunk.parts)
-        grown = []
-        for entry, tail in tails.items():
-            if all(continues(tail.part, part) for part in appended[entry.pk]):
-                growth = tail.stream.add(text_of(appended[entry.pk]))
-                grown.append(_Grown(entry, tail.version, growth))
-                self._tails[entry.pk] = replace(tail, version=entry.version, weight=entry.weight)
-        return grown
+            appended[chunk.entry_id].parts += map(from_stored, chunk.parts)
+        grown = {e.pk: tail for e, tail in tails.items() if tail.takes(appended[e.pk])}
+        self._tails |= grown
+        return {pk: tail.grow(appended[pk]) for pk, tail in grown.items()}
 
     def _start_tails(self, entries: list[Entry]) -> None:
         for entry in entries:
@@ -145,7 +180,9 @@ class Framer:
                 stream = Stream(last)
                 stream.add(last.text)
                 part = replace(last, text="")
-                self._tails[entry.pk] = _Tail(entry.version, entry.weight, part, stream)
+                self._tails[entry.pk] = _Tail(
+                    entry.position, entry.version, entry.weight, part, stream
+                )
 
     def _item(self, entry: Entry, *, is_next: bool) -> Item:
         if entry.kind == Kind.ACTIVITY:

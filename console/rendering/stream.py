@@ -15,6 +15,7 @@ from taskbay.protocol.text import printable, rejoin
 
 # After this many, the rest stays in the tail until the text is complete.
 MAX_BLOCKS = 2000
+_QUICK_CHARACTERS = 8000
 
 _FENCE = re.compile(r" *+(?:(?:[-*+]|\d{1,9}[.)]) ++)?(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _HEADING = re.compile(r"#{1,6} +\S")
@@ -50,6 +51,12 @@ class Stream:
         self._previous = ""
         self._blocks = 0
         self._length = 0
+        self._undrawn = 0
+
+    def is_quick_to_add(self, text: str) -> bool:
+        """Whether any blocks that it may finish are short."""
+        may_finish = self._cuts and "\n" in self._held + text
+        return not may_finish or self._undrawn + len(text) <= _QUICK_CHARACTERS
 
     def add(self, text: str) -> Growth:
         text, self._held = rejoin(self._held + text), ""
@@ -63,7 +70,9 @@ class Stream:
             start = end
         if self._cuts or blocks:
             self._line.append(text[start:])
-        return Growth(blocks, "".join([*self._block, *self._line]) if blocks else text)
+        tail = "".join([*self._block, *self._line]) if blocks else text
+        self._undrawn = len(tail) + (0 if blocks else self._undrawn)
+        return Growth(blocks, tail)
 
     def _finishes_block(self, end: str) -> bool:
         line, self._line = "".join([*self._line, end]), []

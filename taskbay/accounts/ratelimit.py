@@ -14,21 +14,26 @@ WINDOW_SECONDS = 60
 
 def spend(key: str, limit: int, what: str) -> None:
     """Count one use in the minute that the first use began, and refuse those past `limit`."""
-    try:
-        used = _count(f"rate:{key}")
-    except RedisError as error:
-        logger.warning("Rate limits are off while Redis is out of reach: %r", error)
-        return
-    if used > limit:
+    if not allowance(key, limit, 1):
         raise RateLimited(f"That is more than {limit:,} {what} in a minute. Try again shortly.")
 
 
-def _count(key: str) -> int:
+def allowance(key: str, limit: int, uses: int) -> int:
+    """Count several uses at once, and return how many of them are within the limit."""
     try:
-        used = cache.incr(key)
+        used = _count(f"rate:{key}", uses)
+    except RedisError as error:
+        logger.warning("Rate limits are off while Redis is out of reach: %r", error)
+        return uses
+    return max(min(uses, limit - (used - uses)), 0)
+
+
+def _count(key: str, uses: int) -> int:
+    try:
+        used = cache.incr(key, uses)
     except ValueError:
-        return 1 if cache.add(key, 1, WINDOW_SECONDS) else _count(key)
+        return uses if cache.add(key, uses, WINDOW_SECONDS) else _count(key, uses)
     # If the minute ends during `incr`, Redis starts a counter that would never expire.
-    if used == 1:
+    if used == uses:
         cache.touch(key, WINDOW_SECONDS)
     return used

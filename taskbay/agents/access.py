@@ -5,6 +5,7 @@ from uuid import UUID
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.expressions import Combinable
 
 from taskbay.accounts.models import Role, Team, User
 from taskbay.agents.models import Agent, Grant, Level
@@ -21,7 +22,7 @@ def covered(user: User, level: Level = Level.READ) -> Q:
 
 
 def holders(
-    agent_id: UUID | OuterRef, skill_id: str | OuterRef, level: Level = Level.READ
+    agent_id: UUID | Combinable, skill_id: str | Combinable, level: Level = Level.READ
 ) -> QuerySet[User]:
     """Everyone whose grants cover work of that agent and skill: `covered`, the other way round."""
     grants = Grant.objects.filter(agent=agent_id, skill_id__in=["", skill_id])

@@ -18,6 +18,7 @@ from pydantic import BaseModel, Field
 from taskbay import live
 from taskbay.accounts.ratelimit import spend
 from taskbay.agents.models import Agent
+from taskbay.api import webhook_reports
 from taskbay.api.a2a import A2aEvent, MessageJson
 from taskbay.api.openapi import AS_AGENT, IDEMPOTENCY_KEY, reference, refusals
 from taskbay.api.schema import MAX_COUNTER, Id, Output
@@ -108,6 +109,9 @@ class Replies(Output):
 async def report_events(request: HttpRequest, agent_id: UUID) -> HttpResponse:
     """Store one A2A event or an array of them, all or nothing. An unknown task id opens a task."""
     working_for.set(agent_id)
+    if report := await webhook_reports.try_together(request, agent_id):
+        answer = report.answer or await _writers.run(webhook.receive, report.agent, report.batch)
+        return json_response(answer)
     return json_response(await _writers.run(accept, request, agent_id))
 
 
@@ -153,7 +157,9 @@ def _text(request: HttpRequest, agent_id: UUID) -> str:
 
 
 def _spend(agent_id: UUID) -> None:
-    spend(f"webhook:{agent_id}", settings.TASKBAY_WEBHOOKS_PER_MINUTE, "webhook requests")
+    spend(
+        webhook_reports.rate_key(agent_id), settings.TASKBAY_WEBHOOKS_PER_MINUTE, "webhook requests"
+    )
 
 
 def _first_look(request: HttpRequest, agent_id: UUID, poll: Poll) -> Replies:

@@ -1,5 +1,6 @@
 """Counting what each agent sends, and saying when it has had its share."""
 
+from collections.abc import Iterable
 from uuid import UUID
 
 from django.db import transaction
@@ -8,6 +9,7 @@ from django.db.models import F, QuerySet, Sum
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.audit.log import record
+from taskbay.db import given
 from taskbay.errors import Forbidden
 from taskbay.protocol.events import Received
 from taskbay.tasks.models import Conversation, Quota, Task
@@ -45,6 +47,27 @@ def charge(holder: Task | Conversation, had_bytes: int) -> str:
     if opens and open_tasks(quota.pk) > quota.open_tasks:
         return _out_of_tasks(quota)
     return excess(holder, quota)
+
+
+def charge_all(gains: Iterable[tuple[Task, int]]) -> set[UUID]:
+    """`charge` for locked tasks, each with the bytes that it had.
+
+    Returns those that were not charged, since they would pass a quota or its row is locked.
+    """
+    blocks = ((task, _in_blocks(task.received_bytes) - _in_blocks(had)) for task, had in gains)
+    if not (gaining := {task: gain for task, gain in blocks if gain}):
+        return set()
+    free = Quota.objects.select_for_update(no_key=True, skip_locked=True)
+    locked, refused = free.in_bulk({task.agent_id for task in gaining}), set()
+    for task, gain in gaining.items():
+        if quota := locked.get(task.agent_id):
+            quota.used_bytes += gain
+            if not excess(task, quota):
+                continue
+            quota.used_bytes -= gain
+        refused.add(task.pk)
+    given.update(Quota, ("agent", "used_bytes"), ((pk, q.used_bytes) for pk, q in locked.items()))
+    return refused
 
 
 def excess(holder: Task | Conversation, quota: Quota) -> str:

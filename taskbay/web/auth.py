@@ -1,5 +1,6 @@
 """Who is calling: a person by token or session, or an agent by its own token."""
 
+from collections.abc import Iterable
 from hmac import compare_digest
 from uuid import UUID
 
@@ -61,11 +62,13 @@ def agent_tokens(request: HttpRequest) -> list[str]:
 
 def calling_agent(request: HttpRequest, agent_id: UUID) -> Agent | None:
     """The agent, if the request bears its webhook token."""
-    digests = [hash_secret(token) for token in agent_tokens(request)]
-    agent = rows.find(Agent, agent_id) if digests else None
-    if agent and any(compare_digest(digest, agent.webhook_token_digest) for digest in digests):
-        return agent
-    return None
+    tokens = agent_tokens(request)
+    agent = rows.find(Agent, agent_id) if tokens else None
+    return agent if agent and is_own_token(agent, tokens) else None
+
+
+def is_own_token(agent: Agent, tokens: Iterable[str]) -> bool:
+    return any(compare_digest(hash_secret(each), agent.webhook_token_digest) for each in tokens)
 
 
 def _bearer_token(request: HttpRequest) -> str | None:

@@ -11,7 +11,7 @@ from taskbay.__main__ import main
 FALLBACKS = (
     "taskbay.web.streams.RECHECK_SECONDS",  # First, before any module has imported it by name.
     "taskbay.tasks.relay.loop.SWEEP_SECONDS",
-    "console.conversations.timeline_socket.RECHECK_SECONDS",
+    "console.conversations.feeds.RECHECK_SECONDS",
     "console.inbox.counts_socket.RECHECK_SECONDS",
 )
 

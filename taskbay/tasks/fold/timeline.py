@@ -89,6 +89,10 @@ class Memory:
     # For an artifact, the digests of A2UI messages that were applied and that it does not hold.
     ahead: dict[str, list[str]] = field(default_factory=dict)
 
+    def stored(self) -> JsonObject:
+        """As `Task.memory` has it. What is left out has its default."""
+        return {name: value for name in self.__slots__ if (value := getattr(self, name))}
+
     def positions(self) -> set[int]:
         pieces = self.first_piece, *(position for position, _ in self.loose)
         return {self.activity, self.empty_outcome, *self.recent, *self.drafts.values(), *pieces} - {
@@ -111,6 +115,7 @@ class Timeline:
         self.edited: dict[int, Entry] = {}
         self.written: dict[int, Sequence[Part]] = {}
         self.appended: dict[int, list[Part]] = {}
+        self._changed: set[int] = set()  # In other ways than by appending.
 
         # Loaded only for a batch that draws or pauses, from an agent that advertises A2UI.
         self.draws = False
@@ -126,6 +131,13 @@ class Timeline:
     def question(self) -> Entry | None:
         """The task's latest. It is loaded only for a batch that pauses the task."""
         return self.entries.get(self.memory.question)
+
+    @property
+    def has_only_appended(self) -> bool:
+        """To text that is still arriving. It may also have noted the ids of those tokens."""
+        changed = (self.entries[position] for position in self._changed)
+        grown = ((self.entries[position], parts) for position, parts in self.appended.items())
+        return all(map(_is_new_note, changed)) and all(e.streaming and parts for e, parts in grown)
 
     def find(self, key: str) -> Entry | None:
         return self._by_key.get(key)
@@ -191,6 +203,7 @@ class Timeline:
         """Its sender's id no longer names it. That alone is nothing to draw or to index."""
         del self._by_key[entry.key]
         entry.key = ""
+        self._changed.add(entry.position)
         self.edited[entry.position] = entry
 
     def set(self, entry: Entry, **fields: object) -> None:
@@ -201,9 +214,15 @@ class Timeline:
 
     def touch(self, entry: Entry) -> None:
         entry.version = entry.redrawn = self.change.version
+        self._changed.add(entry.position)
         self.edited[entry.position] = entry
 
     def _open_activity(self) -> Entry:
         if not self.memory.activity:
             self.memory.activity = self.add(Kind.ACTIVITY, Place.HIDDEN).position
         return self.entries[self.memory.activity]
+
+
+def _is_new_note(entry: Entry) -> bool:
+    is_empty = entry.place == Place.HIDDEN and not (entry.size or entry.name or entry.within)
+    return not entry.pk and entry.kind == Kind.MESSAGE and is_empty and not entry.is_from_user

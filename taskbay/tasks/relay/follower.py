@@ -37,7 +37,7 @@ from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.ingest import ingest, record_state, reopen_question
 from taskbay.tasks.models import Action, Delivery, Source, Task
-from taskbay.tasks.relay import claims
+from taskbay.tasks.relay import claims, writer
 
 # An answer must begin within this many timeouts. An agent that is thinking may send only pings.
 FIRST_EVENT_TIMEOUTS = 3
@@ -172,6 +172,8 @@ def _record_poll(leased: Task, ending: Sequence[Received], batch: Sequence[Recei
 
 async def commit(leased: Task, batch: Sequence[Received], source: Source) -> Task:
     """Store part of a stream under the task's lease, and return the task in its present state."""
+    if leased.quiet_polls <= _POLLS_AFTER_NEWS and await writer.append(leased, batch, source):
+        return leased
     return await database.run(record, leased, batch, source)
 
 
