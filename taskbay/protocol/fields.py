@@ -15,6 +15,8 @@ _NOUNS = {str: "a string", bool: "true or false", list: "an array", dict: "an ob
 class Fields:
     """A JSON object at `path`. Null counts as absent, and unknown fields are let be."""
 
+    __slots__ = ("path", "value")
+
     def __init__(self, value: Json, path: str = "") -> None:
         if not isinstance(value, dict):
             raise Malformed(f"{path or 'The body'} must be an object.")

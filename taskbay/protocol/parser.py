@@ -105,6 +105,8 @@ def read_state(name: str) -> str:
 
 
 def read_part(fields: Fields, dialect: Dialect = Dialect.JSONRPC_1_0) -> Part:
+    if len(fields.value) == 1 and isinstance(text := fields.value.get("text"), str):
+        return TextPart(text)  # Nearly every chunk of a stream, so it is spared the rest.
     file = fields.child("file")
     described: dict[str, Any] = {
         "media_type": fields.text("mediaType") or file.text("mimeType"),

@@ -1,19 +1,19 @@
 """HTTP to one origin and nowhere else, with bounded answers and failures told apart."""
 
 import asyncio
-import functools
+import ipaddress
 import socket
-import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import httpx
-from httpx_sse import EventSource, ServerSentEvent
 
+from taskbay.protocol.connection import Connection
 from taskbay.protocol.exactjson import MAX_BYTES
+from taskbay.protocol.frames import EventStream, Frame, JsonLines
 from taskbay.protocol.origins import is_forbidden_address, origin_of
 
 CONNECT_SECONDS = 10
@@ -68,18 +68,12 @@ class Credentials:
     tokens: TokenSource | None = None
 
 
-@functools.cache
-def _trust_store() -> ssl.SSLContext:
-    return ssl.create_default_context()
-
-
-class _OneOrigin(httpx.AsyncHTTPTransport):
+class _OneOrigin(httpx.AsyncBaseTransport):
     """Sees every request, redirects included, so it is where credentials are added too."""
 
-    def __init__(self, origin: str, credentials: Credentials) -> None:
-        # A kept-alive connection that the agent has closed would make a send uncertain.
-        super().__init__(verify=_trust_store(), limits=httpx.Limits(max_keepalive_connections=0))
+    def __init__(self, origin: str, credentials: Credentials, timeout: float) -> None:
         self._origin = origin
+        self._timeout = timeout
         self._credentials = credentials
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
@@ -102,22 +96,19 @@ class _OneOrigin(httpx.AsyncHTTPTransport):
         url = request.url
         if self._credentials.query:
             url = url.copy_merge_params(self._credentials.query)
-        host = url.raw_host.decode()
-        failure = ""
-        for address in await _resolve(host):
-            # Connecting to the address that was checked leaves DNS no second say.
-            pinned = httpx.Request(
-                request.method,
-                url.copy_with(host=address),
-                headers=request.headers,
-                stream=request.stream,
-                extensions={**request.extensions, "sni_hostname": host},
-            )
-            pinned.headers.update(secrets)
+        headers, failure = request.headers.copy(), ""
+        headers.update(secrets)
+        # Connecting to the address that was checked leaves DNS no second say.
+        for address in await _resolve(url.raw_host.decode()):
             try:
-                return await super().handle_async_request(pinned)
-            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    connection = await Connection.open(url, address, self._timeout)
+            except (OSError, httpx.TimeoutException) as error:
                 failure = str(error) or "timed out"
+            else:
+                return await connection.exchange(
+                    request.method, url, headers, await request.aread()
+                )
         raise Unreachable(f"Could not connect to {self._origin}: {failure}.")
 
 
@@ -130,12 +121,18 @@ def _look_up(host: str) -> Future[list[Any]]:
     return lookup
 
 
-async def _resolve(host: str) -> list[str]:
+async def _addresses_of(host: str) -> list[str]:
+    with suppress(ValueError):
+        return [str(ipaddress.ip_address(host))]
     try:
         found = await asyncio.shield(asyncio.wrap_future(_look_up(host)))
     except (OSError, UnicodeError):
         raise Unreachable(f"The host {host} was not found.") from None
-    addresses = list(dict.fromkeys(str(each[4][0]) for each in found))
+    return list(dict.fromkeys(str(each[4][0]) for each in found))
+
+
+async def _resolve(host: str) -> list[str]:
+    addresses = await _addresses_of(host)
     if any(map(is_forbidden_address, addresses)):
         raise Unreachable(f"{host} is a link-local address, which Taskbay never calls.")
     return addresses
@@ -171,8 +168,7 @@ async def request(
     try:
         async with (
             httpx.AsyncClient(
-                transport=_OneOrigin(origin, credentials),
-                timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
+                transport=_OneOrigin(origin, credentials, timeout),
                 headers={"User-Agent": "Taskbay", "Accept-Encoding": "identity"},
                 follow_redirects=True,
                 max_redirects=3,
@@ -196,8 +192,8 @@ class Meter:
         self._limit = limit
         self._count = 0
 
-    def reset(self) -> None:
-        self._count = 0
+    def reset(self, count: int = 0) -> None:
+        self._count = count
 
     async def watch(self, response: httpx.Response) -> AsyncIterator[bytes]:
         # A chunk is unpacked before it is counted, and only one layer of gzip bounds its growth.
@@ -220,55 +216,24 @@ def is_stream(response: httpx.Response) -> bool:
 
 async def read_frames(response: httpx.Response) -> AsyncGenerator[str, None]:
     """Each line of a stream of JSON lines, or else the data of each Server-Sent Event."""
-    if _is_labelled(response, *_JSON_LINES):
-        async for line in _read_lines(response):
-            if text := line.decode("utf-8-sig", "replace").strip():
-                yield text
-    else:
-        async for frame in read_events(response):
-            yield frame.data
-
-
-async def read_events(response: httpx.Response) -> AsyncGenerator[ServerSentEvent, None]:
-    """Each Server-Sent Event that has data, refusing any that outgrows the limit."""
+    frames = JsonLines() if _is_labelled(response, *_JSON_LINES) else EventStream()
     meter = Meter(MAX_BYTES)
-    metered = httpx.Response(
-        200,
-        headers={"Content-Type": EVENT_STREAM},
-        content=_line_by_line(meter.watch(response)),
-        default_encoding="utf-8-sig",
-    )
-    async for frame in EventSource(metered).aiter_sse():
-        meter.reset()
-        if frame.data.strip():
+    async for chunk in meter.watch(response):
+        for frame in frames.feed(chunk):
+            yield frame.data
+        meter.reset(frames.held)
+    for frame in frames.finish():
+        yield frame.data
+
+
+async def read_events(response: httpx.Response) -> AsyncGenerator[Frame, None]:
+    """Each Server-Sent Event that has data, refusing any that outgrows the limit."""
+    frames, meter = EventStream(), Meter(MAX_BYTES)
+    async for chunk in meter.watch(response):
+        for frame in frames.feed(chunk):
             yield frame
+        meter.reset(frames.held)
 
 
 def _is_labelled(response: httpx.Response, *names: str) -> bool:
     return any(name in response.headers.get("Content-Type", "").lower() for name in names)
-
-
-async def _read_lines(response: httpx.Response) -> AsyncIterator[bytearray]:
-    """httpx's own would also end a line at U+2028, which a JSON string may hold."""
-    meter, line = Meter(MAX_BYTES), bytearray()
-    async for chunk in meter.watch(response):
-        *ends, rest = chunk.split(b"\n")
-        for end in ends:
-            line += end
-            yield line
-            line = bytearray()
-            meter.reset()
-        line += rest
-    yield line
-
-
-async def _line_by_line(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """Set a long line's end apart, so that the parser has let go of it when its event is read."""
-    is_long = False
-    async for chunk in chunks:
-        end = chunk.find(b"\n") + 1
-        if is_long and end:
-            yield chunk[:end]
-            chunk = chunk[end:]
-        is_long = not end
-        yield chunk

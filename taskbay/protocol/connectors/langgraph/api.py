@@ -6,11 +6,11 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 import httpx
-from httpx_sse import ServerSentEvent
 
 from taskbay.protocol import exactjson, transport
 from taskbay.protocol.connectors.http import MOST_PAGES, check_credentials, error_of
 from taskbay.protocol.exactjson import MAX_BYTES, Json, JsonObject, Malformed
+from taskbay.protocol.frames import Frame
 from taskbay.protocol.transport import EVENT_STREAM, Credentials, Unanswered
 
 _PAGE_SIZE = 100
@@ -42,7 +42,7 @@ class Api:
                 break
         return found
 
-    async def replay(self, path: str) -> AsyncGenerator[ServerSentEvent, None]:
+    async def replay(self, path: str) -> AsyncGenerator[Frame, None]:
         """A run's stream from its first event."""
         headers = {"Accept": EVENT_STREAM, "Last-Event-ID": "-1"}
         async with self._request("GET", path, headers, None) as response:

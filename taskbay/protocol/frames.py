@@ -1,0 +1,84 @@
+"""Cutting a stream's bytes into its frames, however they arrive."""
+
+from codecs import BOM_UTF8
+from typing import NamedTuple
+
+
+class Frame(NamedTuple):
+    event: str
+    data: str
+
+
+class _Lines:
+    """Lines end at CR, LF or both, and not at U+2028, which a JSON string may hold."""
+
+    def __init__(self) -> None:
+        self.unfinished = bytearray()
+        self._follows_cr = False
+
+    def feed(self, chunk: bytes) -> list[bytes | bytearray]:
+        if self._follows_cr:
+            chunk = chunk.removeprefix(b"\n")
+        self._follows_cr = chunk.endswith(b"\r")
+        lines: list[bytes | bytearray] = [*chunk.splitlines()]
+        rest = lines.pop() if lines and chunk[-1] not in b"\r\n" else b""
+        if lines and self.unfinished:
+            self.unfinished += lines[0]
+            lines[0], self.unfinished = self.unfinished, bytearray()
+        self.unfinished += rest
+        return lines
+
+
+class JsonLines:
+    def __init__(self) -> None:
+        self._lines = _Lines()
+
+    @property
+    def held(self) -> int:
+        """The bytes of a frame that has not ended."""
+        return len(self._lines.unfinished)
+
+    def feed(self, chunk: bytes) -> list[Frame]:
+        texts = (line.decode("utf-8-sig", "replace").strip() for line in self._lines.feed(chunk))
+        return [Frame("", text) for text in texts if text]
+
+    def finish(self) -> list[Frame]:
+        return self.feed(b"\r")
+
+
+class EventStream:
+    """The Server-Sent Events that have data."""
+
+    def __init__(self) -> None:
+        self._lines, self._event, self._data = _Lines(), "", bytearray()
+        self._has_data = False
+
+    @property
+    def held(self) -> int:
+        return len(self._lines.unfinished) + len(self._data)
+
+    def feed(self, chunk: bytes) -> list[Frame]:
+        frames = []
+        for line in self._lines.feed(chunk):
+            if not line:
+                data = self._data.decode("utf-8", "replace")
+                if data and not data.isspace():
+                    frames.append(Frame(self._event or "message", data))
+                self._event, self._data, self._has_data = "", bytearray(), False
+                continue
+            # A line may be a whole file. A bytearray drops its first bytes without a copy.
+            value = line if isinstance(line, bytearray) else bytearray(line)
+            name, colon, rest = value[:16].partition(b":")
+            del value[: len(name) + len(colon) + rest.startswith(b" ")]
+            name = name.removeprefix(BOM_UTF8)
+            if name == b"data" and self._has_data:
+                self._data += b"\n" + value
+            elif name == b"data":
+                self._data, self._has_data = value, True
+            elif name == b"event":
+                self._event = value.decode("utf-8", "replace")
+        return frames
+
+    def finish(self) -> list[Frame]:
+        """An event that was cut off is not one."""
+        return []
