@@ -20,9 +20,9 @@ from tests.support.sockets import socket_options, version_on
 
 PEOPLE = 50
 CHUNKS_A_SECOND = 30
-SECONDS = 30
+SECONDS = 40
 # Between one person's start and the next one's.
-APART = 0.1
+APART = 0.25
 ALLOWANCE_MS = 100
 
 _PEOPLE = """

@@ -4,7 +4,6 @@ These views use no middleware and no session, and do their work on threads that 
 database connections, since a busy agent calls them hundreds of times a second.
 """
 
-import hashlib
 import time
 from typing import Literal, Self
 from uuid import UUID
@@ -110,8 +109,7 @@ async def report_events(request: HttpRequest, agent_id: UUID) -> HttpResponse:
     """Store one A2A event or an array of them, all or nothing. An unknown task id opens a task."""
     working_for.set(agent_id)
     if report := await webhook_reports.try_together(request, agent_id):
-        answer = report.answer or await _writers.run(webhook.receive, report.agent, report.batch)
-        return json_response(answer)
+        return json_response(report.answer or await _writers.run(report.store_alone))
     return json_response(await _writers.run(accept, request, agent_id))
 
 
@@ -139,7 +137,7 @@ def accept(request: HttpRequest, agent_id: UUID) -> JsonObject:
     if agent := calling_agent(request, agent_id):
         key = idempotency_key(request)
         text = _text(request, agent_id)
-        digest = hashlib.sha256(text.encode()).hexdigest() if key else ""
+        digest = webhook_reports.request_digest(text, key)
         return webhook.receive(agent, read_batch(text), key=key, request_digest=digest)
     for token in agent_tokens(request):
         if command := push.command_for(agent_id, token):

@@ -1,8 +1,10 @@
 """Small webhook requests that come at the same time: admitted together, and committed together."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import compress
 from uuid import UUID
 
 from django.conf import settings
@@ -15,99 +17,118 @@ from taskbay.db.batcher import Batcher
 from taskbay.protocol import exactjson
 from taskbay.protocol.events import Received
 from taskbay.protocol.exactjson import JsonObject, Malformed
+from taskbay.protocol.fields import MAX_ID_LENGTH
 from taskbay.protocol.parser import read_batch
-from taskbay.tasks import push
+from taskbay.tasks import push, webhook
 from taskbay.tasks.appends import MOST_CHARACTERS, MOST_EVENTS, Append, Appender, is_text
 from taskbay.tasks.commands import mailbox
-from taskbay.tasks.models import Source, Task
+from taskbay.tasks.models import Receipt, Source, Task
 from taskbay.web.auth import agent_tokens, is_own_token
 from taskbay.web.bodies import idempotency_key
 
 _TASK_FIELDS = "id", "conversation", "agent", "remote_id", "state", "memory", "lease"
 
 
-class _Post(NamedTuple):
+@dataclass(slots=True)
+class Report:
+    """A little text for one task. It gains an `agent` if admitted, and an `answer` if stored."""
+
     agent_id: UUID
     tokens: list[str]
     remote_id: str
     batch: list[Received]
-
-
-class Admitted(NamedTuple):
-    """A request with its agent's own token, within the rate limit. It has an answer if stored."""
-
-    agent: Agent
-    batch: list[Received]
+    key: str
+    digest: str
+    agent: Agent | None = None
     answer: JsonObject | None = None
+
+    def store_alone(self) -> JsonObject:
+        assert self.agent
+        return webhook.receive(self.agent, self.batch, key=self.key, request_digest=self.digest)
 
 
 def rate_key(agent_id: UUID) -> str:
     return f"webhook:{agent_id}"
 
 
-async def try_together(request: HttpRequest, agent_id: UUID) -> Admitted | None:
-    """None for any request but a little text for one task, and for one that is to be refused."""
-    length = request.META.get("CONTENT_LENGTH", "")
-    if not length.isdecimal() or int(length) > MOST_CHARACTERS or idempotency_key(request):
+def request_digest(text: str, key: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest() if key else ""
+
+
+async def try_together(request: HttpRequest, agent_id: UUID) -> Report | None:
+    """None for any other kind of request, and for one that is to be refused."""
+    length, key = request.META.get("CONTENT_LENGTH", ""), idempotency_key(request)
+    if not length.isdecimal() or int(length) > MOST_CHARACTERS or len(key) > MAX_ID_LENGTH:
         return None
     try:
-        batch = read_batch(exactjson.decode(request.body))
+        batch = read_batch(text := exactjson.decode(request.body))
     except Malformed:
         return None
     remote_id, *others = {received.event.task_id for received in batch}
     if others or not all(map(is_text, batch)):
         return None
-    post = _Post(agent_id, agent_tokens(request), remote_id, batch)
-    return await _batcher.submit(post, len(batch))
+    tokens = agent_tokens(request)
+    report = Report(agent_id, tokens, remote_id, batch, key, request_digest(text, key))
+    await _batcher.submit(report, len(batch))
+    return report if report.agent else None
 
 
-def _store(posts: list[_Post]) -> list[Admitted | None]:
-    agents = _admit(posts)
-    named = {
-        "agent": {agent.pk for agent in agents.values()},
-        "remote_id": {posts[number].remote_id for number in agents},
-        "id_reused": False,
-        "followed": False,
-    }
-    tasks = {(t.agent_id, t.remote_id): t for t in rows.select(Task, named, _TASK_FIELDS)}
-    appends = {}
-    for number in agents:
-        post = posts[number]
-        task = tasks.get((post.agent_id, post.remote_id))
-        if append := task and Append.of(task, post.batch, Source.WEBHOOK):
-            appends[number] = append
-
+def store(reports: Sequence[Report]) -> Sequence[Report]:
+    """Admit those that may be stored, and answer those that only append."""
+    admitted = _admit(reports)
+    agents = {each.agent for each in admitted if each.agent}
+    named = {"agent": {each.pk for each in agents}, "remote_id": {e.remote_id for e in admitted}}
+    found = rows.select(Task, named | {"id_reused": False, "followed": False}, _TASK_FIELDS)
+    tasks = {(task.agent_id, task.remote_id): task for task in found}
     # Before the commit, so that no command that follows it is skipped.
-    cursors = {
-        each.pk: 0 if each.is_called else mailbox.cursor_of(each) for each in {*agents.values()}
-    }
-    stored = zip(appends.items(), _appender.commit(list(appends.values())), strict=True)
-    answers = {
-        number: push.acknowledgement([append.task], cursors[append.task.agent_id])
-        for (number, append), is_stored in stored
-        if is_stored
-    }
-    return [
-        Admitted(agents[number], post.batch, answers.get(number)) if number in agents else None
-        for number, post in enumerate(posts)
-    ]
+    cursors = {each.pk: 0 if each.is_called else mailbox.cursor_of(each) for each in agents}
+
+    appends, answers = [], []
+    for report in _with_new_keys(admitted):
+        if task := tasks.get((report.agent_id, report.remote_id)):
+            answer = push.acknowledgement([task], cursors[task.agent_id])
+            if append := Append.of(task, report.batch, Source.WEBHOOK, _receipt(report, answer)):
+                appends.append(append)
+                answers.append((report, answer))
+    for report, answer in compress(answers, _appender.commit(appends)):
+        report.answer = answer
+    return reports
 
 
-def _admit(posts: Sequence[_Post]) -> dict[int, Agent]:
-    """The agent of each that may be stored, by its place among them."""
-    callers = {"pk": {post.agent_id for post in posts}, "enabled": True}
+def _admit(reports: Sequence[Report]) -> list[Report]:
+    callers = {"pk": {report.agent_id for report in reports}, "enabled": True}
     agents = {agent.pk: agent for agent in rows.select(Agent, callers)}
-    own = defaultdict[Agent, list[int]](list)
-    for number, post in enumerate(posts):
-        if (agent := agents.get(post.agent_id)) and is_own_token(agent, post.tokens):
-            own[agent].append(number)
-    limit = settings.TASKBAY_WEBHOOKS_PER_MINUTE
-    return {
-        number: agent
-        for agent, numbers in own.items()
-        for number in numbers[: allowance(rate_key(agent.pk), limit, len(numbers))]
-    }
+    genuine = defaultdict[UUID, list[Report]](list)
+    for report in reports:
+        if (agent := agents.get(report.agent_id)) and is_own_token(agent, report.tokens):
+            genuine[agent.pk].append(report)
+    for pk, own in genuine.items():
+        room = allowance(rate_key(pk), settings.TASKBAY_WEBHOOKS_PER_MINUTE, len(own))
+        for report in own[:room]:
+            report.agent = agents[pk]
+    return [report for report in reports if report.agent]
+
+
+def _with_new_keys(reports: Sequence[Report]) -> list[Report]:
+    """Leave out the repetitions, which get their first answer by themselves."""
+    keyed = [report for report in reports if report.key]
+    named = {"agent": {each.agent_id for each in keyed}, "key": {each.key for each in keyed}}
+    used = {(e.agent_id, e.key) for e in rows.select(Receipt, named, ("id", "agent", "key"))}
+    new = []
+    for report in reports:
+        if not report.key or (report.agent_id, report.key) not in used:
+            used.add((report.agent_id, report.key))
+            new.append(report)
+    return new
+
+
+def _receipt(report: Report, answer: JsonObject) -> Receipt | None:
+    if not report.key:
+        return None
+    return Receipt(
+        agent_id=report.agent_id, key=report.key, request_digest=report.digest, answer=answer
+    )
 
 
 _appender = Appender()
-_batcher = Batcher("webhook-writer", _store, MOST_EVENTS)
+_batcher = Batcher("webhook-writer", store, MOST_EVENTS)

@@ -4,13 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
+from uuid import UUID
+
+from django.db import connection
 
 from taskbay.db import given
 from taskbay.protocol.exactjson import dumps
 from taskbay.protocol.parts import join_text, to_stored
 from taskbay.tasks import excerpts, ledger
 from taskbay.tasks.fold.timeline import Timeline
-from taskbay.tasks.models import Chunk, Conversation, Entry, Event, Kind, Place, Source, Task
+from taskbay.tasks.models import (
+    Chunk,
+    Conversation,
+    Entry,
+    Event,
+    Kind,
+    Place,
+    Receipt,
+    Source,
+    Task,
+)
 
 _EVENT = ("conversation", "task", "version", "source", *ledger.Row._fields)
 _NOTE = ("conversation", "task", "version", "redrawn", "position", "turn", "key", "cause")
@@ -66,7 +79,15 @@ def write(folded: Sequence[Folded], now: datetime) -> None:
     given.update(Conversation, ("id", "version", "length"), versions, updated_at=now)
 
 
-def _task_row(folded: Folded) -> tuple[object, ...]:
+def write_receipts(receipts: Sequence[Receipt]) -> None:
+    """A twin request elsewhere may hold a key, and wait for a conversation. This gives way."""
+    if receipts and connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL lock_timeout = '100ms'")
+    Receipt.objects.bulk_create(receipts)
+
+
+def _task_row(folded: Folded) -> tuple[UUID | int | str, ...]:
     task = folded.task
     counts = task.event_count, task.received_bytes
     memory = dumps(folded.timeline.memory.stored())

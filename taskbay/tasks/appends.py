@@ -8,9 +8,9 @@ import functools
 import logging
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import takewhile
+from itertools import compress, takewhile
 from typing import Self
 from uuid import UUID
 
@@ -34,7 +34,7 @@ from taskbay.tasks.changes import Change, group_of
 from taskbay.tasks.fold.content import key_of
 from taskbay.tasks.fold.events import apply
 from taskbay.tasks.fold.timeline import Timeline
-from taskbay.tasks.models import Conversation, Entry, Event, Source, Task
+from taskbay.tasks.models import Conversation, Entry, Event, Receipt, Source, Task
 
 logger = logging.getLogger(__name__)
 
@@ -52,9 +52,12 @@ class Append:
     task: Task
     batch: Sequence[Received]
     source: Source
+    receipt: Receipt | None = None  # Stored with them, or not at all.
 
     @classmethod
-    def of(cls, task: Task, batch: Sequence[Received], source: Source) -> Self | None:
+    def of(
+        cls, task: Task, batch: Sequence[Received], source: Source, receipt: Receipt | None = None
+    ) -> Self | None:
         if not task.is_active or sum(len(each.original) for each in batch) > MOST_CHARACTERS:
             return None
         # A status or a message is a token only while a text is being written in such pieces.
@@ -63,7 +66,7 @@ class Append:
             goes_on = has_draft or isinstance(received.event, ArtifactUpdate)
             if not (goes_on and is_text(received) and task.owns(received.event)):
                 return None
-        return cls(task, batch, source)
+        return cls(task, batch, source, receipt)
 
 
 def is_text(received: Received) -> bool:
@@ -102,18 +105,18 @@ class Appender:
         """
         if not appends:
             return []
-        by_task: dict[UUID, Append] = {}
-        for each in appends:
-            first = by_task.setdefault(each.task.pk, each)
-            if first is not each and first.task.lease == each.task.lease:
-                by_task[each.task.pk] = Append(each.task, [*first.batch, *each.batch], each.source)
         homes = {each.task.conversation_id for each in appends}
         known = {pk: self._known.pop(pk) for pk in homes if pk in self._known}
         folded, now = [], timezone.now()
         try:
             with transaction.atomic():
-                folded = _within_quotas(_fold_all(_lock(list(by_task.values()), known)))
+                folded = _within_quotas(_fold_all(_lock(_by_task(appends), known)))
+                held = {(each.task.pk, each.task.lease) for each in folded}
+                stored = [(each.task.pk, each.task.lease) in held for each in appends]
                 append_rows.write(folded, now)
+                append_rows.write_receipts(
+                    [e.receipt for e in compress(appends, stored) if e.receipt]
+                )
                 leases.keep(*(each.task for each in folded))
         except Exception as error:
             logger.warning("A shared commit failed, so each part goes by itself: %r", error)
@@ -121,8 +124,7 @@ class Appender:
                 return [False] * len(appends)
         self._remember(folded, known)
         announce(*(group_of(each.task.conversation_id) for each in folded))
-        stored = {(each.task.pk, each.task.lease) for each in folded}
-        return [(each.task.pk, each.task.lease) in stored for each in appends]
+        return stored
 
     def _remember(self, folded: Iterable[append_rows.Folded], known: dict[UUID, _Known]) -> None:
         now = time.monotonic()
@@ -132,6 +134,16 @@ class Appender:
         unused = takewhile(lambda each: each.used_at < now - KEEP_SECONDS, self._known.values())
         for home in list(unused):
             del self._known[home.conversation.pk]
+
+
+def _by_task(appends: Iterable[Append]) -> list[Append]:
+    """Those of one task and one lease as one, in their order."""
+    joined: dict[tuple[UUID, UUID | None], Append] = {}
+    for each in appends:
+        if first := joined.get(key := (each.task.pk, each.task.lease)):
+            each = replace(first, batch=[*first.batch, *each.batch])
+        joined[key] = each
+    return list(joined.values())
 
 
 def _lock(appends: Sequence[Append], known: dict[UUID, _Known]) -> list[tuple[Append, Timeline]]:

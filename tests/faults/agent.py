@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import itertools
 import random
 from dataclasses import dataclass, field
 
@@ -20,9 +21,13 @@ def digest_of(content):
     return hashlib.sha256(content).hexdigest()
 
 
-def chunks_of(name):
+def chunks_of(job):
     """Numbered, so that a gap shows, and with equal neighbours, which must both be kept."""
-    return [text for number in range(4) for text in (f"{name} é{number} ", "ha", "ha ")]
+    for number in itertools.count():
+        if number >= 4 and job.stalls != "talking":
+            return
+        yield from (f"{job.name} é{number} ", "ha", "ha ")
+        job.is_stalled |= job.stalls == "talking"
 
 
 @dataclass
@@ -32,7 +37,7 @@ class Job:
     name: str
     by_webhook: bool = False
     ends_as: str = "TASK_STATE_COMPLETED"
-    # The agent waits "before" its first answer, or "midway", until this is cleared.
+    # The agent waits "before" its first answer, or "midway", or keeps "talking", until this is cleared.
     stalls: str = ""
     is_stalled: bool = False
 
@@ -62,7 +67,7 @@ class Worker(AgentExecutor):
             Task(id=context.task_id, context_id=context.context_id, status=working)
         )
         updater = TaskUpdater(event_queue, context.task_id, context.context_id)
-        for number, text in enumerate(chunks_of(job.name)):
+        for number, text in enumerate(chunks_of(job)):
             await updater.add_artifact([Part(text=text)], "answer", append=number > 0)
             job.chunks.append(text)
             await asyncio.sleep(CHUNK_SECONDS)

@@ -33,7 +33,7 @@ class Evidence:
     ledgers: dict[str, list[dict]]  # The events of each task that came by webhook.
     downloads: dict[str, str]  # The digest asked for, and that of the bytes that came.
     staged: list[str]
-    deaf: list[str]
+    deaf: int
     pages: dict[str, tuple[list[str], list[str]]]  # The entries left open, and fresh.
     page_faults: list[str]
     surprises: list[str]
@@ -115,7 +115,8 @@ def a_page_left_open_shows_the_same_as_a_fresh_one(run):
 
 
 def wake_ups_are_heard_again(run):
-    yield from (f"a process no longer listens to {group}" for group in run.deaf)
+    if run.deaf:
+        yield f"{run.deaf} of the relays and web processes no longer listen"
 
 
 def callers_got_only_answers_that_they_can_act_on(run):

@@ -46,7 +46,7 @@ class Clients(ExitStack):
         return command
 
     def report(self, job):
-        for text in chunks_of(job.name):
+        for text in chunks_of(job):
             self.report_text(job, text)
             time.sleep(CHUNK_SECONDS)
         self.report_file(job)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from tests.faults.agent import digest_of
 from tests.faults.checks import Evidence, Move
-from tests.faults.installation import RELAYS
+from tests.faults.installation import RELAYS, WEBS
 from tests.support.waiting import wait_for
 
 _UNFINISHED = """
@@ -45,8 +45,8 @@ def gather(installation, clients, jobs, faults, pages, watches):
     digests = {digest for job in jobs for digest in job.sent_files + job.files}
     staged = query("SELECT digest FROM artifacts_blob WHERE archive_due_at IS NOT NULL")
     # Before any fresh page opens, which would subscribe anew.
-    groups = {"relay": len(RELAYS)} | {f"conversation.{key}": 2 for key, _ in pages}
-    deaf = [g for g, n in groups.items() if not _allow(lambda: installation.listeners(g) == n)]  # noqa: B023
+    _allow(lambda: installation.listeners() == len(RELAYS + WEBS))
+    deaf = len(RELAYS + WEBS) - installation.listeners()
     return Evidence(
         jobs=jobs,
         faults=faults,

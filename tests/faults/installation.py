@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psycopg
@@ -14,6 +14,7 @@ import redis
 from tests.support.browser import CHROMIUMS
 from tests.support.processes import ROOT, Process, accepts, free_port
 from tests.support.server import PASSWORD, TASKBAY, clean_environment
+from tests.support.waiting import wait_for
 
 LEASE_SECONDS = 8
 WEBS, RELAYS, WORKERS = ((f"{kind}-1", f"{kind}-2") for kind in ("serve", "relay", "worker"))
@@ -36,6 +37,21 @@ CREATE FUNCTION note_move() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
 END $$;
 CREATE TRIGGER note_move AFTER UPDATE ON tasks_command
 FOR EACH ROW WHEN (OLD.status <> NEW.status) EXECUTE FUNCTION note_move();
+"""
+
+# A shared commit raises a version and redraws nothing. Its COMMIT waits here while the gate is shut.
+_GATE = """
+CREATE FUNCTION pass_gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+  PERFORM set_config('lock_timeout', '0', true), pg_advisory_xact_lock_shared(1);
+  RETURN NULL;
+END $$;
+CREATE CONSTRAINT TRIGGER pass_gate AFTER UPDATE ON tasks_conversation INITIALLY DEFERRED
+FOR EACH ROW WHEN (NEW.version > OLD.version AND NEW.redrawn = OLD.redrawn)
+EXECUTE FUNCTION pass_gate();
+"""
+_AT_GATE = """
+SELECT application_name, pid FROM pg_stat_activity
+WHERE wait_event = 'advisory' AND application_name = ANY(%s)
 """
 
 
@@ -134,7 +150,7 @@ class Installation(ExitStack):
             text=True,
             timeout=300,
         ).strip()
-        self.postgres.query(_WITNESS)
+        self.postgres.query(_WITNESS + _GATE)
         self.start(*WEBS, *RELAYS, *WORKERS)
 
     def start(self, *names):
@@ -155,6 +171,13 @@ class Installation(ExitStack):
     def resume(self, name):
         self.processes[name].popen.send_signal(signal.SIGCONT)
 
+    @contextmanager
+    def in_shared_commit(self, names):
+        """Hold one of these processes inside its COMMIT. Yields its name and its backend's id."""
+        with psycopg.connect(self.postgres.url) as gate:
+            gate.execute("SELECT pg_advisory_xact_lock(1)")
+            yield wait_for(lambda: self.postgres.query(_AT_GATE, list(names)), "a shared commit")[0]
+
     def set_storage(self, *, working):
         """Permissions would not stop root, so the blobs' path is made to lead to a plain file."""
         link = self._directory / "next"
@@ -164,10 +187,10 @@ class Installation(ExitStack):
     def blob(self, digest):
         return self._directory / "storage" / digest[:2] / digest
 
-    def listeners(self, group):
-        """How many processes Redis would wake for a group."""
+    def listeners(self):
+        """How many processes Redis would wake."""
         with redis.Redis("127.0.0.1", self.ports["redis"]) as client:
-            return client.pubsub_numsub(f"taskbay:0:__group__{group}")[0][1]
+            return client.pubsub_numsub("taskbay:0:__group__wakeups")[0][1]
 
     def _command(self, name):
         port = ["--port", str(self.ports[name])] if name in self.ports else []

@@ -12,7 +12,7 @@ from tests.faults.agent import Job, Worker
 from tests.faults.checks import Fault
 from tests.faults.clients import Clients
 from tests.faults.installation import Installation, chromium
-from tests.faults.strikes import STRIKES
+from tests.faults.strikes import IN_SHARED_COMMITS, STRIKES
 from tests.support.browser import Watch, sign_in
 from tests.support.sdk import SdkAgent
 from tests.support.waiting import wait_for
@@ -74,12 +74,15 @@ def run(directory, tasks, outage_seconds, say=lambda line: None):
 
 
 def _job(strike, place):
-    by_webhook = place % 4 == 2
+    by_webhook, is_long = place % 4 == 2, place % 4 == 1
+    stalls = "before" if place == 0 else "midway" * is_long
+    if strike in IN_SHARED_COMMITS and (is_long or by_webhook):
+        stalls = "talking"
     return Job(
         f"{strike.__name__.replace('_', '-')}-{place}",
         by_webhook=by_webhook,
         ends_as="TASK_STATE_FAILED" if place % 7 == 3 else "TASK_STATE_COMPLETED",
-        stalls="before" if place == 0 else "midway" if place % 4 == 1 else "",
+        stalls=stalls,
     )
 
 

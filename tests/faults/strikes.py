@@ -44,6 +44,32 @@ def kill_relay(installation, _, command_id):
     return _killed(installation, _sender(installation, command_id))
 
 
+@contextmanager
+def _killed_in_shared_commit(installation, names):
+    """The commit then succeeds, and nobody hears of that."""
+    with installation.in_shared_commit(names) as (name, _):
+        installation.kill(name)
+    yield {name} & set(RELAYS)
+    installation.start(name)
+
+
+def kill_relay_in_shared_commit(installation, *_):
+    return _killed_in_shared_commit(installation, RELAYS)
+
+
+def kill_web_in_shared_commit(installation, *_):
+    return _killed_in_shared_commit(installation, WEBS)
+
+
+@contextmanager
+def cut_shared_commits(installation, *_):
+    """A relay's and a web process's lose their connections, and are rolled back."""
+    for names in RELAYS, WEBS:
+        with installation.in_shared_commit(names) as (_, backend):
+            installation.postgres.query("SELECT pg_terminate_backend(%s, 5000)", backend)
+    yield set()
+
+
 def restart_redis_empty(installation, *_):
     return _killed(installation, "redis")
 
@@ -139,8 +165,11 @@ def _download(clients, content):
     return clients.api.get(f"/api/artifacts/{digest_of(content)}").status_code
 
 
+# These need streams that keep talking.
+IN_SHARED_COMMITS = (cut_shared_commits, kill_relay_in_shared_commit, kill_web_in_shared_commit)
 # A lost job is found again after a wait, so the faults that lose jobs come first.
 STRIKES = (
     *(kill_worker, fail_storage, fill_store, restart_redis_empty, damage_blobs),
+    *IN_SHARED_COMMITS,
     *(kill_relay, restart_postgres, pause_relay, kill_web, bad_neighbours),
 )

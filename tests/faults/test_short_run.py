@@ -92,7 +92,7 @@ DAMAGE = {
     checks.a_page_left_open_shows_the_same_as_a_fresh_one: [
         lambda run: next(iter(run.pages.values()))[0].pop(),
     ],
-    checks.wake_ups_are_heard_again: [lambda run: run.deaf.append("relay")],
+    checks.wake_ups_are_heard_again: [lambda run: setattr(run, "deaf", 1)],
     checks.callers_got_only_answers_that_they_can_act_on: [lambda run: run.surprises.append("500")],
 }
 
