@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import shutil
 import time
 from collections.abc import Awaitable, Callable, Iterator
@@ -11,21 +10,18 @@ from statistics import median, quantiles
 from typing import Any
 
 from playwright.sync_api import sync_playwright
-from websockets.asyncio.client import ClientConnection, connect
+from websockets.asyncio.client import connect
 
-from benchmarks.bench import Bench, Figure
-from benchmarks.clients import poster, read_with_sdk
+from benchmarks.bench import Bench, Figure, at_most
+from benchmarks.clients import delays_on, poster, read_with_sdk
 from tests.support.browser import sign_in
 from tests.support.scripted import chunk
 from tests.support.sockets import signed_in, socket_options, version_on
 
-WINDOW_MS = 50
 CHUNKS = 200
-# Faster than the coalescing window, and out of step with it.
 EVERY = 0.037
 SENDS = 15
 
-_STAMP = re.compile(r"at(\d+) ")
 _TIME_TO_TEXT = """() => new Promise((resolve) => {
   const timeline = document.getElementById("timeline");
   const count = () => timeline.textContent.split("word0").length;
@@ -64,9 +60,7 @@ def to_sockets(bench: Bench) -> Iterator[Figure]:
 
         address, options = socket_options(client, f"/ws{page}")
         ours = asyncio.run(_p95(address, options, version_on(client, page), viewers, stream))
-        work = f"Chunk to socket, p95, {viewers} watching"
-        met = ours <= 2 * baseline + WINDOW_MS
-        yield Figure(work, ours, "ms", baseline, f"≤ 2, plus {WINDOW_MS} ms", met)
+        yield at_most(2, f"One answer, {viewers} watching: p95 to the socket", ours, baseline, "ms")
 
 
 async def _p95(
@@ -76,14 +70,6 @@ async def _p95(
     viewers: int,
     produce: Callable[[], Awaitable[None]],
 ) -> float:
-    async def delays(socket: ClientConnection) -> list[float]:
-        seen: dict[str, float] = {}
-        while len(seen) < CHUNKS:
-            frame, now = str(await socket.recv()), time.monotonic_ns()
-            for stamp in _STAMP.findall(frame):
-                seen.setdefault(stamp, (now - int(stamp)) / 1e6)
-        return list(seen.values())
-
     async with AsyncExitStack() as stack, asyncio.timeout(120):
         options = {"proxy": None} | options
         sockets = [
@@ -92,7 +78,7 @@ async def _p95(
         if greeting:
             await asyncio.gather(*(socket.send(greeting) for socket in sockets))
             await asyncio.gather(*(socket.recv() for socket in sockets))
-        watching = asyncio.gather(*map(delays, sockets))
+        watching = asyncio.gather(*(delays_on(socket, CHUNKS) for socket in sockets))
         await produce()
         return quantiles([delay for each in await watching for delay in each], n=20)[-1]
 

@@ -4,18 +4,18 @@ import asyncio
 import json
 import time
 from collections.abc import Iterator
-from statistics import median
+from statistics import median, quantiles
 
 import httpx
 
-from benchmarks.bench import MB, Bench, Figure, at_most, peak_memory, processes_of
+from benchmarks.bench import MB, PROFILE, Bench, Figure, at_most, peak_memory, processes_of
 from benchmarks.clients import read_with_sdk
 from tests.support.api import text_of
 from tests.support.waiting import wait_for
 
 CHUNKS = 10_000
 ROUNDS = 3
-TASKS, SECONDS = 500, 45
+TASKS, SECONDS = 2000, 60
 
 _COMMITTED_AFTER = """
 from taskbay.tasks.models import Command
@@ -47,7 +47,8 @@ def one_fast_stream(bench: Bench) -> Iterator[Figure]:
         text = text_of(*server.api.wait_for_state(task, "completed")["artifacts"])
         assert text == "".join(f"word{number} " for number in range(CHUNKS))
     ours = median(map(float, server.python(_COMMITTED_AFTER).split()))
-    yield at_most(2, "A stream of 10,000 chunks, committed", ours, median(baselines), "s")
+    limit = 1 if PROFILE == "embedded" else 1.3
+    yield at_most(limit, "A stream of 10,000 chunks, committed", ours, median(baselines), "s")
 
 
 def many_slow_streams(bench: Bench) -> Iterator[Figure]:
@@ -65,7 +66,8 @@ def many_slow_streams(bench: Bench) -> Iterator[Figure]:
     memory = peak_memory(processes.get("relay", processes["serve"])) / MB
     delays = json.loads(server.python(_DELAYS))
     lost = TASKS * SECONDS - len(delays)
-    yield Figure("500 streams at once: chunks lost", lost, "", target="0", met=lost == 0)
-    yield Figure("500 streams at once: a chunk's median delay", median(delays), "s")
-    yield Figure("500 streams at once: the longest delay", delays[-1], "s")
-    yield Figure("500 streams at once: peak memory", memory, "MB", target="< 500", met=memory < 500)
+    work, p95 = f"{TASKS:,} streams at once", quantiles(delays, n=20)[-1]
+    yield Figure(f"{work}: chunks lost", lost, "", target="0", met=lost == 0)
+    yield Figure(f"{work}: p95 to the ledger", p95, "s", target="< 1", met=p95 < 1)
+    yield Figure(f"{work}: the longest delay", delays[-1], "s")
+    yield Figure(f"{work}: peak memory", memory, "MB", target="< 500", met=memory < 500)

@@ -27,6 +27,6 @@ def measure(bench: Bench) -> Iterator[Figure]:
 
     one_round()
     baseline, single, batched = map(median, zip(*(one_round() for _ in range(ROUNDS)), strict=True))
-    for work, value, least in ("one event", single, 1), ("100 events", batched, 20):
+    for work, value, least in ("one event", single, 3), ("100 events", batched, 20):
         work = f"Webhook, {work} a request, {AT_ONCE} at once"
         yield Figure(work, value, "events/s", baseline, f"≥ {least}", value >= least * baseline)

@@ -43,7 +43,7 @@ def test_a_request_that_cannot_be_appended_takes_no_other_with_it(agent, tasks):
     Task.objects.filter(remote_id="d").update(followed=True)
     posts = [post(agent, name, "1") for name in ("a", "c", "d", "unknown", "e")]
     forged = post(agent, "b", "1", token="wrong")
-    assert stored(forged, *posts) == [0, 1, 0, 0, 0, 1]
+    assert stored(forged, *posts) == [False, True, False, False, False, True]
     assert (forged.agent, shown(tasks["b"])) == (None, ["0"])
     assert all(each.agent for each in posts)
 
@@ -57,14 +57,16 @@ def test_a_disabled_agent_is_not_admitted(agent, tasks):
 def test_the_rate_limit_counts_each_request(agent, tasks, settings):
     settings.TASKBAY_WEBHOOKS_PER_MINUTE = 3
     assert stored(post(agent, "a", "1"), post(agent, "b", "1")) == [True, True]
-    assert stored(post(agent, "a", "2"), late := post(agent, "b", "2")) == [True, False]
+    late = post(agent, "b", "2")
+    assert stored(post(agent, "a", "2"), late) == [True, False]
     assert not late.agent
 
 
 def test_a_key_is_used_once_whether_its_twin_comes_with_it_or_later(agent, tasks):
     first, twin, later = (post(agent, "a", "1", "key") for _ in range(3))
     assert stored(first, twin) == [True, False]
-    assert stored(later, other := post(agent, "a", "2", "key")) == [False, False]
+    other = post(agent, "a", "2", "key")
+    assert stored(later, other) == [False, False]
     assert twin.store_alone() == later.store_alone() == first.answer
     with pytest.raises(Conflict):
         other.store_alone()

@@ -37,7 +37,7 @@ class Job:
     name: str
     by_webhook: bool = False
     ends_as: str = "TASK_STATE_COMPLETED"
-    # The agent waits "before" its first answer, or "midway", or keeps "talking", until this is cleared.
+    # Until this is cleared, it waits "before" its first answer or "midway", or keeps "talking".
     stalls: str = ""
     is_stalled: bool = False
 

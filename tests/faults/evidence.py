@@ -85,6 +85,10 @@ def _entries(page):
 def _beside_a_fresh_one(page):
     with page.context.new_page() as fresh:
         fresh.goto(page.url)
+        while (earlier := fresh.locator("#timeline > .earlier")).count():
+            shown = len(_entries(fresh))
+            earlier.dispatch_event("click")
+            wait_for(lambda: len(_entries(fresh)) > shown, "earlier entries")  # noqa: B023
         wanted = _entries(fresh)
     _allow(lambda: _entries(page) == wanted and page.locator("#connection").is_hidden())
     lost = [] if page.locator("#connection").is_hidden() else ["The connection is lost."]

@@ -39,7 +39,7 @@ CREATE TRIGGER note_move AFTER UPDATE ON tasks_command
 FOR EACH ROW WHEN (OLD.status <> NEW.status) EXECUTE FUNCTION note_move();
 """
 
-# A shared commit raises a version and redraws nothing. Its COMMIT waits here while the gate is shut.
+# A shared commit raises a version and redraws nothing. Its COMMIT waits while the gate is shut.
 _GATE = """
 CREATE FUNCTION pass_gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
   PERFORM set_config('lock_timeout', '0', true), pg_advisory_xact_lock_shared(1);

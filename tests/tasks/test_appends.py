@@ -1,5 +1,6 @@
 import itertools
 import json
+import random
 import threading
 import uuid
 from datetime import timedelta
@@ -8,8 +9,6 @@ import pytest
 from django.db import OperationalError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
-from hypothesis import given
-from hypothesis import strategies as st
 
 from taskbay.protocol.parser import read_batch
 from taskbay.tasks import append_rows, appends, excerpts, quotas
@@ -178,31 +177,39 @@ def test_a_locked_conversation_holds_up_no_other(transactional_db, agent):
     assert stored == [not connection.features.has_select_for_update, True]
 
 
-texts = st.sampled_from(["ha", "ha", " ha", "haha", "", "\ud83d", "\ude00", "é\\\x00"])
-parts = st.lists(st.one_of(texts, texts, texts, texts.map(thought)), min_size=1, max_size=2)
-ids = st.none() | st.sampled_from("abcdefghijklmnop\\")
-chunks = st.builds(lambda said: artifact(*said, append=True), parts)
-tokens = st.builds(lambda said, id: status("working", *said, id=id, utterance="u"), parts, ids)
-pieces = st.builds(lambda text, id: status("working", text, id=id), texts, ids)
-messages = st.builds(lambda text, id: {"message": message(text, id=id)}, texts, ids)
-others = st.sampled_from(
-    [status("working"), status("input-required", "Go?"), artifact("New"), artifact("B", id="b")]
-)
-streams = st.sampled_from([chunks, tokens, pieces, messages]).flatmap(
-    lambda usual: st.lists(
-        st.lists(st.one_of(*[usual] * 6, chunks, others), min_size=1, max_size=2),
-        min_size=4,
-        max_size=10,
-    )
-)
+WAYS = {
+    "chunks": lambda part, _: artifact(part, append=True),
+    "tokens": lambda part, id: status("working", part, id=id, utterance="u"),
+    "pieces": lambda part, id: status("working", part, id=id),
+    "messages": lambda part, id: {"message": message(part, id=id)},
+}
+ODD_PARTS = ["ha", "haha", "", "\ud83d", "\ude00", "é\\\x00", "A whole line.", thought("Hm")]
+ODD_EVENTS = [status("working"), status("input-required", "Go?"), artifact("New", id="b")]
+
+
+def stream_of(way, chance):
+    """Mostly plain tokens, sent in one way."""
+
+    def rarely(odd, usual):
+        return chance.choice(odd) if chance.random() < 0.1 else usual
+
+    def event(number):
+        part, id = rarely(ODD_PARTS, " ha"), rarely([None, "m\\1", "m\\5"], f"m\\{number}")
+        return rarely([*ODD_EVENTS, *(each(part, id) for each in WAYS.values())], way(part, id))
+
+    numbers = itertools.count()
+    return [[event(next(numbers)) for _ in range(chance.randint(1, 2))] for _ in range(20)]
 
 
 def project(agent, batches, appender=None):
     conversation = Conversation.objects.create(agent=agent, title="Stream")
     task = Task.objects.create(conversation=conversation, agent=agent, remote_id="t")
+    shared_commits = 0
     for batch in (read_batch(json.dumps(each)) for each in batches):
         text = appender and Append.of(task, batch, Source.ANSWER)
-        if not (text and appender.commit([text]) == [True]):
+        if text and appender.commit([text]) == [True]:
+            shared_commits += 1
+        else:
             with changing(conversation.pk) as change:
                 ingest(change, change.lock_task(task.pk), batch, Source.ANSWER)
         task.refresh_from_db()
@@ -218,11 +225,15 @@ def project(agent, batches, appender=None):
         *((values(entry), entry.content) for entry in task.entries.all()),
     ]
     transaction.set_rollback(True)
-    return projection
+    return shared_commits, *projection
 
 
-@pytest.mark.slow
-@given(streams)
-def test_a_shared_commit_leaves_what_ingest_would(agent, batches):
-    shared = transaction.atomic(project)(agent, batches, Appender())
-    assert shared == transaction.atomic(project)(agent, batches)
+@pytest.mark.parametrize("way", WAYS)
+def test_a_shared_commit_leaves_what_ingest_would(agent, way, caplog):
+    for seed in range(5):
+        batches = stream_of(WAYS[way], random.Random(seed))
+        shared_commits, *shared = transaction.atomic(project)(agent, batches, Appender())
+        _, *alone = transaction.atomic(project)(agent, batches)
+        assert shared == alone
+        assert shared_commits > 0
+    assert not caplog.records
