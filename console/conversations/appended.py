@@ -34,7 +34,7 @@ def since(marks: Sequence[Mark]) -> list[News | None]:
         news = found[number] = found[number] or News(version, {})
         if pk:
             appended = news.appended.setdefault(pk, Appended(own_version, weight))
-            appended.parts += map(from_stored, exactjson.load_stored(parts))
+            appended.parts.extend(map(from_stored, exactjson.load_stored(parts)))
     return found
 
 

@@ -45,10 +45,10 @@ def column(name: str) -> RawSQL:
     return RawSQL(f'given."{name}"', ())
 
 
-def fetch(sql: str, *parameters: object) -> list[Any]:
+def fetch(sql: str, *parameters: Any) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
-        return cursor.fetchall()
+        return list(cursor.fetchall())
 
 
 class Lookup(NamedTuple):
