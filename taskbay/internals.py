@@ -8,10 +8,10 @@ neither Twisted nor Apprise: what extends Daphne is a mixin, which `taskbay.serv
 import asyncio
 import io
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from importlib import import_module
 from tarfile import TarFile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from asgiref.sync import SyncToAsync
 from django.core.handlers.asgi import ASGIHandler
@@ -21,8 +21,9 @@ from django.db import connection
 from django.db.backends.sqlite3 import base as sqlite
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import Field, Model
+from django.db.models import Field, Model, QuerySet
 from django.db.models.expressions import Col
+from django.db.models.sql import UpdateQuery
 from django.http import HttpRequest, HttpResponseBase
 
 if TYPE_CHECKING:
@@ -118,6 +119,27 @@ def converters_of(field: "Field[Any, Any]") -> list[tuple[Callable[..., Any], Co
     column = field.get_col(field.model._meta.db_table)
     found = *connection.ops.get_db_converters(column), *column.get_db_converters(connection)
     return [(convert, column) for convert in found]
+
+
+# SQL, its parameters, and for a column's index what converts its values, as above.
+Compiled: TypeAlias = tuple[str, Sequence[Any], list[tuple[int, Callable[..., Any], Any]]]
+
+
+def compiled_select(queryset: QuerySet[Any, Any]) -> Compiled:
+    """A queryset is compiled anew each time that it runs."""
+    compiler = queryset.query.get_compiler(queryset.db)
+    sql, parameters = compiler.as_sql()
+    by_index = compiler.get_converters([column for column, *_ in compiler.select])
+    found = [(i, each, column) for i, (own, column) in by_index.items() for each in own]
+    return sql, parameters, found
+
+
+def compiled_update(queryset: QuerySet[Any, Any], values: Mapping[str, object]) -> Compiled:
+    """`update()` runs its statement at once."""
+    query: Any = queryset.order_by().query.chain(UpdateQuery)
+    query.add_update_values(values)
+    sql, parameters = query.get_compiler(queryset.db).as_sql()
+    return sql, parameters, []
 
 
 def sequence_reset_sql(models: Iterable[type[Model]]) -> list[str]:

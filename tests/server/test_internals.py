@@ -56,6 +56,9 @@ NAMES = {
         "django.db.migrations.loader:MigrationLoader": "applied_migrations graph",
         "django.db.models.expressions:Col": "get_db_converters",
         "django.db.models.fields:Field": "get_col",
+        "django.db.models.sql.compiler:SQLCompiler": "as_sql get_converters select",
+        "django.db.models.sql.query:Query": "chain get_compiler",
+        "django.db.models.sql.subqueries:UpdateQuery": "add_update_values",
     },
     "twisted": {
         "twisted.protocols.policies:TimeoutMixin": "callLater",
