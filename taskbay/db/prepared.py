@@ -1,0 +1,86 @@
+"""ORM queries that are compiled once, for the path that every send takes.
+
+The ORM takes ten times longer to build such a query than the database takes to run it. A prepared
+function is called with placeholders, so it must not look at its arguments. These may be UUIDs,
+integers, times and None. It is compiled once for each number of them.
+"""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, TypeAlias
+from uuid import UUID
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.models import Expression, Field, QuerySet
+
+from taskbay.internals import Compiled, compiled_select, compiled_update
+
+Value: TypeAlias = UUID | int | datetime | None
+Update: TypeAlias = tuple[QuerySet[Any, Any], Mapping[str, object]]
+
+
+def select(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any]]:
+    """For a function that returns a `values_list()`. Calling it now gives the rows."""
+    compiled = _by_count(lambda *slots: compiled_select(build(*slots)))
+
+    @functools.wraps(build)
+    def run(*arguments: Value) -> list[Any]:
+        connection = connections[DEFAULT_DB_ALIAS]
+        sql, parameters, converters = compiled(len(arguments))
+        with connection.cursor() as cursor:
+            cursor.execute(sql, _bind(connection, parameters, arguments))
+            found = list(map(list, cursor.fetchall()))
+        for row in found:
+            for index, convert, column in converters:
+                row[index] = convert(row[index], column, connection)
+        return found
+
+    return run
+
+
+def update(build: Callable[..., Update]) -> Callable[..., int]:
+    """For one that returns rows and their new values. Calling it now writes and counts them."""
+    compiled = _by_count(lambda *slots: compiled_update(*build(*slots)))
+
+    @functools.wraps(build)
+    def run(*arguments: Value) -> int:
+        connection = connections[DEFAULT_DB_ALIAS]
+        sql, parameters, _ = compiled(len(arguments))
+        with connection.cursor() as cursor:
+            cursor.execute(sql, _bind(connection, parameters, arguments))
+            return int(cursor.rowcount)
+
+    return run
+
+
+class _Slot(Expression):
+    def __init__(self, index: int) -> None:
+        super().__init__(Field())
+        self.index = index
+
+    def as_sql(self, *_: object, **__: object) -> tuple[str, list[Any]]:
+        return "%s", [self]
+
+
+def _by_count(compile_with: Callable[..., Compiled]) -> Callable[[int], Compiled]:
+    return functools.lru_cache(32)(lambda count: compile_with(*map(_Slot, range(count))))
+
+
+def _bind(
+    connection: BaseDatabaseWrapper, parameters: Sequence[Any], arguments: Sequence[Value]
+) -> list[Any]:
+    values = [_stored(connection, argument) for argument in arguments]
+    return [values[each.index] if isinstance(each, _Slot) else each for each in parameters]
+
+
+def _stored(connection: BaseDatabaseWrapper, value: Value) -> object:
+    match value:
+        case UUID():
+            return value if connection.features.has_native_uuid_field else value.hex
+        case datetime():
+            return connection.ops.adapt_datetimefield_value(value)
+        case int() | None:
+            return value
+    raise TypeError(f"Only its field knows how to store a {type(value).__name__}.")
