@@ -3,11 +3,12 @@
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet, Sum
+from django.db.models import F, Func, QuerySet, Sum
 
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.audit.log import record
+from taskbay.db import prepared, rows
 from taskbay.errors import Forbidden
 from taskbay.protocol.events import Received
 from taskbay.tasks.models import Conversation, Quota, Task
@@ -40,9 +41,9 @@ def charge(holder: Task | Conversation, had_bytes: int) -> str:
         return ""
     quota = _locked(holder.agent_id)
     quota.used_bytes += gain
-    quota.save(update_fields=["used_bytes"])
+    rows.update(quota, ["used_bytes"])
     opens = isinstance(holder, Task) and not (had_bytes or holder.is_finished)
-    if opens and open_tasks(quota.pk) > quota.open_tasks:
+    if opens and _has_open(quota.pk, quota.open_tasks + 1):
         return _out_of_tasks(quota)
     return excess(holder, quota)
 
@@ -59,7 +60,7 @@ def obstacle_to_new_work(agent_id: UUID) -> str:
     quota = Quota.of(agent_id)
     if quota.used_bytes + BLOCK > quota.storage_mb * MB:
         return _out_of_storage(quota)
-    return _out_of_tasks(quota) if open_tasks(agent_id) >= quota.open_tasks else ""
+    return _out_of_tasks(quota) if _has_open(agent_id, quota.open_tasks) else ""
 
 
 def open_tasks(agent_id: UUID) -> int:
@@ -85,8 +86,21 @@ def recount() -> None:
             quota.save(update_fields=["used_bytes"])
 
 
+def _has_open(agent_id: UUID, count: int) -> bool:
+    """Counting the forgotten too needs only an index, and nearly always settles it."""
+    return _unfinished(agent_id)[0][0] >= count and open_tasks(agent_id) >= count
+
+
+@prepared.select
+def _unfinished(agent_id: UUID) -> QuerySet[Task, tuple[int]]:
+    return Task.objects.filter(agent=agent_id).unfinished().values_list(Func(1, function="COUNT"))
+
+
 def _locked(agent_id: UUID) -> Quota:
-    return Quota.objects.select_for_update(no_key=True).get_or_create(agent_id=agent_id)[0]
+    return (
+        rows.find(Quota, agent_id, lock=True)
+        or Quota.objects.select_for_update(no_key=True).get_or_create(agent_id=agent_id)[0]
+    )
 
 
 def _in_blocks(size: int) -> int:

@@ -4,6 +4,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from taskbay.agents.models import Agent
+from taskbay.db import rows
 
 MB = 1024 * 1024
 LARGEST_LIMIT = 1_000_000_000
@@ -37,4 +38,4 @@ class Quota(models.Model):
     @classmethod
     def of(cls, agent_id: UUID) -> "Quota":
         """An agent that has sent nothing may have no row yet."""
-        return cls.objects.filter(pk=agent_id).first() or cls(agent_id=agent_id)
+        return rows.find(cls, agent_id) or cls(agent_id=agent_id)
