@@ -1,5 +1,6 @@
 """Keeping events as they came."""
 
+import copy
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -93,6 +94,11 @@ def prepare(
             new.append(row)
         kept.append(Kept(event, digest))
     return kept, new
+
+
+def is_repeat(task: Task, event: events.Event) -> bool:
+    """Whether the ledger would leave it out. This changes nothing."""
+    return _is_repeat(copy.copy(task), event)
 
 
 def _shortened(task: Task, received: Received) -> Received:
