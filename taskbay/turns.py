@@ -4,11 +4,12 @@ import asyncio
 import itertools
 import logging
 import threading
-from collections.abc import Callable, Hashable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Hashable
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from django.db import connection
@@ -24,15 +25,19 @@ working_for = ContextVar[Hashable]("working_for", default=None)
 _closing = threading.Event()
 
 
-def fair_round(due: QuerySet[M], owner: str, size: int) -> list[M]:
-    """About `size` rows in all, and at least one of each owner's, who take turns in the list."""
-    first = list(due[: size + 1])
+def fair_round(due: QuerySet[M], owner: str, size: int, **locking: Any) -> list[M]:
+    """About `size` rows in all, and at least one of each owner's, who take turns in the list.
+
+    With `locking`, which is for `select_for_update`, they are rows that nobody else has locked.
+    """
+    free = due.select_for_update(skip_locked=True, **locking) if locking else due
+    first = list(free[: size + 1])
     if len(first) <= size:
         return first
     owners = list(due.order_by().values_list(owner, flat=True).distinct())
     if len(owners) <= 1:
         return first[:size]
-    shares = [due.filter(**{owner: each})[: max(size // len(owners), 1)] for each in owners]
+    shares = [free.filter(**{owner: each})[: max(size // len(owners), 1)] for each in owners]
     return [row for turn in itertools.zip_longest(*shares) for row in turn if row]
 
 
@@ -42,12 +47,26 @@ class Shares:
     def __init__(self, size: int) -> None:
         self._size = size
         self._places = WeakValueDictionary[Hashable, asyncio.Semaphore]()
+        self._calls = Counter[Hashable]()
 
-    def place(self) -> AbstractAsyncContextManager[None]:
+    @asynccontextmanager
+    async def place(self) -> AsyncIterator[None]:
         """One of `working_for`'s places. Work for nobody in particular needs none."""
         if (owner := working_for.get()) is None:
-            return nullcontext()
-        return self._places.setdefault(owner, asyncio.Semaphore(self._size))
+            yield
+            return
+        self._calls[owner] += 1
+        try:
+            async with self._places.setdefault(owner, asyncio.Semaphore(self._size)):
+                yield
+        finally:
+            self._calls[owner] -= 1
+            if not self._calls[owner]:
+                del self._calls[owner]
+
+    def behind_by(self, calls: int) -> list[Any]:
+        """The owners with that many calls that have a place, or wait for one."""
+        return [owner for owner, count in self._calls.items() if count >= calls]
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from uuid import UUID
 
 from asgiref.sync import async_to_sync
 from django.conf import settings
@@ -14,6 +15,7 @@ from taskbay.accounts.tokens import hash_secret, new_secret
 from taskbay.agents.credentials import COLUMNS, credentials_of, set_credentials
 from taskbay.agents.models import WEBHOOK, Agent
 from taskbay.audit.log import record
+from taskbay.db import prepared
 from taskbay.errors import Conflict, Invalid
 from taskbay.protocol.connectors import CONNECTORS
 from taskbay.protocol.connectors.base import Connector, NoSuchServer, SeveralAgents, Target
@@ -183,13 +185,13 @@ def note_error(agent: Agent, message: str, *, of_message: bool = False) -> None:
 
 def note_reachable(agent: Agent) -> None:
     """The agent has served its card or a task."""
-    if _failing(agent).filter(fails_messages=False).update(last_error=""):
+    if _failing(agent.pk).filter(fails_messages=False).update(last_error=""):
         agent.last_error = ""
 
 
 def note_answer(agent: Agent) -> None:
     """The agent has answered a message. Unless it was failing, no row is written or locked."""
-    _failing(agent).update(last_error="", fails_messages=False)
+    _clear_error(agent.pk)
 
 
 def connector_for(agent: Agent, credentials: Credentials | None = None) -> Connector:
@@ -206,8 +208,13 @@ def connector_for(agent: Agent, credentials: Credentials | None = None) -> Conne
     return agent.connector_class(target)
 
 
-def _failing(agent: Agent) -> QuerySet[Agent]:
-    return Agent.objects.filter(pk=agent.pk).exclude(last_error="")
+def _failing(agent_id: UUID) -> QuerySet[Agent]:
+    return Agent.objects.filter(pk=agent_id).exclude(last_error="")
+
+
+@prepared.update
+def _clear_error(agent_id: UUID) -> prepared.Update:
+    return _failing(agent_id), {"last_error": "", "fails_messages": False}
 
 
 def _detect(agent: Agent, url: str, choice: str) -> None:

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from taskbay.approvals.models import Approval
+from taskbay.db import rows
 from taskbay.inbox.models import SUMMARY_LENGTH, Item, Subject, naming
 from taskbay.live import announce
 from taskbay.protocol.events import PAUSED
@@ -24,13 +25,14 @@ def wake(**_: object) -> None:
 
 def on_change(change: Change, **_: object) -> None:
     waiting = {item.pk: item for item in _waiting(change)}
-    Item.objects.bulk_create(
-        waiting.values(),
-        update_conflicts=True,
-        unique_fields=["id"],
-        update_fields=["summary", "created_at"],
-    )
-    over = set(_over(change, waiting))
+    if waiting:
+        Item.objects.bulk_create(
+            waiting.values(),
+            update_conflicts=True,
+            unique_fields=["id"],
+            update_fields=["summary", "created_at"],
+        )
+    over = [item.pk for item in rows.select(Item, {"pk": set(_over(change, waiting))}, ("id",))]
     left = over and Item.objects.filter(pk__in=over).delete()[0]
     # An approval's page shows how far the delivery of its outcome has got.
     if change.moves or waiting or left or any(command.outcome for command in change.commands):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from uuid import UUID
 
 from django.db.models import Q
 
@@ -19,11 +20,11 @@ _MOST_WARNING = timedelta(hours=1)
 
 
 def is_concerned(change: Change) -> bool:
-    return bool(change.moves or change.commands)
+    return bool(_resumed(change) or any(_notices_of(change)))
 
 
 def on_change(change: Change, **_: object) -> None:
-    if resumed := [pk for pk, move in change.moves.items() if move.was in PAUSED]:
+    if resumed := _resumed(change):
         _retire(Q(task__in=resumed, topic=Topic.QUESTION))
     _post(*_notices_of(change))
 
@@ -66,6 +67,10 @@ def notice_about(subject: Subject, topic: Topic, **fields: object) -> Notice:
 
 def hurry(job: str, *arguments: int) -> None:
     background.hurry(f"taskbay.notifications.jobs.{job}", *arguments)
+
+
+def _resumed(change: Change) -> list[UUID]:
+    return [pk for pk, move in change.moves.items() if move.was in PAUSED]
 
 
 def _notices_of(change: Change) -> Iterator[Notice]:

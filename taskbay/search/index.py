@@ -4,12 +4,14 @@ import heapq
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from a2ui.words import words_of
+from taskbay.db import prepared
 from taskbay.db.budgets import READ_BYTES
 from taskbay.protocol.events import FINISHED, PAUSED
 from taskbay.protocol.exactjson import Json, JsonObject
@@ -37,11 +39,12 @@ def on_change(change: Change, **_: object) -> None:
     opened = [move.task for move in change.moves.values() if not move.was]
     latest = {entry.pk: entry for entry in change.entries}.values()
     complete = [entry for entry in latest if _is_complete(entry) and _has_news(entry, change)]
-    at_hand = [_of_entry(entry, entry.parts) for entry in complete if _is_at_hand(entry)]
-    others = [entry.pk for entry in complete if not _is_at_hand(entry)]
+    at_hand = [_of_new(entry) for entry in complete if _is_at_hand(entry)]
+    others = [entry for entry in complete if not _is_at_hand(entry)]
     surfaces = [entry.pk for entry in latest if entry.kind == Kind.SURFACE]
-    stopped = [pk for pk, move in change.moves.items() if not move.task.is_active]
-    _save([*map(_of_task, opened), *at_hand, *_read(others), *_drawn(surfaces, stopped)])
+    stopped = [pk for pk, move in change.moves.items() if move.was and not move.task.is_active]
+    surfaces += [pk for task_id in stopped for (pk,) in _surfaces_of(task_id)]
+    _save([*map(_of_task, opened), *at_hand, *_read(others), *_drawn(surfaces)])
     if change.renamed:
         _index_title(change.conversation)
 
@@ -58,7 +61,7 @@ def rebuild() -> None:
     while batch := list(itertools.islice(oldest_first, _BATCH)):
         titles = [_of_task(each) for each in batch if isinstance(each, Task)]
         said = [each for each in batch if isinstance(each, Entry)]
-        complete = [entry.pk for entry in said if _is_complete(entry)]
+        complete = [entry for entry in said if _is_complete(entry)]
         _save([*titles, *_read(complete), *_drawn([entry.pk for entry in said])])
     for conversation in Conversation.objects.filter(renamed=True).iterator(_BATCH):
         _index_title(conversation)
@@ -78,36 +81,41 @@ def _is_at_hand(entry: Entry) -> bool:
     return Entry.conversation.is_cached(entry)
 
 
-def _read(ids: list[int]) -> Iterator[Document]:
+def _read(entries: list[Entry]) -> Iterator[Document]:
     """Documents for those of the entries whose content is not indexed yet."""
-    if not ids:
-        return
+    by_id = {entry.pk: entry for entry in entries}
+    for pk, parts, agent_id, title, has_chunks in _unindexed(*by_id) if by_id else []:
+        appended = _appended(by_id[pk]) if has_chunks else []
+        yield _document(by_id[pk], agent_id, title, _texts_of(by_id[pk], parts + appended))
+
+
+@prepared.select
+def _unindexed(*ids: int) -> QuerySet[Entry, Any]:
     indexed = Document.objects.filter(entry=OuterRef("pk"), checksum=OuterRef("checksum"))
-    entries = (
-        Entry.objects.filter(~Exists(indexed), pk__in=ids)
-        .select_related("task", "conversation")
-        .defer("excerpt", "task__memory")
-        .order_by("created_at")
-    )
     has_chunks = Exists(Chunk.objects.filter(entry=OuterRef("pk")))
-    for entry in entries.annotate(has_chunks=has_chunks):
-        appended = _appended(entry) if entry.has_chunks else []  # type: ignore[attr-defined]
-        yield _of_entry(entry, entry.parts + appended)
+    entries = Entry.objects.filter(~Exists(indexed), pk__in=ids).order_by("created_at")
+    return entries.values_list("pk", "parts", "conversation__agent", "task__title", has_chunks)
 
 
-def _drawn(ids: Sequence[int], tasks: Sequence[UUID] = ()) -> Iterator[Document]:
+@prepared.select
+def _surfaces_of(task_id: UUID) -> QuerySet[Entry, tuple[int]]:
+    return Entry.objects.filter(task=task_id, kind=Kind.SURFACE).order_by().values_list("pk")
+
+
+def _drawn(ids: Sequence[int]) -> Iterator[Document]:
     """What surfaces show. Their source is mostly layout, and may hold values that they mask.
 
     One is complete while its task is not at work, so a stream of patches is not indexed.
     """
-    if not ids and not tasks:
+    if not ids:
         return
-    wanted = Q(pk__in=ids) | Q(task__in=tasks)
     complete = Q(task=None) | Q(task__state__in=PAUSED | FINISHED)
-    entries = Entry.objects.filter(wanted, complete, kind=Kind.SURFACE, place=Place.MAIN)
+    entries = Entry.objects.filter(complete, pk__in=ids, kind=Kind.SURFACE, place=Place.MAIN)
     entries = entries.select_related("surface", "task", "conversation__agent")
     for entry in entries.defer("task__memory"):
-        yield _document(entry, words_of(drawing_of(entry.surface, entry.conversation.agent)))
+        agent = entry.conversation.agent
+        words = words_of(drawing_of(entry.surface, agent))
+        yield _document(entry, agent.pk, entry.task and entry.task.title, words)
 
 
 def _save(documents: list[Document]) -> None:
@@ -130,20 +138,25 @@ def _index_title(conversation: Conversation) -> None:
     Document.objects.create(conversation=conversation, agent_id=conversation.agent_id, terms=terms)
 
 
-def _of_entry(entry: Entry, stored: list[JsonObject]) -> Document:
+def _of_new(entry: Entry) -> Document:
+    agent_id, title = entry.conversation.agent_id, entry.task and entry.task.title
+    return _document(entry, agent_id, title, _texts_of(entry, entry.parts))
+
+
+def _texts_of(entry: Entry, stored: list[JsonObject]) -> Iterator[str]:
     labels = [entry.name, entry.description] if entry.kind == Kind.ARTIFACT else []
     parts = (part for part in join_text(map(from_stored, stored)) if not entry.is_drawn(part))
-    return _document(entry, itertools.chain(labels, *map(_texts, parts)))
+    return itertools.chain(labels, *map(_texts, parts))
 
 
-def _document(entry: Entry, texts: Iterable[str]) -> Document:
+def _document(entry: Entry, agent_id: UUID, title: str | None, texts: Iterable[str]) -> Document:
     text = _bounded(texts)
-    # With the title, a query may take one word from there and another from the answer.
+    # With its task's title, a query may take one word from there and another from the answer.
     is_step = entry.place == Place.STEP
-    title = entry.task.title if entry.task and not is_step else ""
+    title = title if title and not is_step else ""
     return Document(
         entry_id=entry.pk,
-        agent_id=entry.conversation.agent_id,
+        agent_id=agent_id,
         checksum=0 if is_step else entry.checksum,  # A step may yet become the answer.
         text=text,
         terms=" ".join(terms_of(f"{title} {text}")),

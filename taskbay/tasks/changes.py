@@ -11,7 +11,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from taskbay.agents.models import Agent
-from taskbay.db import rows
+from taskbay.db import prepared, rows
 from taskbay.live import announce
 from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
 from taskbay.tasks.models.commands import UNDELIVERED
@@ -59,6 +59,9 @@ class Change:
         self.moves[task.pk] = Transition(task, earlier.was if earlier else was)
         self.happened = True
 
+    def opens(self, task: Task) -> bool:
+        return task.pk in self.moves and not self.moves[task.pk].was
+
     def redraw(self, entries: QuerySet[Entry], **fields: object) -> None:
         """Have viewers draw stored entries anew, after any change to their `fields`."""
         entries.update(version=self.version, redrawn=self.version, **fields)
@@ -77,36 +80,61 @@ def group_of(conversation_id: UUID) -> str:
 
 def lock_agent(agent_id: UUID) -> None:
     """Hold off others who would open a task or a context. This lock comes before all others."""
-    rows.get(Agent, agent_id, lock=True)
+    if not rows.select(Agent, {"pk": agent_id}, ("id",), lock=True):
+        raise Agent.DoesNotExist
 
 
 @contextmanager
 def changing(conversation_id: UUID) -> Iterator[Change]:
     """Lock a conversation. Its version rises if the block sets `happened`. Do not nest for one."""
-    with transaction.atomic(savepoint=False):
-        conversation = rows.get(Conversation, conversation_id, lock=True)
-        conversation.version += 1
-        change = Change(conversation)
+    with (
+        transaction.atomic(savepoint=False),
+        changing_locked(rows.get(Conversation, conversation_id, lock=True)) as change,
+    ):
         yield change
-        if change.happened:
-            changed.send(Conversation, change=change)
-            for move in change.moves.values():
-                _redraw_dependents(change, move.task)
-            conversation.redrawn, conversation.updated_at = conversation.version, timezone.now()
-            rows.update(conversation, _CHANGEABLE)
-            announce(group_of(conversation_id))
 
 
 @contextmanager
-def changing_all(conversation_ids: Iterable[UUID]) -> Iterator[dict[UUID, Change]]:
-    """Lock several, always in the same order, so that two callers cannot wait for each other."""
+def changing_locked(conversation: Conversation) -> Iterator[Change]:
+    """Likewise for one that this transaction has made, or has read under its lock."""
+    conversation.version += 1
+    change = Change(conversation)
+    yield change
+    if change.happened:
+        changed.send(Conversation, change=change)
+        for move in change.moves.values():
+            if not change.opens(move.task):
+                _redraw_dependents(change.version, move.task.pk, move.task.turn - 1)
+        conversation.redrawn, conversation.updated_at = conversation.version, timezone.now()
+        rows.update(conversation, _CHANGEABLE)
+        announce(group_of(conversation.pk))
+
+
+@contextmanager
+def changing_all(
+    conversation_ids: Iterable[UUID], made: Iterable[Conversation] = ()
+) -> Iterator[dict[UUID, Change]]:
+    """Lock several, always in the same order, so that two callers cannot wait for each other.
+
+    Those of them that this transaction has `made` need no lock.
+    """
+    new = {conversation.pk: conversation for conversation in made}
     with ExitStack() as stack:
-        yield {pk: stack.enter_context(changing(pk)) for pk in sorted(set(conversation_ids))}
+        yield {
+            pk: stack.enter_context(changing_locked(new[pk]) if pk in new else changing(pk))
+            for pk in sorted(set(conversation_ids))
+        }
 
 
-def _redraw_dependents(change: Change, task: Task) -> None:
+def redrawing(entries: QuerySet[Entry], version: int, **fields: object) -> prepared.Update:
+    """`Change.redraw`, for a prepared statement. Its caller sets `happened`."""
+    return entries, {"version": version, "redrawn": version, **fields}
+
+
+@prepared.update
+def _redraw_dependents(version: int, task_id: UUID, last_turn: int) -> prepared.Update:
     """Questions, activities, surfaces and unsent messages look different in each state."""
-    lately = Q(turn__gte=task.turn - 1) & (Q(place=Place.QUESTION) | Q(kind=Kind.ACTIVITY))
-    unsent = Q(command__in=task.commands.filter(status__in=UNDELIVERED))
-    dependents = task.entries.filter(lately | unsent | Q(kind=Kind.SURFACE))
-    change.redraw(dependents.exclude(place=Place.HIDDEN))
+    lately = Q(turn__gte=last_turn) & (Q(place=Place.QUESTION) | Q(kind=Kind.ACTIVITY))
+    unsent = Q(command__in=Command.objects.filter(task=task_id, status__in=UNDELIVERED))
+    dependents = Entry.objects.filter(lately | unsent | Q(kind=Kind.SURFACE), task=task_id)
+    return redrawing(dependents.exclude(place=Place.HIDDEN), version)

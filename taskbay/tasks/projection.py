@@ -51,14 +51,14 @@ def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline
     pauses = not states.isdisjoint(PAUSED)
     read(**in_conversation, position=memory.positions() | ({memory.question} if pauses else set()))
     keys = {key_of(content) for event in events for content in contents_of(event)} - {""}
-    if len(keys) > _MOST_KEYS:
+    if len(keys) > _MOST_KEYS or (task and change.opens(task) and not task.memory):
         read(**own)
     else:  # Most events add to what was said last, which the memory has already named.
         read(**own, key=keys - {entry.key for entry in known.values()})
-    if any(isinstance(event, Snapshot) for event in events):
-        read(**own, listed=True)
-    if pauses or not states.isdisjoint(FINISHED):
-        read(**own, streaming=True)
+        if any(isinstance(event, Snapshot) for event in events):
+            read(**own, listed=True)
+        if pauses or not states.isdisjoint(FINISHED):
+            read(**own, streaming=True)
     activities = {entry.within for entry in known.values() if entry.within}
     read(**in_conversation, position=activities - known.keys())
     timeline = Timeline(change, task, memory, known.values())
@@ -115,7 +115,8 @@ def save(timeline: Timeline) -> None:
             _append(entry, join_text(appended))
         else:
             rows.update(entry, _EDITABLE)
-    Entry.objects.bulk_create(new)
+    if new:
+        Entry.objects.bulk_create(new)
     for surface in timeline.redrawn.values():
         surface.save()
     change = timeline.change

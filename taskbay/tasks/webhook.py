@@ -1,7 +1,7 @@
 """Events that an agent posts to the webhook of its own accord."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import groupby
 from uuid import UUID
@@ -77,29 +77,42 @@ def _store(agent: Agent, batch: Sequence[Received]) -> JsonObject:
 
     task_ids = {task.remote_id: task.pk for task in known}
     homes = {task.remote_id: task.conversation_id for task in known}
-    by_conversation = defaultdict[UUID, list[Received]](list)
+    contexts = _contexts(agent, (each.event for each in batch if each.event.task_id not in homes))
+    started, by_conversation = [], defaultdict[UUID, list[Received]](list)
     for received in batch:
         event = received.event
-        home = homes.get(event.task_id) or _conversation_for(agent, event).pk
+        if not (home := homes.get(event.task_id) or contexts.get(event.context_id)):
+            title = titles.of_event(event)
+            started.append(Conversation(agent=agent, context_id=event.context_id, title=title))
+            home = started[-1].pk
+            contexts |= {event.context_id: home} if event.context_id else {}
         by_conversation[home].append(received)
         if event.task_id:
             homes[event.task_id] = home
 
     tasks = {}
-    with changing_all(by_conversation) as changes:
+    Conversation.objects.bulk_create(started)
+    with changing_all(by_conversation, started) as changes:
         # Read before anything reacts to the batch, and after any earlier reply to its tasks.
         cursor = 0 if agent.is_called else mailbox.cursor_of(agent)
         for pk, change in changes.items():
+            change.conversation.agent = agent
             for remote_id, run in groupby(by_conversation[pk], lambda each: each.event.task_id):
                 if task := _store_run(change, task_ids.get(remote_id), list(run)):
                     tasks[remote_id], task_ids[remote_id] = task, task.pk
     return push.acknowledgement((tasks[each] for each in remote_ids if each), cursor)
 
 
-def _conversation_for(agent: Agent, event: Event) -> Conversation:
-    return agent.conversations.in_context(event.context_id) or Conversation.objects.create(
-        agent=agent, context_id=event.context_id, title=titles.of_event(event)
+def _contexts(agent: Agent, events: Iterable[Event]) -> dict[str, UUID]:
+    """The conversations of those contexts that have one. A context of new work seldom does."""
+    if not (named := {event.context_id for event in events} - {""}):
+        return {}
+    by_id, by_alias = (
+        agent.conversations.filter(**{f"{name}__in": named}).values_list(name, flat=True)
+        for name in ("context_id", "agent_context_id")
     )
+    found = {each: agent.conversations.in_context(each) for each in by_id.union(by_alias)}
+    return {context_id: each.pk for context_id, each in found.items() if each}
 
 
 def _store_run(change: Change, task_id: UUID | None, run: list[Received]) -> Task | None:

@@ -4,12 +4,14 @@ Callers hold the conversation's lock.
 """
 
 from collections.abc import Iterable, Sequence
+from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from a2ui.surface.state import CAPABILITIES
 from taskbay.audit.log import record
+from taskbay.db import prepared, rows
 from taskbay.live import announce
 from taskbay.protocol import requests
 from taskbay.protocol.events import PAUSED, Message, Role
@@ -18,7 +20,7 @@ from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import Part, from_stored, to_stored
 from taskbay.protocol.text import one_line
 from taskbay.tasks import files
-from taskbay.tasks.changes import Change
+from taskbay.tasks.changes import Change, redrawing
 from taskbay.tasks.commands import questions, signoff
 from taskbay.tasks.models import (
     Action,
@@ -95,10 +97,10 @@ def set_status(change: Change, command: Command, status: Delivery, error: str = 
     if status == Delivery.SUCCEEDED:
         command.effective_version = command.effective_version or change.version
     progress = "status", "error", "attempts", "settled_at", "effective_version"
-    command.save(update_fields=[*progress, "task", "due_at", "lease"])
+    rows.update(command, [*progress, "task_id", "due_at", "lease"])
     redraw(change, command)
-    if status != Delivery.DISPATCHING and command.cursor is None:
-        announce(RELAY_GROUP)  # It has a new time, or the next of its conversation may go.
+    if status == Delivery.PENDING and command.cursor is None:
+        announce(RELAY_GROUP)  # It has a new time.
     if (task := command.task) and task.replied:
         replies = task.commands.unsettled().filter(action=Action.SEND, turn__gte=task.turn)
         mark_reply(change, task, replied=replies.exists())
@@ -112,13 +114,30 @@ def withdraw(change: Change, command: Command, reason: str) -> None:
 
 
 def redraw(change: Change, command: Command) -> None:
-    change.redraw(Entry.objects.filter(command=command), task=command.task)
-    if command.settled_at:
-        # A surface is open again if its answer has not arrived, and the line has moved on.
-        waiting = change.conversation.commands.filter(status=Delivery.PENDING, cursor=None)
-        for dependents in Q(surface__answer=command), Q(command__in=waiting):
-            change.redraw(Entry.objects.filter(dependents))
+    _redraw_message(change.version, command.pk, command.task_id)
+    if command.settled_at and change.conversation.length > 1:
+        _redraw_surface(change.version, command.pk)  # It is open again if this has not arrived.
+        if _redraw_line(change.version, command.conversation_id):
+            announce(RELAY_GROUP)  # The next may go.
     change.commands.append(command)
+    change.happened = True
+
+
+@prepared.update
+def _redraw_message(version: int, command_id: UUID, task_id: UUID | None) -> prepared.Update:
+    return redrawing(Entry.objects.filter(command=command_id), version, task=task_id)
+
+
+@prepared.update
+def _redraw_surface(version: int, answer_id: UUID) -> prepared.Update:
+    return redrawing(Entry.objects.filter(surface__answer=answer_id), version)
+
+
+@prepared.update
+def _redraw_line(version: int, conversation_id: UUID) -> prepared.Update:
+    unsent = Command.objects.filter(conversation=conversation_id, settled_at=None, cursor=None)
+    waiting = unsent.exclude(status=Delivery.DISPATCHING)
+    return redrawing(Entry.objects.filter(command__in=waiting), version)
 
 
 def is_held(change: Change, command: Command) -> bool:
@@ -178,10 +197,21 @@ def message_of(command: Command) -> Message:
 
 def _followed_by(command: Command) -> tuple[str, ...]:
     """The task that a follow-up was addressed to, or else the last of its conversation."""
-    known = command.conversation.tasks.filter(forgotten=False, id_reused=False)
     if named := command.metadata.get(FOLLOWS):
-        known = known.filter(pk=named)
-    return tuple(known.order_by("-created_at").values_list("remote_id", flat=True)[:1])
+        found = _known_in(command.conversation_id).filter(pk=named)
+    else:
+        found = _last_known_in(command.conversation_id)
+    return tuple(remote_id for (remote_id,) in found)
+
+
+def _known_in(conversation_id: UUID) -> QuerySet[Task, tuple[str]]:
+    known = Task.objects.filter(conversation=conversation_id, forgotten=False, id_reused=False)
+    return known.values_list("remote_id")
+
+
+@prepared.select
+def _last_known_in(conversation_id: UUID) -> QuerySet[Task, tuple[str]]:
+    return _known_in(conversation_id).order_by("-created_at")[:1]
 
 
 def history_of(command: Command) -> dict[str, JsonObject]:

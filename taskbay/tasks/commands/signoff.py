@@ -3,9 +3,12 @@
 Such a command is stored, and waits. `taskbay.approvals` opens an approval for it, and lets it go.
 """
 
-from django.db.models import Q
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
 
 from taskbay.agents.models import Agent
+from taskbay.db import prepared
 from taskbay.protocol.events import PAUSED
 from taskbay.tasks.models import Action, Command, Entry, Place, SignOff
 
@@ -21,9 +24,14 @@ def is_needed(command: Command) -> bool:
     is_approved = command.outcome or command.sign_off in (SignOff.GIVEN, SignOff.FOLLOWS)
     if command.action != Action.SEND or is_approved:
         return False
-    if not Agent.objects.filter(pk=command.agent_id, approval_policy__every_reply=True).exists():
+    if not _wants_every_reply(command.agent_id):
         return False
     # Closing a task, unlike cancelling it, tells its agent nothing.
     unsettled = Q(task__finished_at=None) | Q(task__closed_by__isnull=False)
     asked = Entry.objects.filter(unsettled, place=Place.QUESTION, name__in=PAUSED)
     return bool(command.task_id) or asked.filter(conversation=command.conversation_id).exists()
+
+
+@prepared.select
+def _wants_every_reply(agent_id: UUID) -> QuerySet[Agent, tuple[UUID]]:
+    return Agent.objects.filter(pk=agent_id, approval_policy__every_reply=True).values_list("pk")

@@ -29,7 +29,7 @@ from taskbay.protocol.parts import (
 )
 from taskbay.protocol.text import one_line
 from taskbay.tasks import answers, titles
-from taskbay.tasks.changes import Change, changing, lock_agent
+from taskbay.tasks.changes import Change, changing, changing_locked, lock_agent
 from taskbay.tasks.commands import delivery, outbox, questions, signoff
 from taskbay.tasks.models import Action, Command, Conversation, SignOff, Surface, Task
 
@@ -217,7 +217,7 @@ def _accept(user: User, submission: Submission, within: Change | None) -> Comman
                 submission = replace(submission, metadata=metadata)
             if task or not confined:
                 return _enqueue(change, user, submission, task)
-    with changing(_start_conversation(user, submission).pk) as change:
+    with changing_locked(_start_conversation(user, submission)) as change:
         return _enqueue(change, user, submission, None)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing, suppress
+from contextlib import AbstractAsyncContextManager, aclosing, nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 
@@ -11,6 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from taskbay.agents.registry import connector_for, note_reachable
+from taskbay.db import rows
 from taskbay.db.threads import relay as database
 from taskbay.live import announce
 from taskbay.protocol.connectors.base import Connector, Events
@@ -37,7 +38,7 @@ from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.ingest import ingest, record_state, reopen_question
 from taskbay.tasks.models import Action, Delivery, Source, Task
-from taskbay.tasks.relay import claims
+from taskbay.tasks.relay import claims, polls
 
 # An answer must begin within this many timeouts. An agent that is thinking may send only pings.
 FIRST_EVENT_TIMEOUTS = 3
@@ -45,10 +46,7 @@ FIRST_EVENT_TIMEOUTS = 3
 _FORGOTTEN = "The agent no longer knows this task. It may have been restarted."
 _STREAM_LOST = "The agent's answer broke off, and it cannot be asked for the rest."
 
-# Each poll waits longer than the last. News takes the count back to a wait of about a second.
-_BACKOFF = 1.7
-_FIRST_WAIT, _LONGEST_WAIT = 0.1, 15.0
-_FIRST_PAUSED_WAIT, _LONGEST_PAUSED_WAIT = 2.0, 120.0
+# News takes the count of quiet polls back to a wait of about a second.
 _POLLS_AFTER_NEWS = 4
 _BATCH_CHARACTERS = 4 * 1024 * 1024
 
@@ -65,9 +63,13 @@ async def follow(task: Task) -> None:
         if not connector.can_poll:
             await database.run(_stop_following, task)
             return
-        agent, task = task.agent, await _poll(task, connector)
-        if agent.last_error and not agent.fails_messages:
-            await database.run(note_reachable, agent)
+        batch = await _get(task, connector)
+        if task.agent.last_error and not task.agent.fails_messages:
+            await database.run(note_reachable, task.agent)
+        joins = task.is_active and connector.can_subscribe
+        if not joins and await polls.release_if_quiet(task, batch):
+            return
+        task = await database.run(record, task, batch, Source.POLL)
         if task.is_active and connector.can_subscribe:
             await _poll(task, connector, ending=await _subscribe(task, connector))
     except AgentError as failure:
@@ -83,9 +85,12 @@ async def fail_unless_begun(task: Task) -> Task:
     return await database.run(_fail, task) if task.state == State.SUBMITTED else task
 
 
-async def batches(events: Events) -> AsyncGenerator[list[Received], None]:
+async def batches(
+    events: Events, first_turn: AbstractAsyncContextManager[None] | None = None
+) -> AsyncGenerator[list[Received], None]:
     """Events that arrive while the last batch commits make up the next, so none waits for a timer.
 
+    The first is taken and committed within `first_turn`, so it has all that came during that wait.
     An error is raised after the events that came before it.
     """
     waiting: list[Received] = []
@@ -107,10 +112,11 @@ async def batches(events: Events) -> AsyncGenerator[list[Received], None]:
     try:
         while waiting or not reader.done():
             if waiting:
-                batch = waiting.copy()
-                waiting.clear()
-                taken.set()
-                yield batch
+                async with first_turn or nullcontext():
+                    batch, first_turn = waiting.copy(), None
+                    waiting.clear()
+                    taken.set()
+                    yield batch
             else:
                 arrived.clear()
                 await arrived.wait()
@@ -140,14 +146,19 @@ async def _begun_in_time(events: Events) -> Events:
 async def _poll(task: Task, connector: Connector, ending: Sequence[Received] = ()) -> Task:
     """`ending` commits with the snapshot that corrects it: a task never stops with other text."""
     try:
-        batch = [received async for received in _begun_in_time(connector.get(task.remote_id))]
-        if not any(_is_snapshot_of(task, received) for received in batch):
-            raise Unanswered("The agent was asked for the task, and answered with something else.")
+        batch = await _get(task, connector)
     except AgentError:
         if ending:
             await database.run(record, task, ending, Source.SUBSCRIPTION)
         raise
     return await database.run(_record_poll, task, ending, batch)
+
+
+async def _get(task: Task, connector: Connector) -> list[Received]:
+    batch = [received async for received in _begun_in_time(connector.get(task.remote_id))]
+    if not any(_is_snapshot_of(task, received) for received in batch):
+        raise Unanswered("The agent was asked for the task, and answered with something else.")
+    return batch
 
 
 async def _subscribe(task: Task, connector: Connector) -> list[Received]:
@@ -207,12 +218,13 @@ def schedule(change: Change, task: Task, error: AgentError | None = None) -> Non
         task.due_at = None
     else:
         asked = min(error.retry_after, LONGEST_RETRY_AFTER) if error else 0
-        wait = max(asked, 0 if task.prompted else _wait(task))
-        task.due_at = timezone.now() + timedelta(seconds=wait)
+        now = timezone.now()
+        usual = now if task.prompted else polls.next_at(task, now)
+        task.due_at = max(usual, now + timedelta(seconds=asked))
         announce(outbox.RELAY_GROUP)
     task.lease, task.prompted = None, False
     task.quiet_polls += 1
-    task.save(update_fields=["lease", "due_at", "prompted", "quiet_polls"])
+    rows.update(task, ["lease", "due_at", "prompted", "quiet_polls"])
     if error and not (task.is_finished or task.forgotten):
         _set_problem(change, task, one_line(str(error), 1000))
 
@@ -258,13 +270,6 @@ def _lock(change: Change, leased: Task) -> Task:
     if task.lease != leased.lease:
         raise LeaseLost
     return task
-
-
-def _wait(task: Task) -> float:
-    growth = _BACKOFF ** min(task.quiet_polls, 20)
-    if task.is_paused:
-        return min(_FIRST_PAUSED_WAIT * growth, _LONGEST_PAUSED_WAIT)
-    return min(_FIRST_WAIT * growth, _LONGEST_WAIT)
 
 
 def _set_problem(change: Change, task: Task, problem: str) -> None:

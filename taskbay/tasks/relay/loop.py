@@ -23,15 +23,16 @@ from taskbay.tasks.commands.outbox import RELAY_GROUP
 from taskbay.tasks.models import Action, Command, Task
 from taskbay.tasks.relay import claims
 from taskbay.tasks.relay.follower import LeaseLost, follow
-from taskbay.tasks.relay.sender import dispatch
+from taskbay.tasks.relay.sender import dispatch, starts
 from taskbay.turns import working_for
 
 logger = logging.getLogger(__name__)
 
-MAX_TASKS = 2000
+MAX_TASKS = 5000
 # However full the relay is, an agent that has fewer than this is given more.
 LEAST_TASKS_OF_AGENT = 50
 SWEEP_SECONDS = 2
+CATCH_UP_SECONDS = 0.05
 GRACE_SECONDS = 3
 
 # The relay's own threads may all be busy with batches, and leases must not wait behind those.
@@ -74,8 +75,9 @@ async def _claim(running: Running) -> None:
 
 async def _claim_round(running: Running) -> float:
     """Start the work that is due, and return how long the next round can wait."""
+    behind = starts.behind_by(claims.COMMANDS_A_ROUND)
     try:
-        due = await database.run(claims.claim_due, *_room_beside(running))
+        due = await database.run(claims.claim_due, *_room_beside(running), behind)
     except Exception:
         logger.exception("The relay could not claim work.")
         return SWEEP_SECONDS
@@ -86,9 +88,10 @@ async def _claim_round(running: Running) -> float:
     if any(command.action == Action.CANCEL for command in due.commands):
         with suppress(Exception):  # Else the next renewal closes the stream, which may end a run.
             await _renew(running)
+    longest = CATCH_UP_SECONDS if behind else SWEEP_SECONDS
     if not due.next_at:
-        return SWEEP_SECONDS
-    return min(SWEEP_SECONDS, max((due.next_at - timezone.now()).total_seconds(), 0.01))
+        return longest
+    return min(longest, max((due.next_at - timezone.now()).total_seconds(), 0.01))
 
 
 def _room_beside(running: Running) -> tuple[int, list[UUID]]:

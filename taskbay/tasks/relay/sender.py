@@ -10,10 +10,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from taskbay.agents.registry import connector_for, note_answer, note_error
+from taskbay.db import rows
 from taskbay.db.threads import relay as database
 from taskbay.protocol.connectors.base import Events, Outgoing
 from taskbay.protocol.events import ArtifactUpdate, Message, Received, Snapshot, State, StatusUpdate
 from taskbay.protocol.extensions import SKILL_ROUTING
+from taskbay.protocol.parts import FilePart, from_stored
 from taskbay.protocol.transport import (
     LONGEST_RETRY_AFTER,
     AgentError,
@@ -28,11 +30,12 @@ from taskbay.tasks import titles
 from taskbay.tasks.changes import Change, changing, changing_all, lock_agent
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.ingest import ingest, record_state, reopen_question
-from taskbay.tasks.models import Action, Command, Delivery, Source, Task
+from taskbay.tasks.models import Action, Command, Delivery, Entry, Source, Task
 from taskbay.tasks.push import prompt, push_for
 from taskbay.tasks.quotas import OverQuota
 from taskbay.tasks.relay import claims, follower
 from taskbay.tasks.relay.follower import LeaseLost, batches
+from taskbay.turns import Shares
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +46,9 @@ OUTAGE_RETRY_SECONDS = (*RETRY_SECONDS, *[8] * 35)
 _OUTPUT_MODES = ("text/plain", "text/markdown", "application/json")
 _LONG_WAIT = f"It asks for a wait of more than {LONGEST_RETRY_AFTER // 60} minutes."
 
+# For preparing a call, and for storing the start of its answer, which locks the agent.
+starts = Shares(2)
+
 
 class _Unprepared(Unreachable):
     """The trouble is on Taskbay's side, and says nothing of the agent."""
@@ -52,7 +58,9 @@ async def dispatch(command: Command) -> None:
     """Carry out a leased command. At its first task event, the lease passes to that task."""
     task, error = None, None
     try:
-        async with aclosing(batches(await database.run(_prepare, command))) as stream:
+        async with starts.place():
+            events = await database.run(_prepare, command)
+        async with aclosing(batches(events, starts.place())) as stream:
             async for batch in stream:
                 if task:
                     task = await follower.commit(task, batch, Source.ANSWER)
@@ -117,7 +125,8 @@ def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
     namesake = None
     if lead and opens:
         lock_agent(leased.agent_id)
-        namesake = Task.objects.known_as(leased.agent, lead.task_id).defer("memory").first()
+        named = {"agent": leased.agent_id, "remote_id": lead.task_id, "id_reused": False}
+        namesake = next(iter(rows.select(Task, named, ("id", "conversation"))), None)
     with changing_all(each.conversation_id for each in (leased, namesake) if each) as changes:
         change = changes[leased.conversation_id]
         command = _lock(change, leased)
@@ -167,12 +176,13 @@ def _resume_or_retire(changes: dict[UUID, Change], command: Command, namesake: T
 
 
 def _open_task(change: Change, command: Command, remote_id: str) -> Task:
+    (entry,) = rows.select(Entry, {"command": command.pk}, ("id", "parts"))
     task = Task.objects.create(
         conversation=change.conversation,
         agent=command.agent,
         remote_id=remote_id,
         skill_id=command.skill_id,
-        title=titles.of_parts(command.entry.content),
+        title=titles.of_parts([from_stored(part) for part in entry.parts]),
         started_by_id=command.user_id,
     )
     change.moved(task)
@@ -185,7 +195,8 @@ def _move_to_task(command: Command, task: Task) -> None:
         command.turn, command.answers = task.turn, False
         command.save(update_fields=["turn", "answers"])
     command.task = task
-    command.attachments.update(task=task)
+    if any(isinstance(from_stored(part), FilePart) for part in command.parts):
+        command.attachments.update(task=task)
 
 
 def _end_stream(leased: Command, task: Task, error: AgentError | None) -> None:
@@ -244,8 +255,8 @@ def _status_after(error: AgentError, attempts: int) -> Delivery:
 
 
 def _lock(change: Change, leased: Command) -> Command:
-    command = Command.objects.filter(pk=leased.pk, lease=leased.lease).first()
-    if not command:
+    command = rows.find(Command, leased.pk)
+    if not command or command.lease != leased.lease:
         raise LeaseLost
     command.agent = leased.agent
     command.task = change.lock_task(command.task_id) if command.task_id else None
