@@ -60,7 +60,7 @@ class _Slot(Expression):
         super().__init__(Field())
         self.index = index
 
-    def as_sql(self, *_: object, **__: object) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         return "%s", [self]
 
 

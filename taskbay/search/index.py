@@ -115,7 +115,7 @@ def _drawn(ids: Sequence[int]) -> Iterator[Document]:
     for entry in entries.defer("task__memory"):
         agent = entry.conversation.agent
         words = words_of(drawing_of(entry.surface, agent))
-        yield _document(entry, agent.pk, entry.task and entry.task.title, words)
+        yield _document(entry, agent.pk, entry.task.title if entry.task else None, words)
 
 
 def _save(documents: list[Document]) -> None:
@@ -139,7 +139,7 @@ def _index_title(conversation: Conversation) -> None:
 
 
 def _of_new(entry: Entry) -> Document:
-    agent_id, title = entry.conversation.agent_id, entry.task and entry.task.title
+    agent_id, title = entry.conversation.agent_id, entry.task.title if entry.task else None
     return _document(entry, agent_id, title, _texts_of(entry, entry.parts))
 
 

@@ -135,6 +135,7 @@ def _redraw_surface(version: int, answer_id: UUID) -> prepared.Update:
 
 @prepared.update
 def _redraw_line(version: int, conversation_id: UUID) -> prepared.Update:
+    # Asked for a status, SQLite would go through every pending command by that index.
     unsent = Command.objects.filter(conversation=conversation_id, settled_at=None, cursor=None)
     waiting = unsent.exclude(status=Delivery.DISPATCHING)
     return redrawing(Entry.objects.filter(command__in=waiting), version)
@@ -198,7 +199,7 @@ def message_of(command: Command) -> Message:
 def _followed_by(command: Command) -> tuple[str, ...]:
     """The task that a follow-up was addressed to, or else the last of its conversation."""
     if named := command.metadata.get(FOLLOWS):
-        found = _known_in(command.conversation_id).filter(pk=named)
+        found = list(_known_in(command.conversation_id).filter(pk=named))
     else:
         found = _last_known_in(command.conversation_id)
     return tuple(remote_id for (remote_id,) in found)

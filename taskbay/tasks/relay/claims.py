@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db import OperationalError, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from taskbay.agents.models import Agent
@@ -61,9 +62,11 @@ def claim_due(
 def renew(leases: Collection[uuid.UUID]) -> set[uuid.UUID]:
     """Extend leases, and return those that are still held."""
     held: set[uuid.UUID | None] = set()
+    # The ORM would take far longer over thousands of values than the database.
+    listed = RawSQL(f"SELECT lease FROM {given.table(lease='uuid')}", [given.rows(zip(leases))])
     # Commands first: a lease passes from a command to its task, never the other way.
     for model in Command, Task:
-        leased = model.objects.filter(due_at__isnull=False, lease__in=leases)
+        leased = model.objects.filter(due_at__isnull=False, lease__in=listed)
         with transaction.atomic():
             free = leased.select_for_update(no_key=True, skip_locked=True)
             model.objects.filter(pk__in=free.values("pk")).update(due_at=lease_end())

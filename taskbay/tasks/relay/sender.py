@@ -73,12 +73,12 @@ async def dispatch(command: Command) -> None:
     except OverQuota as excess:
         await database.run(_end_over_quota, command, excess)
         return
-    if task:
+    if not task:
+        await database.run(_end_without_task, command, error)
+    elif task.lease:
         if isinstance(error, Refused | Crashed):
             task = await follower.fail_unless_begun(task)
         await database.run(_end_stream, command, task, error)
-    else:
-        await database.run(_end_without_task, command, error)
 
 
 def _prepare(command: Command) -> Events:
@@ -112,7 +112,10 @@ def _call_for(command: Command) -> Events:
 
 @transaction.atomic
 def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
-    """Ingest what comes before the answer has a task. Returns the task once it has."""
+    """Ingest what comes before the answer has a task. Returns the task once it has.
+
+    The lease of a task that this already pauses or ends is given back in the same transaction.
+    """
     events = [received.event for received in batch]
     lead = next(
         (e for e in events if isinstance(e, Snapshot | StatusUpdate | ArtifactUpdate)), None
@@ -149,6 +152,8 @@ def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
             # A mere message does not end a pause. The agent may have gone on, so look at once.
             reopen_question(change, task)
             prompt(task)
+        if task and answered and not task.is_active:
+            follower.schedule(change, task)
     return task if answered else None
 
 

@@ -17,10 +17,10 @@ def answer(*events):
 
 def receive(command, *events):
     """The answer to a command that has left."""
-    if task := sender._record_answer(command, read_batch(json.dumps(events))):
-        follower.release(task)
-    else:
+    if not (task := sender._record_answer(command, read_batch(json.dumps(events)))):
         sender._end_without_task(command, None)
+    elif task.lease:
+        follower.release(task)
     return Task.objects.filter(commands=command).first()
 
 
