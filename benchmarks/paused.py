@@ -4,29 +4,48 @@ import time
 from collections.abc import Iterator
 
 from benchmarks.bench import Bench, Figure, cpu_seconds
-from benchmarks.sends import deliver, sdk_agent
+from benchmarks.sends import sdk_agent
 
 TASKS, SECONDS = 2000, 40
 
-# As if each had been given the longest wait at a moment of its own, once it has had a quiet poll.
-_SETTLE = """
-import time
+# They are stored as the agent reports them, and then as if each had been given the longest wait at
+# a moment of its own. Sending through the relay would take minutes of early polls to get there.
+_PAUSE = """
+import asyncio, uuid
 from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
+from taskbay.agents import models, registry
 from taskbay.notifications.models import Notice
+from taskbay.protocol.connectors.base import Outgoing
+from taskbay.protocol.events import Message, Role
+from taskbay.protocol.parts import TextPart
+from taskbay.tasks import webhook
 from taskbay.tasks.models import Task
 from taskbay.tasks.relay import polls
-while Task.objects.filter(quiet_polls__lt=100).update(quiet_polls=100) or (
-    Task.objects.filter(snapshot_digest="").exists() or Notice.objects.exclude(due_at=None).exists()
-):
-    time.sleep(1)
+connector = registry.connector_for(agent := models.Agent.objects.get())
+
+async def pause():
+    order = (TextPart('{{"asks": "Shall I go on?"}}'),)
+    message = Message(message_id=str(uuid.uuid4()), role=Role.USER, parts=order)
+    outgoing = Outgoing(message=message, output_modes=("text/plain",))
+    *_, last = [each async for each in connector.send(outgoing, stream=True)]
+    return await anext(connector.get(last.event.task_id))
+
+async def pause_some():
+    return await asyncio.gather(*(pause() for _ in range(50)))
+
+for _ in range({count} // 50):
+    batch = asyncio.run(pause_some())
+    with transaction.atomic():
+        webhook.receive(agent, batch)
+        Notice.objects.exclude(due_at=None).update(due_at=None)
 with transaction.atomic():
+    Task.objects.update(followed=True, quiet_polls=100)
     tasks, start = list(Task.objects.all()), timezone.now() + timedelta(seconds=4)
     for number, task in enumerate(tasks):
         last_at = start - timedelta(seconds=polls.wait_for(task) * number / len(tasks))
-        due_at = polls.next_at(task, last_at)
-        Task.objects.filter(pk=task.pk).update(quiet_polls=100, lease=None, due_at=due_at)
+        Task.objects.filter(pk=task.pk).update(due_at=polls.next_at(task, last_at))
 """
 
 _POLLED = """
@@ -38,9 +57,8 @@ print(Task.objects.filter(quiet_polls__gt=100).count())
 
 def measure(bench: Bench) -> Iterator[Figure]:
     url, server = sdk_agent(bench), bench.taskbay().start()
-    agent = server.api.connect(url)
-    deliver(server, agent, TASKS, {"asks": "Shall I go on?"}, "TASK_STATE_INPUT_REQUIRED")
-    server.python(_SETTLE)
+    server.api.connect(url)
+    server.python(_PAUSE.format(count=TASKS))
     time.sleep(4)
     polled, start, before = int(server.python(_POLLED)), time.monotonic(), cpu_seconds(server)
     time.sleep(SECONDS)

@@ -47,7 +47,7 @@ print(due.timestamp())
 _LAST_STOPPED = """
 from taskbay.tasks.models import Command, Task
 assert not Command.objects.exclude(status="succeeded").exists()
-assert Task.objects.filter(state="{state}").count() == Command.objects.count()
+assert Task.objects.filter(state="TASK_STATE_COMPLETED").count() == Command.objects.count()
 print(Task.objects.latest("updated_at").updated_at.timestamp())
 """
 
@@ -59,7 +59,7 @@ def burst(bench: Bench) -> Iterator[Figure]:
         rates, baselines = [], []
         for _ in range(ROUNDS):
             baselines.append(SENDS / asyncio.run(_send_with_sdk(url)))
-            rates.append(SENDS / deliver(server, agent, SENDS, ORDER, "TASK_STATE_COMPLETED"))
+            rates.append(SENDS / _deliver(server, agent))
         cpu = (cpu_seconds(server) - before) / (ROUNDS * SENDS)
         ours, baseline = median(rates), median(baselines)
         work = f"A burst of sends to {name}"
@@ -105,9 +105,9 @@ def sdk_agent(bench: Bench) -> str:
     return str(re.findall(r"http://\S+", process.output)[0])
 
 
-def deliver(server: Server, agent: dict[str, Any], count: int, order: object, state: str) -> float:
-    """Seconds from when a backlog falls due until its last task is in `state`."""
-    backlog = _BACKLOG.format(agent=agent["id"], count=count, text=json.dumps(order))
+def _deliver(server: Server, agent: dict[str, Any]) -> float:
+    """Seconds from when a backlog falls due until its last task has completed."""
+    backlog = _BACKLOG.format(agent=agent["id"], count=SENDS, text=json.dumps(ORDER))
     due = float(server.python(backlog))
     newest, seen = None, object()
     time.sleep(max(due - time.time(), 0))
@@ -116,7 +116,7 @@ def deliver(server: Server, agent: dict[str, Any], count: int, order: object, st
         seen, newest = newest, server.api.read("/api/tasks", limit=1)["items"]
     for busy in "TASK_STATE_SUBMITTED", "TASK_STATE_WORKING":
         wait_for(lambda: not server.api.read("/api/tasks", state=busy)["items"])  # noqa: B023
-    return float(server.python(_LAST_STOPPED.format(state=state))) - due
+    return float(server.python(_LAST_STOPPED)) - due
 
 
 def _share_of_second_relay(bench: Bench, server: Server, agent: dict[str, Any]) -> Figure:
@@ -128,7 +128,7 @@ def _share_of_second_relay(bench: Bench, server: Server, agent: dict[str, Any]) 
         return [sum(processes_of(server)[name].cpu_times()[:2]) for name in ("relay", "second")]
 
     before = used()
-    deliver(server, agent, SENDS, ORDER, "TASK_STATE_COMPLETED")
+    _deliver(server, agent)
     spent = [now - then for now, then in zip(used(), before, strict=True)]
     return Figure(
         "A burst of sends: a second relay's share of the CPU", spent[1] / sum(spent) * 100, "%"
