@@ -189,13 +189,17 @@ def _open_task(change: Change, command: Command, remote_id: str) -> Task:
         skill_id=command.skill_id,
         title=titles.of_parts([from_stored(part) for part in entry.parts]),
         started_by_id=command.user_id,
+        lease=command.lease,
+        due_at=claims.lease_end(),
+        followed=True,
     )
     change.moved(task)
     return task
 
 
 def _move_to_task(command: Command, task: Task) -> None:
-    claims.take_over(task, command.lease)
+    if task.lease != command.lease:
+        claims.take_over(task, command.lease)
     if command.answers or command.turn != task.turn:
         command.turn, command.answers = task.turn, False
         command.save(update_fields=["turn", "answers"])

@@ -89,7 +89,7 @@ def test_a_whole_answer_is_one_short_transaction_that_wakes_no_relay(admin, monk
         batch = read_batch(json.dumps([*events, status("completed", task=remote_id)]))
         monkeypatch.setattr(outbox, "announce", wakeups.append)
         count = statements_of(sender._record_answer, command, batch)
-    assert count <= 24
+    assert count <= 23
     assert set(Task.objects.values_list("lease", "due_at")) == {(None, None)}
     assert wakeups == []
 
