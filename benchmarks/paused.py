@@ -58,7 +58,7 @@ print(Task.objects.filter(quiet_polls__gt=100).count())
 def measure(bench: Bench) -> Iterator[Figure]:
     url, server = sdk_agent(bench), bench.taskbay().start()
     server.api.connect(url)
-    server.python(_PAUSE.format(count=TASKS))
+    server.python(_PAUSE.format(count=TASKS), timeout=600)
     time.sleep(4)
     polled, start, before = int(server.python(_POLLED)), time.monotonic(), cpu_seconds(server)
     time.sleep(SECONDS)

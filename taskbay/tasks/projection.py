@@ -107,6 +107,7 @@ def save(timeline: Timeline) -> None:
         if written is not None and entry.kind != Kind.SURFACE:
             entry.set_parts(join_text([*written, *appended]) if appended else written)
         if entry.pk is None:
+            entry.appended = ""  # So whoever reads its content looks for no chunks.
             new.append(entry)
         elif written is not None:
             rows.update(entry, (*_EDITABLE, *_CONTENT))

@@ -32,7 +32,8 @@ MAX_TASKS = 5000
 # However full the relay is, an agent that has fewer than this is given more.
 LEAST_TASKS_OF_AGENT = 50
 SWEEP_SECONDS = 2
-CATCH_UP_SECONDS = 0.05
+# How soon to look again at an agent whose commands are left, since the relay is behind with it.
+CATCH_UP_SECONDS = 0.1
 GRACE_SECONDS = 3
 
 # The relay's own threads may all be busy with batches, and leases must not wait behind those.
