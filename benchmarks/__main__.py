@@ -6,7 +6,19 @@ import sys
 import traceback
 from dataclasses import asdict
 
-from benchmarks import chunks, files, idle, latency, pages, patches, streams, team, webhook
+from benchmarks import (
+    chunks,
+    files,
+    idle,
+    latency,
+    pages,
+    patches,
+    paused,
+    sends,
+    streams,
+    team,
+    webhook,
+)
 from benchmarks.bench import PROFILE, RESULTS, Bench
 
 BENCHMARKS = {
@@ -18,6 +30,9 @@ BENCHMARKS = {
     "latency": latency.to_sockets,
     "first-text": latency.to_first_text,
     "crowd": streams.many_slow_streams,
+    "sends": sends.burst,
+    "batch": sends.opening_batch,
+    "paused": paused.measure,
     "chunks": chunks.measure,
     "patches": patches.measure,
     "lists": pages.lists,

@@ -4,9 +4,11 @@ import asyncio
 import gc
 import logging
 import os
+import resource
 import signal
 import threading
 from collections.abc import Callable, Coroutine, Iterable
+from contextlib import suppress
 from typing import TypeAlias
 
 Service: TypeAlias = Callable[[], Coroutine[None, None, object]]
@@ -25,6 +27,10 @@ async def run_until_stopped(services: Iterable[Service]) -> None:
     # What is loaded by now stays, and looking through it again and again would slow every stream.
     gc.freeze()
     gc.set_threshold(10_000)
+    # Each stream and each socket is an open file, and the usual soft limit is 1,024.
+    with suppress(ValueError, OSError):
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     stopping = asyncio.Event()
     for number in signal.SIGINT, signal.SIGTERM:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)

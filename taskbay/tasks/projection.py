@@ -1,7 +1,6 @@
 """Loading the entries that a batch of events can touch, and saving what the fold made of them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from django.db.models import Q
 
@@ -51,14 +50,14 @@ def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline
     pauses = not states.isdisjoint(PAUSED)
     read(**in_conversation, position=memory.positions() | ({memory.question} if pauses else set()))
     keys = {key_of(content) for event in events for content in contents_of(event)} - {""}
-    if len(keys) > _MOST_KEYS:
+    if len(keys) > _MOST_KEYS or (task and change.opens(task) and not task.memory):
         read(**own)
     else:  # Most events add to what was said last, which the memory has already named.
         read(**own, key=keys - {entry.key for entry in known.values()})
-    if any(isinstance(event, Snapshot) for event in events):
-        read(**own, listed=True)
-    if pauses or not states.isdisjoint(FINISHED):
-        read(**own, streaming=True)
+        if any(isinstance(event, Snapshot) for event in events):
+            read(**own, listed=True)
+        if pauses or not states.isdisjoint(FINISHED):
+            read(**own, streaming=True)
     activities = {entry.within for entry in known.values() if entry.within}
     read(**in_conversation, position=activities - known.keys())
     timeline = Timeline(change, task, memory, known.values())
@@ -107,6 +106,7 @@ def save(timeline: Timeline) -> None:
         if written is not None and entry.kind != Kind.SURFACE:
             entry.set_parts(join_text([*written, *appended]) if appended else written)
         if entry.pk is None:
+            entry.appended = ""  # So whoever reads its content looks for no chunks.
             new.append(entry)
         elif written is not None:
             rows.update(entry, (*_EDITABLE, *_CONTENT))
@@ -115,13 +115,14 @@ def save(timeline: Timeline) -> None:
             _append(entry, join_text(appended))
         else:
             rows.update(entry, _EDITABLE)
-    Entry.objects.bulk_create(new)
+    if new:
+        Entry.objects.bulk_create(new)
     for surface in timeline.redrawn.values():
         surface.save()
     change = timeline.change
     change.entries += (each for each in timeline.edited.values() if each.version == change.version)
     if timeline.task:
-        timeline.task.memory = asdict(timeline.memory)
+        timeline.task.memory = timeline.memory.stored()
 
 
 def _append(entry: Entry, parts: Sequence[Part]) -> None:
