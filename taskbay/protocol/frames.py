@@ -1,7 +1,10 @@
 """Cutting a stream's bytes into its frames, however they arrive."""
 
 from codecs import BOM_UTF8
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+# An event's name, and its data. That may be a whole file, so it is left to the reader to decode.
+Undecoded: TypeAlias = tuple[str, bytes | bytearray]
 
 
 class Frame(NamedTuple):
@@ -30,6 +33,9 @@ class _Lines:
 
 
 class JsonLines:
+    encoding = "utf-8-sig"
+    ending = b"\r"  # The last line needs no end.
+
     def __init__(self) -> None:
         self._lines = _Lines()
 
@@ -38,16 +44,15 @@ class JsonLines:
         """The bytes of a frame that has not ended."""
         return len(self._lines.unfinished)
 
-    def feed(self, chunk: bytes) -> list[Frame]:
-        texts = (line.decode("utf-8-sig", "replace").strip() for line in self._lines.feed(chunk))
-        return [Frame("", text) for text in texts if text]
-
-    def finish(self) -> list[Frame]:
-        return self.feed(b"\r")
+    def feed(self, chunk: bytes) -> list[Undecoded]:
+        return [("", line) for line in self._lines.feed(chunk)]
 
 
 class EventStream:
-    """The Server-Sent Events that have data."""
+    """Server-Sent Events."""
+
+    encoding = "utf-8"
+    ending = b""  # An event that was cut off is not one.
 
     def __init__(self) -> None:
         self._lines, self._event, self._data = _Lines(), "", bytearray()
@@ -57,13 +62,11 @@ class EventStream:
     def held(self) -> int:
         return len(self._lines.unfinished) + len(self._data)
 
-    def feed(self, chunk: bytes) -> list[Frame]:
-        frames = []
+    def feed(self, chunk: bytes) -> list[Undecoded]:
+        frames: list[Undecoded] = []
         for line in self._lines.feed(chunk):
             if not line:
-                data = self._data.decode("utf-8", "replace")
-                if data and not data.isspace():
-                    frames.append(Frame(self._event or "message", data))
+                frames.append((self._event or "message", self._data))
                 self._event, self._data, self._has_data = "", bytearray(), False
                 continue
             # A line may be a whole file. A bytearray drops its first bytes without a copy.
@@ -78,7 +81,3 @@ class EventStream:
             elif name == b"event":
                 self._event = value.decode("utf-8", "replace")
         return frames
-
-    def finish(self) -> list[Frame]:
-        """An event that was cut off is not one."""
-        return []

@@ -1,14 +1,14 @@
 """Wire JSON to typed events. Shapes tell the dialects apart, except where noted."""
 
-import base64
 import binascii
+import io
 import itertools
 import re
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from taskbay.protocol import exactjson
+from taskbay.protocol import exactjson, slices
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.events import (
     MAX_BATCH,
@@ -42,8 +42,7 @@ _KINDS_0_3 = {
     "status-update": "statusUpdate",
     "artifact-update": "artifactUpdate",
 }
-_BASE64_SPELLINGS = str.maketrans("-_", "+/", " \t\r\n")
-_OTHER_SPELLING = re.compile(r"[-_\s]")
+_URL_ALPHABET = bytes.maketrans(b"-_", b"+/")
 
 
 def read_batch(text: str) -> list[Received]:
@@ -140,9 +139,10 @@ def inline_file(encoded: str, described: dict[str, Any], *, twice: bool = False)
     if raw is None:
         return BrokenPart("The file's bytes are not valid base64.", **described)
     # The 0.3 SDK encodes the bytes twice over HTTP+JSON; servers that follow the schema do not.
-    if twice and raw.isascii() and len(raw) % 4 == 0:
-        with suppress(binascii.Error):
-            return RawPart(base64.b64decode(raw, validate=True), raw, **described)
+    if twice and len(raw) % 4 == 0:
+        again = _decoded(raw[each] for each in slices.of(0, len(raw)))
+        if again is not None:
+            return RawPart(again, raw, **described)
     return RawPart(raw, **described)
 
 
@@ -155,12 +155,25 @@ def decoded_once(part: Part) -> Part:
 
 def _from_base64(encoded: str) -> bytes | None:
     """Protobuf's JSON allows either alphabet, with or without padding."""
-    if _OTHER_SPELLING.search(encoded):
-        encoded = encoded.translate(_BASE64_SPELLINGS)
+    pieces = (encoded[each].encode("ascii") for each in slices.of(0, len(encoded)))
+    return _decoded(piece.translate(_URL_ALPHABET, b" \t\r\n") for piece in pieces)
+
+
+def _decoded(pieces: Iterable[bytes]) -> bytes | None:
+    """The last group of four is held back, since only that one may be padded."""
+    decoded, rest = io.BytesIO(), b""
     try:
-        return binascii.a2b_base64(encoded + "=" * (-len(encoded) % 4), strict_mode=True)
+        for piece in pieces:
+            rest += piece
+            whole = max(len(rest.rstrip(b"=")) - 1, 0) // 4 * 4
+            if b"=" in rest[:whole] or len(rest) - whole > slices.SLICE:
+                return None
+            decoded.write(binascii.a2b_base64(rest[:whole], strict_mode=True))
+            rest = rest[whole:]
+        decoded.write(binascii.a2b_base64(rest + b"=" * (-len(rest) % 4), strict_mode=True))
     except ValueError:
         return None
+    return decoded.getvalue()
 
 
 def _parts(fields: Fields, dialect: Dialect) -> tuple[Part, ...]:

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 import httpx
 
+from taskbay.protocol import slices
 from taskbay.protocol.connection import Connection
 from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.protocol.frames import EventStream, Frame, JsonLines
@@ -216,23 +217,37 @@ def is_stream(response: httpx.Response) -> bool:
 
 async def read_frames(response: httpx.Response) -> AsyncGenerator[str, None]:
     """Each line of a stream of JSON lines, or else the data of each Server-Sent Event."""
-    frames = JsonLines() if _is_labelled(response, *_JSON_LINES) else EventStream()
-    meter = Meter(MAX_BYTES)
-    async for chunk in meter.watch(response):
-        for frame in frames.feed(chunk):
+    if _is_labelled(response, *_JSON_LINES):
+        async for frame in _read(response, JsonLines()):
+            yield frame.data.strip()
+    else:
+        async for frame in read_events(response):
             yield frame.data
-        meter.reset(frames.held)
-    for frame in frames.finish():
-        yield frame.data
 
 
-async def read_events(response: httpx.Response) -> AsyncGenerator[Frame, None]:
+def read_events(response: httpx.Response) -> AsyncGenerator[Frame, None]:
     """Each Server-Sent Event that has data, refusing any that outgrows the limit."""
-    frames, meter = EventStream(), Meter(MAX_BYTES)
-    async for chunk in meter.watch(response):
-        for frame in frames.feed(chunk):
-            yield frame
+    return _read(response, EventStream())
+
+
+async def _read(
+    response: httpx.Response, frames: JsonLines | EventStream
+) -> AsyncGenerator[Frame, None]:
+    meter = Meter(MAX_BYTES)
+    chunks, is_open = meter.watch(response), True
+    while is_open:
+        if (chunk := await anext(chunks, None)) is None:
+            chunk, is_open = frames.ending, False
+        waiting = frames.feed(chunk)[::-1]
         meter.reset(frames.held)
+        while waiting:
+            event, content = waiting.pop()
+            data = await slices.run(
+                len(content), slices.decode, content, frames.encoding, "replace"
+            )
+            del content  # It may be a whole file.
+            if data and not data.isspace():
+                yield Frame(event, data)
 
 
 def _is_labelled(response: httpx.Response, *names: str) -> bool:

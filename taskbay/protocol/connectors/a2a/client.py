@@ -9,7 +9,7 @@ from enum import Enum
 from functools import partial
 from urllib.parse import urlencode
 
-from taskbay.protocol import exactjson, transport
+from taskbay.protocol import exactjson, slices, transport
 from taskbay.protocol.cards import Interface
 from taskbay.protocol.connectors.base import Events, Outgoing
 from taskbay.protocol.connectors.http import MOST_PAGES, error_of, segment, stated_error
@@ -113,7 +113,7 @@ class Client:
     async def _perform(self, call: Call) -> Events:
         async with aclosing(self._texts(call)) as texts:
             async for text in texts:
-                yield self._read(text)
+                yield await slices.run(len(text), self._read, text)
 
     async def _texts(self, call: Call, *, may_stream: bool = True) -> AsyncGenerator[str, None]:
         async with transport.request(
@@ -132,7 +132,8 @@ class Client:
             if not response.is_success:
                 is_uncoded = self.interface.dialect is Dialect.REST_0_3
                 raise error_of(response, body, missing=_NO_SUCH_TASK if is_uncoded else None)
-            text = body.decode("utf-8-sig", "replace")
+            text = await slices.run(len(body), slices.decode, body, "utf-8-sig", "replace")
+            del body
             for each in _BETWEEN_LINES.split(text) if call.streams else [text]:
                 yield each
 
