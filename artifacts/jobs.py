@@ -1,15 +1,14 @@
-import hashlib
 import tempfile
 from datetime import timedelta
 
 from celery import shared_task
 from django.core.files import File
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
 from artifacts import pdf, store
-from artifacts.models import Blob, Document, Page
+from artifacts.models import Blob, Deposit, Document, Page
+from artifacts.store import is_intact
 from taskbay.background import sweep_rows
 from taskbay.turns import DOCUMENTS
 
@@ -26,23 +25,16 @@ def archive(digest: str) -> None:
         with tempfile.TemporaryFile() as file:
             file.writelines(store.read(blob))
             file.seek(0)
-            default_storage.save(blob.storage_name, File(file))
-        if not is_intact(blob):
-            raise OSError(f"Storage returned other bytes for {digest}.")
+            store.save(blob, File(file))
     with transaction.atomic():
         Blob.objects.filter(digest=digest).update(archive_due_at=None)
         blob.pieces.all().delete()
 
 
-def is_intact(blob: Blob) -> bool:
-    """Whether storage holds exactly this blob."""
-    if not default_storage.exists(blob.storage_name):
-        return False
-    found = hashlib.sha256()
-    with default_storage.open(blob.storage_name) as file:
-        for chunk in file.chunks():
-            found.update(chunk)
-    return found.hexdigest() == blob.digest
+@shared_task
+def settle(deposit_id: int) -> None:
+    if deposit := Deposit.objects.filter(pk=deposit_id).first():
+        store.settle(deposit)
 
 
 @shared_task
@@ -76,15 +68,21 @@ def _draw_pages(digest: str) -> None:
 def sweep() -> None:
     now = timezone.now()
     staged = Blob.objects.filter(archive_due_at__lte=now)
+    deposits = Deposit.objects.filter(due_at__lte=now)
     undrawn = Document.objects.filter(due_at__lte=now)
 
     def queue_blob(blob: Blob) -> None:
         if staged.filter(pk=blob.pk).update(archive_due_at=now + store.RETRY_AFTER):
             archive.delay(blob.pk)
 
+    def queue_deposit(deposit: Deposit) -> None:
+        if deposits.filter(pk=deposit.pk).update(due_at=now + store.RETRY_AFTER):
+            settle.delay(deposit.pk)
+
     def queue_document(document: Document) -> None:
         if undrawn.filter(pk=document.pk).update(due_at=now + _DRAWING_TIME):
             draw_pages.delay(document.blob_id)
 
     sweep_rows(staged, queue_blob)
+    sweep_rows(deposits, queue_deposit)
     sweep_rows(undrawn, queue_document)

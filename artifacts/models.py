@@ -45,6 +45,16 @@ class StagedPiece(models.Model):
         return f"{self.blob_id} #{self.number}"
 
 
+class Deposit(models.Model):
+    """A file that went to storage ahead of its blob. It is deleted if that never comes."""
+
+    digest = models.CharField("SHA-256", max_length=64)
+    due_at = models.DateTimeField(help_text="When to stop waiting for the blob.")
+
+    def __str__(self) -> str:
+        return self.digest
+
+
 class Document(models.Model):
     """A PDF, whose pages a job turns into images."""
 

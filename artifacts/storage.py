@@ -16,9 +16,13 @@ class DurableFileSystemStorage(FileSystemStorage):
         path = Path(self.path(name))
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as draft:
-            draft.writelines(content.chunks())
-            draft.flush()
-            os.fsync(draft.fileno())
+            try:
+                draft.writelines(content.chunks())
+                draft.flush()
+                os.fsync(draft.fileno())
+            except OSError:
+                Path(draft.name).unlink()
+                raise
         Path(draft.name).replace(path)
         for directory in path.parent, path.parent.parent:
             descriptor = os.open(directory, os.O_RDONLY)

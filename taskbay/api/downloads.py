@@ -19,6 +19,7 @@ from artifacts import store
 from artifacts.models import Page
 from taskbay.accounts.models import User
 from taskbay.api.openapi import answering, refusals
+from taskbay.protocol import outlines
 from taskbay.protocol.text import printable
 from taskbay.tasks import pieces
 from taskbay.tasks.models import Attachment, Entry, Event
@@ -114,7 +115,12 @@ def _find(user: User, digest: str, filename: str) -> _File:
     name = f"event-{digest[:12]}.json"
     if event.blob:
         return _File(name, event.blob.size, partial(store.read, event.blob))
-    body = event.body.encode()
+    original = event.original()
+    if event.filled_size:
+        return _File(
+            name, event.filled_size, partial(outlines.fill, original, store.read_by_digest)
+        )
+    body = original.encode()
     return _File(name, len(body), lambda start, stop: iter([body[start:stop]]))
 
 

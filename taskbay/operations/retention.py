@@ -8,11 +8,11 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.core.files.storage import default_storage
 from django.db import models, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from artifacts import store
 from artifacts.models import Blob
 from taskbay.audit.log import record
 from taskbay.operations.models import DiscardedFile
@@ -111,15 +111,8 @@ def _discard_blob(unused: QuerySet[Blob], digest: str) -> bool:
 
 @transaction.atomic
 def _delete_file(digest: str) -> bool:
-    """Delete a discarded file, unless the same bytes have come again since.
-
-    The placeholder is never seen by others, but whoever stages these bytes waits for it to go.
-    Else their copy could be verified against the old file, just before that is deleted.
-    """
-    placeholder, is_unclaimed = Blob.objects.get_or_create(digest=digest, defaults={"size": 0})
-    if is_unclaimed:
-        default_storage.delete(placeholder.storage_name)
-        placeholder.delete()
+    """Delete a discarded file, unless the same bytes have come again since."""
+    is_unclaimed = store.delete_unclaimed(digest)
     DiscardedFile.objects.filter(pk=digest).delete()
     return is_unclaimed
 

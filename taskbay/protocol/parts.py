@@ -59,11 +59,11 @@ class FilePart(_Described):
 
     @property
     def url(self) -> str:
-        return _url_of(self.digest)
+        return url_of(self.digest)
 
     @property
     def once_url(self) -> str:
-        return self.once_digest and _url_of(self.once_digest)
+        return self.once_digest and url_of(self.once_digest)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +95,7 @@ _KINDS_OF_TEXT = ("adk_thought", "kagent_thought")
 _OPTIONAL = {"once_digest", *(described.name for described in fields(_Described))}
 
 
-def _url_of(digest: str) -> str:
+def url_of(digest: str) -> str:
     return f"/api/artifacts/{digest}"
 
 

@@ -18,8 +18,8 @@ from django.db import connection, transaction
 from django.db.models import Model, Q
 from django.utils import timezone
 
-from artifacts.jobs import is_intact
 from artifacts.models import Blob
+from artifacts.store import is_intact
 from taskbay.agents.encryption import can_decrypt, is_encrypted, reencrypt
 from taskbay.approvals.models import Approval
 from taskbay.audit.log import record

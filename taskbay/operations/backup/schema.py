@@ -11,7 +11,7 @@ from taskbay.operations.backup.archive import Migration
 # Sessions, lockouts and Django's own bookkeeping are not worth keeping, and sessions not safe to.
 _LIBRARIES = ("django.", "axes", "allauth")
 # A backup has each blob whole, wherever its bytes were at the time.
-_TRANSIENT = ("artifacts.stagedpiece",)
+_TRANSIENT = ("artifacts.stagedpiece", "artifacts.deposit")
 
 
 def applied() -> set[Migration]:

@@ -9,8 +9,8 @@ from django.conf import settings
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import connection
 
-from artifacts.jobs import is_intact
 from artifacts.models import Blob
+from artifacts.store import is_intact
 from taskbay.accounts.models import Role, User
 from taskbay.datadir import configured_directory
 from taskbay.internals import has_unapplied_migrations

@@ -1,11 +1,13 @@
 from typing import Self
 
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from artifacts.models import Blob
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
+from taskbay.db import deltas
 from taskbay.db.budgets import bytes_in, first_rows
 from taskbay.db.fields import ExactJSONField, ExactTextField
 from taskbay.protocol import events, exactjson
@@ -13,6 +15,9 @@ from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.parser import read_event
 from taskbay.tasks.models.commands import Command
 from taskbay.tasks.models.conversations import Conversation, Task, readable
+
+# Between an original and its translation, which cannot hold it, when they are stored as one text.
+SEPARATOR = "\x02"
 
 
 class Source(models.TextChoices):
@@ -30,7 +35,7 @@ class EventQuerySet(models.QuerySet["Event"]):
     def read_after(self, number: int, most: int) -> tuple[list["Event"], bool]:
         """The next few megabytes of a task's events, and whether there are more."""
         unread = self.filter(number__gt=number).order_by("number")
-        return first_rows(unread, bytes_in("body", "translation"), most)
+        return first_rows(unread, Coalesce("size", bytes_in("body", "translation")), most)
 
 
 class Event(models.Model):
@@ -44,28 +49,59 @@ class Event(models.Model):
     source = models.CharField(max_length=12, choices=Source)
     dialect = models.CharField(max_length=20, help_text="How to read `body`.")
     digest = models.CharField("SHA-256 of the original", max_length=64, db_index=True)
-    body = models.TextField(help_text="The original, unless that is a blob.")
+    body = models.TextField(help_text="The original, or with `pieces` what is new in it.")
     translation = ExactJSONField(null=True, help_text="The event as A2A, if `body` is not.")
+    pieces = ExactJSONField(
+        null=True, help_text="For a large snapshot, where in its task's bodies its text is."
+    )
+    size = models.PositiveBigIntegerField(null=True, help_text="The bytes of that text.")
+    filled_size = models.PositiveBigIntegerField(
+        null=True, help_text="The bytes of the original, if it is kept with gaps for its files."
+    )
     blob = models.ForeignKey(
         Blob,
         models.PROTECT,
         null=True,
         related_name="+",
-        help_text="An original with inline bytes. `body` then names the files by their URLs.",
+        help_text="From earlier releases: an original with files, which `body` names by URL.",
     )
 
     objects = EventQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["task", "number"], name="event_once")]
+        indexes = [
+            models.Index(
+                fields=["task", "number"],
+                condition=models.Q(size__isnull=False),
+                name="events_in_pieces",
+            )
+        ]
 
     def __str__(self) -> str:
         return f"Event {self.number}"
 
     def read(self) -> events.Event:
-        if self.translation is not None:
-            return read_event(self.translation)
-        return read_event(exactjson.load_stored(self.body), Dialect(self.dialect))
+        body, translation = self.body, self.translation
+        if self.pieces is not None:
+            body, _, translated = self.stored().text().rpartition(SEPARATOR)
+            translation = exactjson.load_stored(translated) if translated else None
+        if translation is not None:
+            return read_event(translation)
+        return read_event(exactjson.load_stored(body), Dialect(self.dialect))
+
+    def original(self) -> str:
+        """The original. With a `filled_size`, it has gaps: see `taskbay.protocol.outlines`."""
+        return self.body if self.pieces is None else self.stored().text().rpartition(SEPARATOR)[0]
+
+    def stored(self) -> deltas.Stored:
+        """One query at most, for a few times its size at most."""
+        pieces = [deltas.Piece(*each) for each in self.pieces]
+        others = {piece.number for piece in pieces} - {self.number}
+        bodies = Event.objects.filter(task=self.task_id, number__in=others)
+        return deltas.Stored(
+            pieces, dict(bodies.values_list("number", "body")) | {self.number: self.body}
+        )
 
 
 class AttachmentQuerySet(models.QuerySet["Attachment"]):
