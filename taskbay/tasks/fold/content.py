@@ -1,12 +1,13 @@
 """Where messages and artifacts go: the answer stands out, once, and the rest folds into steps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from taskbay.protocol import adk
 from taskbay.protocol.events import Artifact, Message, Role
 from taskbay.protocol.parts import Part, TextPart, join_text
 from taskbay.tasks.fold import surfaces
-from taskbay.tasks.fold.timeline import Timeline, fingerprint, fingerprint_of
+from taskbay.tasks.fold.timeline import Fingerprint, Timeline, fingerprint, fingerprint_of
 from taskbay.tasks.models import Entry, Kind, Place
 from taskbay.tasks.models.entries import is_a2ui
 
@@ -14,6 +15,8 @@ from taskbay.tasks.models.entries import is_a2ui
 RECENT = 8
 # Of an artifact's name and description, which every reader loads. The ledger has all of them.
 LONGEST_LABEL = 10_000
+# A longer artifact that is stated anew with more at its end is extended, and not written again.
+_LONG = 16_000
 
 # The name of a step that is reasoning or a tool's call or result, rather than progress.
 ASIDE = "aside"
@@ -118,7 +121,10 @@ def put_artifact(
         timeline.append(entry, said)
         _show(timeline, entry, drawn=was_unseen and (is_drawn or not _has_content(said)))
     elif fingerprint_of(entry) != fingerprint(said):
-        timeline.write(entry, join_text(said))
+        if added := not draws and _added_to(entry, join_text(said)):
+            timeline.append(entry, added)
+        else:
+            timeline.write(entry, join_text(said))
         _show(timeline, entry, drawn=is_drawn)
     timeline.set(
         entry,
@@ -133,6 +139,25 @@ def put_artifact(
         timeline.set(entry, turn=timeline.turn)
         timeline.memory.has_answer = True
     return entry
+
+
+def _added_to(entry: Entry, parts: Sequence[Part]) -> list[Part]:
+    """What follows a long artifact's content, if these parts begin with all of that."""
+    had, before = fingerprint_of(entry), Fingerprint()
+    for index, part in enumerate(parts if had.size > _LONG else ()):
+        if before == had:
+            return list(parts[index:])
+        after = before.plus([part])
+        if after.size > had.size and isinstance(part, TextPart):
+            units = part.text.encode("utf-16-le", "surrogatepass")
+            cut = 2 * (had.size - before.size)
+            head, rest = (
+                each.decode("utf-16-le", "surrogatepass") for each in (units[:cut], units[cut:])
+            )
+            is_continued = before.plus([TextPart(head)]) == had
+            return [replace(part, text=rest), *parts[index + 1 :]] if is_continued else []
+        before = after
+    return []
 
 
 def say_once(timeline: Timeline, entry: Entry) -> None:
