@@ -4,7 +4,6 @@ These views use no middleware and no session, and do their work on threads that 
 database connections, since a busy agent calls them hundreds of times a second.
 """
 
-import hashlib
 import time
 from typing import Literal, Self
 from uuid import UUID
@@ -135,7 +134,7 @@ def accept(request: HttpRequest, agent_id: UUID) -> JsonObject:
     if agent := calling_agent(request, agent_id):
         key = idempotency_key(request)
         text = _text(request, agent_id)
-        digest = hashlib.sha256(text.encode()).hexdigest() if key else ""
+        digest = exactjson.digest_of_text(text) if key else ""
         return webhook.receive(agent, read_batch(text), key=key, request_digest=digest)
     for token in agent_tokens(request):
         if command := push.command_for(agent_id, token):

@@ -11,7 +11,7 @@ from taskbay.protocol.serializer import write_event
 from taskbay.tasks import projection, quotas
 from taskbay.tasks.changes import Change
 from taskbay.tasks.fold.events import apply
-from taskbay.tasks.ledger import Kept, add_to_ledger
+from taskbay.tasks.ledger import Kept, add_to_ledger, weight_of
 from taskbay.tasks.models import Quota, Source, Task, Transcript
 
 _PROJECTED = (
@@ -34,11 +34,16 @@ def ingest(change: Change, task: Task | None, batch: Sequence[Received], source:
     if not (kept := add_to_ledger(change, task, batch, source)):
         return False
     timeline = projection.load(change, task, [each.event for each in kept])
+    spared = sum(each.spared for each in kept)
+    had_weight = spared and weight_of(timeline.entries.values())
     for each in kept:
         timeline.cause = each.digest
         apply(timeline, each.event, own=source is Source.TASKBAY)
         _learn_context(change, task, each.event.context_id)
     projection.save(timeline)
+    if spared:
+        added = weight_of(timeline.entries.values()) - had_weight
+        holder.received_bytes += max(0, min(added, spared))
 
     if task:
         task.updated_at = timezone.now()

@@ -9,13 +9,11 @@ from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.audit.log import record
 from taskbay.errors import Forbidden
-from taskbay.protocol.events import Received
 from taskbay.tasks.models import Conversation, Quota, Task
 from taskbay.tasks.models.quotas import MB
 
 # Storage is charged in whole blocks, so that an agent's streams seldom meet at its quota's row.
 BLOCK = 16 * 1024
-_ROW_BYTES = 200
 _REMEDY = "An admin can raise it, on the agent's Quota tab."
 
 
@@ -25,10 +23,6 @@ class OverQuota(Forbidden):
     def __init__(self, message: str, task_id: UUID | None = None) -> None:
         super().__init__(message)
         self.task_id = task_id
-
-
-def bytes_of(received: Received) -> int:
-    return _ROW_BYTES + len(received.original)
 
 
 def charge(holder: Task | Conversation, had_bytes: int) -> str:

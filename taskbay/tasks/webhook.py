@@ -15,7 +15,7 @@ from taskbay.idempotency import once
 from taskbay.protocol.events import FINISHED, Event, Received, status_of
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.text import one_line
-from taskbay.tasks import push, titles
+from taskbay.tasks import files, ledger, push, titles
 from taskbay.tasks.changes import Change, changing, changing_all, lock_agent
 from taskbay.tasks.commands import mailbox
 from taskbay.tasks.ingest import ingest, stop
@@ -32,10 +32,12 @@ def receive(
     if not agent.enabled:
         raise Forbidden("This agent is disabled.", code="disabled")
     try:
-        # Retention may take a task that this names. Opening it anew locks the agent against that.
-        with suppress(Task.DoesNotExist, Conversation.DoesNotExist):
+        with files.Deposits() as deposits:
+            batch = [ledger.deposit(received, deposits) for received in batch]
+            # Retention may take a task that this names. Opening it anew locks the agent against it.
+            with suppress(Task.DoesNotExist, Conversation.DoesNotExist):
+                return _store_once(agent, batch, key, request_digest)
             return _store_once(agent, batch, key, request_digest)
-        return _store_once(agent, batch, key, request_digest)
     except OverQuota as refusal:
         _stop(refusal)
         raise

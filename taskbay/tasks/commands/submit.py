@@ -28,7 +28,7 @@ from taskbay.protocol.parts import (
     to_stored,
 )
 from taskbay.protocol.text import one_line
-from taskbay.tasks import answers, titles
+from taskbay.tasks import answers, files, titles
 from taskbay.tasks.changes import Change, changing, lock_agent
 from taskbay.tasks.commands import delivery, outbox, questions, signoff
 from taskbay.tasks.models import Action, Command, Conversation, SignOff, Surface, Task
@@ -101,8 +101,10 @@ def replay(user: User, submission: Submission) -> Command | None:
 def accept(user: User, submission: Submission, within: Change | None = None) -> Command:
     """Check and store a submission. A caller that has locked its conversation passes `within`."""
     spend_send(user)
-    with transaction.atomic():
-        return _accept(user, submission, within)
+    with files.Deposits() as deposits:
+        parts = tuple(map(deposits.add, submission.parts))
+        with transaction.atomic():
+            return _accept(user, replace(submission, parts=parts), within)
 
 
 def spend_send(user: User) -> None:

@@ -36,6 +36,7 @@ from taskbay.protocol.transport import (
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.ingest import ingest, record_state, reopen_question
+from taskbay.tasks.ledger import depositing
 from taskbay.tasks.models import Action, Delivery, Source, Task
 from taskbay.tasks.relay import claims
 
@@ -93,7 +94,7 @@ async def batches(events: Events) -> AsyncGenerator[list[Received], None]:
 
     async def read() -> None:
         size = 0
-        async with aclosing(_begun_in_time(events)) as timely:
+        async with aclosing(depositing(_begun_in_time(events))) as timely:
             async for received in timely:
                 size = len(received.original) + (size if waiting else 0)
                 waiting.append(received)
@@ -140,7 +141,7 @@ async def _begun_in_time(events: Events) -> Events:
 async def _poll(task: Task, connector: Connector, ending: Sequence[Received] = ()) -> Task:
     """`ending` commits with the snapshot that corrects it: a task never stops with other text."""
     try:
-        batch = [received async for received in _begun_in_time(connector.get(task.remote_id))]
+        batch = [each async for each in depositing(_begun_in_time(connector.get(task.remote_id)))]
         if not any(_is_snapshot_of(task, received) for received in batch):
             raise Unanswered("The agent was asked for the task, and answered with something else.")
     except AgentError:
