@@ -82,7 +82,7 @@ def test_due_work_is_done_by_another_relay_and_worker(start_server, another, scr
     with redis.from_url(server.env["REDIS_URL"]) as broker:
         broker.flushdb()
     waiting = metrics_of(api)
-    assert (waiting["commands_waiting relay"], waiting["staged_blobs"]) == (1, 2)
+    assert (waiting["commands_waiting relay"], waiting["staged_blobs"]) == (1, 1)
 
     another(server, "relay")
     another(server, "worker")

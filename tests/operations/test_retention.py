@@ -61,8 +61,7 @@ def test_only_old_finished_tasks_go_and_only_their_own_files(agent):
     finish(agent, "waiting", b"still needed", "input_required")
     age()
     finish(agent, "recent", b"shared")
-    # The original of each event with a file is a blob as well.
-    assert prune(30) == Pruned(tasks=2, conversations=2, files=3)
+    assert prune(30) == Pruned(tasks=2, conversations=2, files=1)
     assert {task.remote_id for task in Task.objects.all()} == {"waiting", "recent"}
     assert Event.objects.count() == 4
     assert list(map(is_stored, (b"only old", b"shared", b"still needed"))) == [False, True, True]
@@ -77,7 +76,7 @@ def test_the_images_of_pages_last_as_long_as_their_document(agent):
     jobs.archive(Page.objects.get().image_id)
     assert prune(30).files == 0
     age()
-    assert prune(30).files == 3
+    assert prune(30).files == 2
     assert not Blob.objects.exists()
 
 
@@ -103,7 +102,7 @@ def test_bytes_that_come_again_before_their_file_is_deleted_are_kept(agent, monk
         with pytest.raises(OSError, match="down"):
             prune(30)
     finish(agent, "new", b"again")
-    assert prune(30).files == 1
+    assert prune(30).files == 0
     assert store.read_all(digest_of(b"again")) == b"again"
 
 
@@ -184,7 +183,7 @@ def test_a_server_prunes_by_itself_only_if_asked_to(start_server):
     server = start_server()
     agent = server.api.connect(name="Script")
     server.api.webhook(agent, [artifact(file_part(b"file")), status("completed")])
-    wait_for(lambda: len(list(server.data_dir.glob("blobs/*/" + "?" * 64))) == 2)
+    wait_for(lambda: len(list(server.data_dir.glob("blobs/*/" + "?" * 64))) == 1)
     assert "TASKBAY_RETENTION_DAYS" in server.run("prune").stderr
     assert server.api.read("/api/tasks")["items"]
     server.env["TASKBAY_RETENTION_DAYS"] = "0.000001"

@@ -33,7 +33,7 @@ def test_files_go_to_the_bucket_and_leave_it_with_their_task(s3, bucket, start_s
     part = server.api.get(f"/api/artifacts/{DIGEST}", headers={"Range": "bytes=5000000-5000009"})
     assert part.content == CONTENT[5_000_000:5_000_010]
 
-    assert "Files: 3" in server.run("prune", "--days", "0.0000001").stdout
+    assert "Files: 2" in server.run("prune", "--days", "0.0000001").stdout
     assert s3.keys(bucket) == set()
 
 
@@ -79,7 +79,7 @@ def test_a_backup_moves_files_between_a_directory_and_a_bucket(
     source.api.webhook(source.api.connect(name="Script"), artifact(file_part(CONTENT)))
     assert source.run("backup", tmp_path / "first.tar").returncode == 0
     with new_server(empty=True, **bucket) as target:
-        assert "Files verified: 2" in target.run("restore", tmp_path / "first.tar").stdout
+        assert "Files verified: 1" in target.run("restore", tmp_path / "first.tar").stdout
         assert f"{DIGEST[:2]}/{DIGEST}" in s3.keys(bucket)
         assert target.run("backup", tmp_path / "second.tar").returncode == 0
     assert CONTENT in (tmp_path / "second.tar").read_bytes()

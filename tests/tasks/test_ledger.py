@@ -145,6 +145,12 @@ def test_a_file_in_an_unknown_spelling_stays_in_its_original(agent, admin):
     assert download(admin, json.dumps(event).encode()) == json.dumps(event).encode()
 
 
+def test_an_original_that_an_earlier_release_kept_as_a_blob_is_still_given(agent, admin):
+    blob = store.stage(original := json.dumps(artifact({"raw": ENCODED})).encode())
+    report(agent, artifact({"url": "/api/artifacts/0"})).events.update(blob=blob, digest=blob.pk)
+    assert download(admin, original) == original
+
+
 def test_text_that_looks_like_a_gap_fetches_no_file(agent, admin):
     blob, task = store.stage(b"Someone else's"), report(agent, status("working"))
     original = f"\x01{blob.digest} plain 19\x01"

@@ -101,7 +101,7 @@ def test_a_poll_that_finds_nothing_new_costs_nothing(admin):
     say(admin, agent)
     task, before = answer(same), used(agent)
     poll(task, same)
-    assert 400_000 < used(agent) == before
+    assert 300_000 < used(agent) == before
 
 
 def test_retention_frees_storage(agent):
