@@ -1,15 +1,17 @@
 """Daphne, on a socket that is already bound, and with bounds on the bodies that it holds."""
 
 import asyncio
+import io
 import json
 import socket
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import IO, Any
 
 from daphne.http_protocol import HTTPFactory, WebRequest
 from daphne.server import Server
 from twisted.internet import reactor  # Importing Daphne has installed it.
+from twisted.internet.defer import Deferred
 
 from taskbay.asgi import application
 from taskbay.internals import Backpressure, BodyLimit, BreakOff, ConnectionControl
@@ -39,6 +41,11 @@ class BoundedRequest(BodyLimit, Backpressure, BreakOff, WebRequest):  # type: ig
     def __init__(self, *args: Any) -> None:
         # Twisted would parse each form in memory, for nobody: Django reads the body itself.
         super().__init__(*args, parsePOSTFormSubmission=False)
+
+    @property
+    def is_large(self) -> bool:
+        """Twisted keeps a body in memory only if it is known to be small."""
+        return not isinstance(self.content, io.BytesIO)
 
     @property
     def is_event_stream(self) -> bool:
@@ -74,6 +81,22 @@ class WebServer(ConnectionControl, Server):  # type: ignore[misc]
         self._services = [self._accept, lambda: streams.report(self._count_streams), *services]
         self.run()
         self._lifetime.result()
+
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        """Daphne and Django would each copy all of a large body with no turn for other requests."""
+        queue = super().create_application(protocol, scope)
+        is_request = queue is not None and isinstance(protocol, BoundedRequest)
+        if not (is_request and protocol.is_large):
+            return queue
+        protocol.application_queue = queue  # So that it hears if its client leaves meanwhile.
+        return Deferred.fromFuture(asyncio.ensure_future(self._pass_on(protocol.content, queue)))
+
+    async def _pass_on(self, body: IO[bytes], queue: asyncio.Queue[Any]) -> asyncio.Queue[Any]:
+        """Daphne then finds nothing more to read, and ends the body."""
+        while not body.closed and (piece := body.read(self.request_buffer_size)):
+            queue.put_nowait({"type": "http.request", "body": piece, "more_body": True})
+            await asyncio.sleep(0)
+        return queue
 
     def _start(self) -> None:
         """Daphne has made its loop this thread's own, and is about to run it."""

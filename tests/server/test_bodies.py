@@ -44,6 +44,7 @@ def test_a_huge_body_is_refused_in_flat_memory(start_server):
     before = memory(server, "VmHWM")
     for declared in True, False:
         assert post(server, 300 * MIB, declared=declared)[0] == 413
+    assert post(server, 60 * MIB, declared=True)[0] == 404  # Nor is one within the limit held.
     assert memory(server, "VmHWM") - before < 32 * MIB
 
 

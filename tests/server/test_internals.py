@@ -33,7 +33,8 @@ NAMES = {
     },
     "daphne": {
         "daphne.http_protocol:HTTPFactory": "buildProtocol requestFactory",
-        "daphne.http_protocol:WebRequest": "_response_started handle_exception handle_reply",
+        "daphne.http_protocol:WebRequest": "_response_started application_queue handle_exception "
+        "handle_reply",
         "daphne.server:Server": "application_instance connections create_application "
         "disconnected endpoints handle_reply kill_all_applications websocket_max_message_size",
     },
