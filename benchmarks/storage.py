@@ -2,7 +2,9 @@
 
 import base64
 import os
+import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any
 
 import psycopg
@@ -25,9 +27,9 @@ def measure(bench: Bench) -> Iterator[Figure]:
         "growing": lambda poll: {"text": text + "One more line.\n" * 20 * poll},
         "holding a file": lambda _: file,
     }
-    for kind, part in kinds.items():
+    for kind, part in kinds.items():  # The baseline is what those polls carry.
         work = f"A 5 MB task, {kind}: disk added by {POLLS} more polls"
-        yield at_most(0.1, work, _polled(bench, part) / MB, TASK_SIZE / MB, "MB")
+        yield at_most(0.1, work, _polled(bench, part) / MB, POLLS * TASK_SIZE / MB, "MB")
     for sender in "an agent", "a person":
         work = f"360 MB of files from {sender}: disk added"
         yield at_most(1.1, work, _uploaded(bench, sender) / MB, FILES * FILE_SIZE / MB, "MB")
@@ -77,10 +79,13 @@ def _file(size: int) -> dict[str, str]:
 
 
 def _disk_of(server: Server) -> int:
-    """The data directory and the database. PostgreSQL's WAL has a size of its own choosing."""
-    size = sum(path.stat().st_size for path in server.data_dir.rglob("*") if path.suffix != ".part")
+    """Files and the database, with its free pages. Its WAL is reused, and so is left out."""
+    files = sum(path.stat().st_size for path in server.data_dir.glob(f"blobs/*/{'?' * 64}"))
     if PROFILE == "cluster":
         with psycopg.connect(server.env["DATABASE_URL"]) as connection:
-            [(database,)] = connection.execute("SELECT pg_database_size(current_database())")
-        size += database
-    return int(size)
+            [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
+    else:
+        with closing(sqlite3.connect(server.data_dir / "taskbay.sqlite3")) as database:
+            pages = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            [(size,)] = database.execute(pages)
+    return files + int(size)

@@ -42,10 +42,11 @@ class Fields:
         return value
 
     def text(self, name: str) -> str:
-        return self.get(name, str) or ""
+        value = self.value.get(name, "")
+        return value if isinstance(value, str) else self.get(name, str) or ""
 
     def id(self, name: str, *, required: bool = False) -> str:
-        value = self.require(name, str) if required else self.text(name)
+        value = self.text(name) or (self.require(name, str) if required else "")
         if len(value) > MAX_ID_LENGTH:
             raise Malformed(f"{self.locate(name)} may have at most {MAX_ID_LENGTH} characters.")
         return value
@@ -57,7 +58,8 @@ class Fields:
         return tuple(item for item in self.get(name, list) or () if isinstance(item, str))
 
     def child(self, name: str, *, required: bool = False) -> "Fields":
-        value = self.require(name, dict) if required else self.mapping(name)
+        if not isinstance(value := self.value.get(name), dict):
+            value = self.require(name, dict) if required else self.mapping(name)
         return Fields(value, self.locate(name))
 
     def children(self, name: str) -> Iterator["Fields"]:

@@ -55,29 +55,36 @@ class EventStream:
     ending = b""  # An event that was cut off is not one.
 
     def __init__(self) -> None:
-        self._lines, self._event, self._data = _Lines(), "", bytearray()
-        self._has_data = False
+        self._lines, self._event = _Lines(), ""
+        self._data: bytes | bytearray | None = None
 
     @property
     def held(self) -> int:
-        return len(self._lines.unfinished) + len(self._data)
+        return len(self._lines.unfinished) + len(self._data or b"")
 
     def feed(self, chunk: bytes) -> list[Undecoded]:
         frames: list[Undecoded] = []
         for line in self._lines.feed(chunk):
             if not line:
-                frames.append((self._event or "message", self._data))
-                self._event, self._data, self._has_data = "", bytearray(), False
-                continue
-            # A line may be a whole file. A bytearray drops its first bytes without a copy.
-            value = line if isinstance(line, bytearray) else bytearray(line)
-            name, colon, rest = value[:16].partition(b":")
-            del value[: len(name) + len(colon) + rest.startswith(b" ")]
-            name = name.removeprefix(BOM_UTF8)
-            if name == b"data" and self._has_data:
-                self._data += b"\n" + value
-            elif name == b"data":
-                self._data, self._has_data = value, True
-            elif name == b"event":
-                self._event = value.decode("utf-8", "replace")
+                if self._data:
+                    frames.append((self._event or "message", self._data))
+                self._event, self._data = "", None
+            elif self._data is None and isinstance(line, bytes) and line.startswith(b"data: "):
+                self._data = line[6:]  # Nearly every line, so it is spared the rest.
+            else:
+                self._take(line if isinstance(line, bytearray) else bytearray(line))
         return frames
+
+    def _take(self, line: bytearray) -> None:
+        """A line may be a whole file. A bytearray drops its first bytes without a copy."""
+        name, colon, rest = line[:16].partition(b":")
+        del line[: len(name) + len(colon) + rest.startswith(b" ")]
+        name = name.removeprefix(BOM_UTF8)
+        if name == b"event":
+            self._event = line.decode("utf-8", "replace")
+        elif name == b"data" and self._data is None:
+            self._data = line
+        elif name == b"data" and self._data is not None:
+            # Bytes would be copied whole for every further line.
+            self._data = bytearray(self._data) if isinstance(self._data, bytes) else self._data
+            self._data += b"\n" + line

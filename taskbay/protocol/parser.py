@@ -69,7 +69,7 @@ def read_event(value: Json, dialect: Dialect = Dialect.JSONRPC_1_0, path: str = 
     if "result" in fields:
         fields = fields.child("result")
     kind = _KINDS_0_3.get(fields.text("kind"))
-    if not kind and (kind := next((k for k in _KINDS_0_3.values() if k in fields), None)):
+    if not kind and (kind := next(filter(fields.__contains__, _KINDS_0_3.values()), None)):
         fields = fields.child(kind)
     elif not kind and "id" in fields and "status" in fields:
         kind = "task"
@@ -178,7 +178,7 @@ def _decoded(pieces: Iterable[bytes]) -> bytes | None:
 
 def _parts(fields: Fields, dialect: Dialect) -> tuple[Part, ...]:
     name = "content" if "content" in fields and "parts" not in fields else "parts"
-    return tuple(read_part(part, dialect) for part in fields.children(name))
+    return tuple([read_part(part, dialect) for part in fields.children(name)])
 
 
 def _message(fields: Fields, dialect: Dialect) -> Message:

@@ -242,9 +242,10 @@ async def _read(
         meter.reset(frames.held)
         while waiting:
             event, content = waiting.pop()
-            data = await slices.run(
-                len(content), slices.decode, content, frames.encoding, "replace"
-            )
+            if len(content) < slices.LARGE:
+                data = content.decode(frames.encoding, "replace")
+            else:
+                data = await asyncio.to_thread(slices.decode, content, frames.encoding, "replace")
             del content  # It may be a whole file.
             if data and not data.isspace():
                 yield Frame(event, data)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import httpx
 
-from taskbay.protocol import agui, exactjson, extensions, transport
+from taskbay.protocol import agui, exactjson, extensions, slices, transport
 from taskbay.protocol.connectors.agui.content import action_in
 from taskbay.protocol.connectors.agui.run import Run
 from taskbay.protocol.connectors.agui.thread import Thread
@@ -105,7 +105,8 @@ class AguiConnector:
                 raise error_of(response, await transport.read_body(response, MAX_BYTES))
             async for frame in transport.read_frames(response):
                 is_first, resumes = not run.has_begun, bool(run.thread.resumed)
-                *earlier, last = read_from(frame, _events_in(frame, run))
+                events = await slices.run(len(frame), _events_in, frame, run)
+                *earlier, last = read_from(frame, events)
                 for received in earlier:
                     yield received
                 # Should Taskbay stop now, the next run must know that an approved tool has run.
