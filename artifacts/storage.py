@@ -5,6 +5,9 @@ from pathlib import Path
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage
 
+# A commit to a database on the same disk waits for whatever is being synced.
+_SYNCED_AT_ONCE = 2 * 1024 * 1024
+
 
 class DurableFileSystemStorage(FileSystemStorage):
     """A saved file is whole and on disk, because its staged copy is dropped next."""
@@ -17,9 +20,10 @@ class DurableFileSystemStorage(FileSystemStorage):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as draft:
             try:
-                draft.writelines(content.chunks())
-                draft.flush()
-                os.fsync(draft.fileno())
+                for chunk in content.chunks(_SYNCED_AT_ONCE):
+                    draft.write(chunk)
+                    draft.flush()
+                    os.fsync(draft.fileno())
             except OSError:
                 Path(draft.name).unlink()
                 raise

@@ -5,6 +5,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
+from artifacts import store
 from taskbay.errors import Conflict
 from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.transport import Refused, UnknownTask
@@ -92,7 +93,13 @@ def test_surfaces_still_take_their_answers(admin, admin_client):
 
 def test_stored_work_is_weighed_and_charged(agent):
     report(agent, artifact("It begins. "), {"message": message("Hello")})
-    report(agent, artifact("x" * 300_000, append=True), artifact({"raw": "AAAA"}, id="file"))
+    report(agent, artifact("x" * 300_000, append=True))
+    # As earlier releases kept it: the original as a blob, and a body that names the file by URL.
+    task = report(agent, artifact({"url": "/api/artifacts/0"}, id="file"))
+    file = task.events.latest("number")
+    file.blob = store.stage(bytes(len(file.body) + 1000))
+    file.save()
+    Task.objects.update(received_bytes=task.received_bytes + 1000)
 
     def figures():
         entries = Entry.objects.order_by("pk")
