@@ -15,6 +15,7 @@ from benchmarks import (
     patches,
     paused,
     sends,
+    storage,
     streams,
     team,
     webhook,
@@ -38,6 +39,7 @@ BENCHMARKS = {
     "lists": pages.lists,
     "conversation": pages.conversation,
     "file": files.measure,
+    "storage": storage.measure,
     "idle": idle.measure,
 }
 

@@ -1,6 +1,5 @@
 """Small webhook requests that come at the same time: admitted together, and committed together."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,7 +51,7 @@ def rate_key(agent_id: UUID) -> str:
 
 
 def request_digest(text: str, key: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest() if key else ""
+    return exactjson.digest_of_text(text) if key else ""
 
 
 async def try_together(request: HttpRequest, agent_id: UUID) -> Report | None:

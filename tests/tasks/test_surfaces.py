@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from a2ui.nodes import MASK
 from taskbay.protocol.extensions import A2UI
 from taskbay.tasks.fold.surfaces import LONGEST_LAG
+from taskbay.tasks.fold.timeline import Memory
 from taskbay.tasks.models import Kind, Place, Surface
 from taskbay.tasks.surfaces import drawing_of
 from tests.a2ui.messages import components, create, data, node, part, patch, text, texts
@@ -135,7 +136,7 @@ def test_a_snapshot_that_is_far_behind_starts_the_tree_afresh(agent):
     renames = [part(patch("children[0].content", n)) for n in range(LONGEST_LAG + 1)]
     report(agent, artifact(TREE, *renames))
     task = report(agent, snapshot("working", artifacts={"a": [TREE]}))
-    assert (seen(), task.memory["ahead"]) == (["abc"], {})
+    assert (seen(), Memory(**task.memory).ahead) == (["abc"], {})
 
 
 @pytest.mark.parametrize(

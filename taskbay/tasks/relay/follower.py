@@ -38,6 +38,7 @@ from taskbay.tasks import leases
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.ingest import ingest, record_state, reopen_question
+from taskbay.tasks.ledger import depositing
 from taskbay.tasks.models import Action, Delivery, Source, Task
 from taskbay.tasks.relay import polls, writer
 
@@ -99,7 +100,7 @@ async def batches(
 
     async def read() -> None:
         size = 0
-        async with aclosing(_begun_in_time(events)) as timely:
+        async with aclosing(depositing(_begun_in_time(events))) as timely:
             async for received in timely:
                 size = len(received.original) + (size if waiting else 0)
                 waiting.append(received)
@@ -156,7 +157,7 @@ async def _poll(task: Task, connector: Connector, ending: Sequence[Received] = (
 
 
 async def _get(task: Task, connector: Connector) -> list[Received]:
-    batch = [received async for received in _begun_in_time(connector.get(task.remote_id))]
+    batch = [each async for each in depositing(_begun_in_time(connector.get(task.remote_id)))]
     if not any(_is_snapshot_of(task, received) for received in batch):
         raise Unanswered("The agent was asked for the task, and answered with something else.")
     return batch
