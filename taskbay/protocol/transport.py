@@ -11,8 +11,7 @@ from typing import Any, Protocol
 
 import httpx
 
-from taskbay.protocol import slices
-from taskbay.protocol.connection import Connection
+from taskbay.protocol import connection, slices
 from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.protocol.frames import EventStream, Frame, JsonLines
 from taskbay.protocol.origins import is_forbidden_address, origin_of
@@ -97,19 +96,18 @@ class _OneOrigin(httpx.AsyncBaseTransport):
         url = request.url
         if self._credentials.query:
             url = url.copy_merge_params(self._credentials.query)
-        headers, failure = request.headers.copy(), ""
-        headers.update(secrets)
+        signed = httpx.Request(request.method, url, headers=request.headers, stream=request.stream)
+        signed.headers.update(secrets)
+        failure = ""
         # Connecting to the address that was checked leaves DNS no second say.
         for address in await _resolve(url.raw_host.decode()):
             try:
                 async with asyncio.timeout(CONNECT_SECONDS):
-                    connection = await Connection.open(url, address, self._timeout)
-            except (OSError, httpx.TimeoutException) as error:
+                    stream = await connection.connect(url, address)
+            except OSError as error:
                 failure = str(error) or "timed out"
             else:
-                return await connection.exchange(
-                    request.method, url, headers, await request.aread()
-                )
+                return await connection.exchange(stream, signed, self._timeout)
         raise Unreachable(f"Could not connect to {self._origin}: {failure}.")
 
 
@@ -182,7 +180,7 @@ async def request(
         raise Unanswered(f"The agent said nothing for {timeout:g} seconds.") from None
     except httpx.TooManyRedirects:
         raise TurnedAway("The agent keeps redirecting.") from None
-    except (httpx.HTTPError, httpx.InvalidURL):
+    except (httpx.HTTPError, httpx.InvalidURL, *connection.BROKEN):
         raise Unanswered("The connection to the agent broke off.") from None
 
 
