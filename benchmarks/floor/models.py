@@ -14,3 +14,13 @@ class Row(models.Model):
 
     def __str__(self) -> str:
         return self.body
+
+
+class Ticket(models.Model):
+    title = models.CharField(max_length=120)
+    owner = models.CharField(max_length=120)
+    state = models.CharField(max_length=20)
+    created_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.title

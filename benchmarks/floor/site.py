@@ -1,6 +1,7 @@
-"""A view that inserts a row, updates one and broadcasts; and a socket that hears it."""
+"""A view that stores and broadcasts, a socket that hears it, and a signed-in page of 50 rows."""
 
 import json
+from datetime import timedelta
 from typing import Any
 
 from asgiref.sync import async_to_sync
@@ -8,11 +9,15 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from channels.layers import channel_layers
 from channels.routing import ProtocolTypeRouter
 from django.apps import apps
+from django.contrib.auth import get_user_model, login
+from django.contrib.auth.decorators import login_required
 from django.core.asgi import get_asgi_application
 from django.db import transaction
 from django.db.models import F
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
 from django.urls import path
+from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 
 
@@ -36,5 +41,28 @@ class Viewer(AsyncWebsocketConsumer):
         await self.send(message["body"])
 
 
-urlpatterns = [path("hook", receive)]
+@login_required
+def tickets(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    newest = apps.get_model("floor", "Ticket").objects.order_by("-created_at")[:50]
+    return render(request, "tickets.html", {"tickets": newest})
+
+
+@csrf_exempt
+def begin(request: HttpRequest) -> HttpResponse:
+    """Fill the table, and sign the caller in."""
+    ticket, now = apps.get_model("floor", "Ticket"), timezone.now()
+    ticket.objects.bulk_create(
+        ticket(title=f"Ticket {n}", owner="Someone", state="Open", created_at=now - timedelta(n))
+        for n in range(1000)
+    )
+    login(request, get_user_model().objects.create(username="someone"))
+    return HttpResponse()
+
+
+urlpatterns = [
+    path("hook", receive),
+    path("begin", begin),
+    path("tickets", tickets),
+    path("tickets/<int:pk>", tickets, name="ticket"),
+]
 application = ProtocolTypeRouter({"http": get_asgi_application(), "websocket": Viewer.as_asgi()})
