@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable
 from importlib import import_module
 from tarfile import TarFile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from asgiref.sync import SyncToAsync
 from django.core.handlers.asgi import ASGIHandler
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from daphne.server import Server as _Server
 else:
     _Request = _Server = object
+
+T = TypeVar("T")
 
 
 # Django's requests
@@ -318,6 +320,19 @@ def apprise_plugin(path: str) -> Any:
     """
     module, _, name = path.partition(".")
     return getattr(import_module(f"apprise.plugins.{module}"), name)
+
+
+def with_stack_room(function: Callable[[], T]) -> T:
+    """Call a function whose calls go deep, as those of nested templates do.
+
+    CPython keeps frames in blocks of 16 KB, and maps and unmaps one whenever a call crosses a
+    block's end. A loop that happens to sit there spends a third of its time in the kernel. This
+    function's own frame is declared so large that its block has room for all that it calls.
+    """
+    return function()
+
+
+with_stack_room.__code__ = with_stack_room.__code__.replace(co_stacksize=2**14)
 
 
 def forget_members(tar: TarFile) -> None:
