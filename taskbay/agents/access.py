@@ -7,11 +7,13 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from taskbay.accounts.models import Role, Team, User
+from taskbay.accounts.statements import built_once
 from taskbay.agents.models import Agent, Grant, Level
 from taskbay.audit.log import record
 from taskbay.errors import Invalid
 
 
+@built_once
 def covered(user: User, level: Level = Level.READ) -> Q:
     """A filter for any model with `agent` and `skill_id`: the rows that the user's grants cover."""
     if user.is_admin:

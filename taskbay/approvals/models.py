@@ -4,6 +4,7 @@ from typing import Self
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Exists, F, Func, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
@@ -118,15 +119,12 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
 
     def decidable_by(self, user: User) -> Self:
         """Those that wait for this user: for their approval, or to finish one that has enough."""
-        live = self.pending().filter(expires_at__gt=timezone.now()).entrusted_to(user)
+        live = self.pending().filter(expires_at__gt=Now()).entrusted_to(user)
         signed = Approval.objects.pending().filter(
             agent__approval_policy__two_people=True,
             decisions__user=user,
             decisions__revision=F("revision"),
         )
-        # Every page asks this, and the rest is slow to build and seldom needed.
-        if not signed.exists():
-            return live
         count = _signers_of_outer().order_by().annotate(count=Func("pk", function="COUNT"))
         counted = Subquery(count.values("count"), output_field=models.IntegerField())
         return live.exclude(pk__in=signed.filter(agent__approval_policy__people__gt=counted))

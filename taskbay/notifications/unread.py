@@ -1,15 +1,14 @@
 from django.utils import timezone
 
 from taskbay.accounts.models import User
+from taskbay.accounts.statements import counter
 from taskbay.inbox.items import wake
 from taskbay.notifications.models import Notification, NotificationQuerySet
 
-_COUNT_LIMIT = 100
 
-
-def count(user: User) -> int:
-    """Every page shows this, so it stops counting where the badge says "99+"."""
-    return Notification.objects.readable_by(user).unread()[:_COUNT_LIMIT].count()
+@counter
+def count(user: User) -> NotificationQuerySet:
+    return Notification.objects.readable_by(user).unread()
 
 
 def mark_read(notifications: NotificationQuerySet) -> None:

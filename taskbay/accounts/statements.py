@@ -1,0 +1,58 @@
+"""What every page asks about its person, and the ORM takes ten times as long to build as to run.
+
+Only the question is kept, never its answer, so a change of grants counts at once.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
+from django.db.models import QuerySet
+
+from taskbay.accounts.models import User
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Where a badge says "99+".
+COUNT_LIMIT = 100
+
+_KEPT = 1000
+
+
+def built_once(build: Callable[Concatenate[User, P], T]) -> Callable[Concatenate[User, P], T]:
+    """`build` sees only a user's id, role and activity. It may not query, or read the clock."""
+
+    @functools.lru_cache(_KEPT)
+    def kept(pk: int, role: str, is_active: bool, *args: Any, **kwargs: Any) -> T:
+        return build(User(pk=pk, role=role, is_active=is_active), *args, **kwargs)
+
+    @functools.wraps(build)
+    def built(user: User, *args: Any, **kwargs: Any) -> T:
+        return kept(user.pk, user.role, user.is_active, *args, **kwargs)
+
+    return built
+
+
+def counter(rows_of: Callable[[User], QuerySet[Any]]) -> Callable[[User], int]:
+    """Count a person's rows up to `COUNT_LIMIT`, with a statement that is `built_once`."""
+
+    @built_once
+    def statement(user: User) -> tuple[str, tuple[Any, ...]] | None:
+        rows = rows_of(user).order_by().values("pk")[:COUNT_LIMIT]
+        try:
+            sql, params = rows.query.sql_with_params()
+        except EmptyResultSet:
+            return None
+        return f"SELECT COUNT(*) FROM ({sql}) AS counted", params
+
+    def count(user: User) -> int:
+        if not (found := statement(user)):
+            return 0
+        with connection.cursor() as cursor:
+            cursor.execute(*found)
+            return int(cursor.fetchone()[0])
+
+    return count
