@@ -52,7 +52,7 @@ def prompts_in(entry: Entry, viewing: Scope) -> Prompts:
 
 
 def _add_request(prompts: Prompts, entry: Entry, parts: list[Part], viewing: Scope) -> None:
-    if approval := next(iter(entry.approvals.all()), None):
+    if approval := next(iter(entry.its_approvals), None):
         prompts.replaced.update(map(id, parts))
         context = {"approval": approval, "viewing": viewing, **preview(approval)}
         prompts.controls.append(render_to_string("console/approvals/card.html", context))

@@ -16,6 +16,7 @@ from django.views.decorators.http import require_POST
 
 from taskbay.accounts.models import User
 from taskbay.errors import Refusal
+from taskbay.internals import with_stack_room
 from taskbay.protocol.text import printable
 
 
@@ -34,7 +35,7 @@ def signed_in(view: View[P]) -> View[P]:
     def guarded(request: SignedInRequest, /, *args: P.args, **kwargs: P.kwargs) -> HttpResponseBase:
         if not request.user.is_authenticated:
             return turn_away(request)
-        response = view(request, *args, **kwargs)
+        response = with_stack_room(lambda: view(request, *args, **kwargs))
         if "Cache-Control" not in response:
             add_never_cache_headers(response)
         return response

@@ -28,7 +28,7 @@ from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
 from taskbay.tasks.models.conversations import TaskQuerySet
 from taskbay.tasks.models.entries import EntryQuerySet
 
-_BATCH_ROWS = 50
+_BATCH_ROWS = 500
 _BATCH_WEIGHT = 500_000
 # An image or raw HTML, which another program might load.
 _ACTIVE = re.compile(r"!\[|<[A-Za-z!?/]")
@@ -111,7 +111,7 @@ def _username(entry: Entry) -> str:
 
 
 def _approval_asked_in(entry: Entry) -> Approval | None:
-    return None if entry.is_from_user else next(iter(entry.approvals.all()), None)
+    return None if entry.is_from_user else next(iter(entry.its_approvals), None)
 
 
 def _card_words(approval: Approval) -> list[str]:

@@ -40,9 +40,10 @@ def conversations(request: SignedInRequest) -> HttpResponse:
 def tasks(request: SignedInRequest) -> HttpResponse:
     filters = Filters(request.GET, request.user)
     rows = filters.narrow(Task.objects.readable_by(request.user).filter(of_agents(request.user)))
-    page = page_of(rows.defer("memory"), "created_at", request.GET.get("after", ""))
+    shown = "agent", "started_by", "title", "state", "problem", "created_at"
+    page = page_of(rows.only(*shown), "created_at", request.GET.get("after", ""))
     # With a join, SQLite would read every task of those agents before it sorted them.
-    agents = Prefetch("agent", Agent.objects.defer("card_json"))
+    agents = Prefetch("agent", Agent.objects.only("name"))
     prefetch_related_objects(page.items, agents, "started_by")
     context = {"page": page, "filters": filters, "has_agents": bool(filters.agents)}
     context["awaiting"] = awaiting_approval(page.items)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple, Self
 from uuid import UUID
 
@@ -23,7 +24,7 @@ from taskbay.db.budgets import count_fitting
 from taskbay.inbox.models import Item as InboxItem
 from taskbay.tasks.commands import questions
 from taskbay.tasks.excerpts import weight_read
-from taskbay.tasks.models import Conversation, Entry, Kind, Place, Task
+from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
 from taskbay.tasks.models.entries import EntryQuerySet
 
 ENTRIES = 50
@@ -31,6 +32,13 @@ MOST_ENTRIES = 250
 STEPS = 20
 MOST_OPEN_TASKS = 10
 SILENCE = timedelta(minutes=1)
+
+# A timeline says only that there is one.
+_OF_REPETITION = [
+    f"command__repetition__{field.name}"
+    for field in Command._meta.concrete_fields
+    if field.name not in ("id", "repeats")
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,20 +144,23 @@ class _Listed(NamedTuple):
     position: int
     within: int | None
     weight: int
+    kind: str
 
     @property
     def weight_read(self) -> int:
         return weight_read(self.weight, PAGE_WEIGHT)
 
 
-def drawable(entries: EntryQuerySet) -> EntryQuerySet:
-    related = ("task__closed_by", "command__user", "command__repetition")
-    unused = ("command__parts", "surface__answer__parts", "surface__answer__metadata")
-    entries = entries.select_related(*related, "surface__answer__user").defer(
-        *unused, "task__memory"
-    )
+def drawable(entries: EntryQuerySet, *, with_surfaces: bool = True) -> EntryQuerySet:
+    """Each column costs the ORM time, whether or not a row has a value for it."""
+    entries = entries.select_related("task__closed_by", "command__user", "command__repetition")
+    entries = entries.defer("command__parts", "task__memory", *_OF_REPETITION)
+    if with_surfaces:
+        entries = entries.select_related("surface__answer__user")
+        entries = entries.defer("surface__answer__parts", "surface__answer__metadata")
     approvals = Approval.objects.defer("asked").prefetch_related("revisions")
-    return entries.with_content(PAGE_WEIGHT).prefetch_related(Prefetch("approvals", approvals))
+    asked = Prefetch("approvals", approvals, to_attr="its_approvals")
+    return entries.with_content(PAGE_WEIGHT).prefetch_related(asked)
 
 
 def back_to(viewing: Scope, position: int | None) -> Window:
@@ -209,5 +220,8 @@ def _newest(entries: EntryQuerySet, count: int | None = None) -> list[_Listed]:
 def _fitting(newest: Sequence[_Listed]) -> list[Item]:
     """Those that fit a page, oldest first."""
     count = count_fitting((each.weight_read for each in newest), PAGE_WEIGHT)
-    entries = Entry.objects.filter(pk__in=[each.pk for each in newest[:count]])
-    return list(map(Item, drawable(entries)))
+    if not (shown := newest[:count]):
+        return []
+    entries = Entry.objects.filter(pk__in=[each.pk for each in shown]).order_by()
+    found = drawable(entries, with_surfaces=any(each.kind == Kind.SURFACE for each in shown))
+    return list(map(Item, sorted(found, key=attrgetter("position"))))

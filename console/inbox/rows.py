@@ -13,16 +13,20 @@ from django.urls import reverse
 from console.common.badges import NEEDS_APPROVAL, Look, look_of
 from console.common.pagination import Page, page_of_any
 from taskbay.accounts.models import User
+from taskbay.accounts.statements import counter
 from taskbay.agents.models import Agent
-from taskbay.approvals.models import REPLY, Approval
+from taskbay.approvals.models import REPLY, Approval, Status
 from taskbay.inbox.models import Assignment, Item, Subject
 from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Conversation, Task
 
-_COUNT_LIMIT = 100
 # A summary may be Markdown or not, so only bold's marks go: they seldom mean anything else.
 _BOLD = re.compile(r"(?<!\S)\*\*([^*\s][^*]*)(?<!\s)\*\*")
 
+_SHOWN_OF_TASK = (
+    *("conversation", "title", "state", "turn", "question", "replied", "forgotten"),
+    *("created_at", "finished_at"),
+)
 _UNCERTAIN = Look("Uncertain send", "circle-alert", "danger")
 
 
@@ -51,10 +55,9 @@ class Row:
     may_claim: bool
 
 
-def count(user: User) -> int:
-    """Every page shows this, so it stops counting where the badge says "99+"."""
-    needed = Item.objects.needing(user).filter(of_agents(user))
-    return needed[:_COUNT_LIMIT].count()
+@counter
+def count(user: User) -> QuerySet[Item]:
+    return Item.objects.needing(user).filter(agent__in=Agent.objects.readable_by(user))
 
 
 def listing(user: User, view: View, after: str = "") -> Page[Row]:
@@ -94,26 +97,17 @@ def of_agents(user: User) -> Q:
 
 
 def _rows(user: User, ids: list[UUID]) -> list[Row]:
-    """A fixed number of queries, however many rows there are."""
-    tasks = Task.objects.select_related("agent").defer("memory", "agent__card_json")
-    commands = Command.objects.select_related("agent", "conversation", "task").defer(
-        "parts", "metadata", "agent__card_json", "task__memory"
-    )
-    subjects: dict[UUID, Subject] = {**tasks.in_bulk(ids), **commands.in_bulk(ids)}
-    items = Item.objects.in_bulk(ids)
-    holders = {
-        each.pk: each.user
-        for each in Assignment.objects.select_related("user").filter(pk__in=ids)
-        if each.user.is_active
-    }
-    related = Approval.objects.pending().filter(task__in=ids) | Approval.objects.filter(
-        command__in=ids
-    )
-    related = related.exclude(format=REPLY, command__isnull=False).defer("summary", "asked")
-    approvals = {each.command_id or each.task_id: each for each in related}
-    decidable = _ids(Approval.objects.decidable_by(user).filter(task__in=ids), "task")
-    operable = _ids(Task.objects.operable_by(user).filter(pk__in=ids))
-    operable |= _ids(Command.objects.operable_by(user).filter(pk__in=ids))
+    """A bounded number of queries, however many rows there are."""
+    subjects, operable = _subjects(user, ids)
+    waits = Item.objects.filter(pk__in=ids).values_list("pk", "summary", "created_at", named=True)
+    items = {item.pk: item for item in waits}
+    assignments = Assignment.objects.filter(pk__in=ids, user__is_active=True)
+    holders = {each.pk: each.user for each in assignments.select_related("user")}
+    approvals = _approvals(subjects)
+    asking = [each.pk for each in approvals.values() if each.is_pending]
+    decidable = set[UUID]()
+    if asking:
+        decidable = _ids(Approval.objects.decidable_by(user).filter(pk__in=asking), "task")
     around = [subject.conversation_id for subject in subjects.values()]
     readable = _ids(Conversation.objects.readable_by(user).filter(pk__in=around))
 
@@ -153,6 +147,29 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
         )
 
     return [row(subjects[pk]) for pk in ids if pk in subjects]
+
+
+def _subjects(user: User, ids: list[UUID]) -> tuple[dict[UUID, Subject], set[UUID]]:
+    """With the ids of those that the user may operate."""
+    tasks = Task.objects.select_related("agent").only(*_SHOWN_OF_TASK, "agent__name")
+    subjects: dict[UUID, Subject] = {**tasks.in_bulk(ids)}
+    operable = _ids(Task.objects.operable_by(user).filter(pk__in=ids))
+    if sends := [pk for pk in ids if pk not in subjects]:
+        commands = Command.objects.select_related("agent", "conversation", "task")
+        commands = commands.defer("parts", "metadata", "agent__card_json", "task__memory")
+        subjects.update(commands.in_bulk(sends))
+        operable |= _ids(Command.objects.operable_by(user).filter(pk__in=sends))
+    return subjects, operable
+
+
+def _approvals(subjects: dict[UUID, Subject]) -> dict[UUID, Approval]:
+    """The one that a task waits on, or whose outcome a send delivers."""
+    sends = [pk for pk, subject in subjects.items() if isinstance(subject, Command)]
+    related = Approval.objects.filter(
+        Q(status=Status.PENDING, task__in=subjects) | Q(command__in=sends),
+        ~Q(format=REPLY, command__isnull=False),
+    )
+    return {each.command_id or each.task_id: each for each in related.defer("summary", "asked")}
 
 
 def _ids(rows: QuerySet[Any], field: str = "pk") -> set[UUID]:

@@ -7,6 +7,7 @@ import simplejson
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
+from console.common.fragments import fragments
 from console.rendering import files, markdown, sanitizer, tables, trees
 from console.rendering.limits import LONG, MAX_HTML_BYTES, SHORT, PastLimit, check_size, fold_label
 from console.rendering.stream import Stream
@@ -68,6 +69,14 @@ class Controls:
 
 def draw(part: Part, setting: PartContext, asked: View | None = None) -> SafeString:
     """`asked` is the view that a person picked. Without one, the part's own is chosen."""
+    # A text that is still arriving will not be seen again, and a file's card reads the database.
+    if setting.streaming or not isinstance(part, TextPart | DataPart | UnknownPart):
+        return _draw(part, setting, asked)
+    inputs = f"{setting!r} {asked} {exactjson.dumps(to_stored(part))}"
+    return fragments.get(inputs, lambda: _draw(part, setting, asked))
+
+
+def _draw(part: Part, setting: PartContext, asked: View | None) -> SafeString:
     context: dict[str, object] = {
         "part": part,
         "setting": setting,

@@ -1,12 +1,20 @@
-"""What a task's page shows of the layers above tasks."""
+"""What a task's page and its row in the inbox show of the layers above tasks."""
 
 from django import template
+from django.utils.safestring import SafeString
 
 from console.audit.task_audit import trail_of
+from console.common.fragments import fragment
 from console.inbox import rows
+from console.templatetags.ui import time
 from taskbay.tasks.models import Task
 
 register = template.Library()
+
+
+@register.simple_tag
+def inbox_row(row: rows.Row) -> SafeString:
+    return fragment("console/inbox/row.html", row=row, since=time(row.since))
 
 
 @register.inclusion_tag("console/inbox/holder.html", takes_context=True)

@@ -7,8 +7,10 @@ from django.template import Context
 from django.utils.safestring import SafeString
 
 from console.agent_forms.prompts import prompts_in
+from console.common.fragments import fragment
 from console.conversations.wording import obstacle_to_repeating
 from console.rendering.parts import PartContext, draw
+from console.templatetags.ui import time
 from taskbay.protocol import adk
 from taskbay.protocol.parts import text_of
 from taskbay.protocol.text import one_line
@@ -52,6 +54,14 @@ def step_of(entry: Entry) -> Step:
         return Step("corner-down-right", f"Result of {tool}", f"Called {tool}")
     label, said = one_line(adk.note_label(first), 80), one_line(text_of(entry.content, " "), 100)
     return Step("dot", label, said or label)
+
+
+@register.simple_tag
+def byline(entry: Entry, symbol: str, who: object, what: str = "") -> SafeString:
+    when = time(entry.created_at)
+    return fragment(
+        "console/conversations/byline.html", symbol=symbol, who=str(who), what=what, when=when
+    )
 
 
 @register.simple_tag(takes_context=True)

@@ -8,9 +8,11 @@ from uuid import UUID
 from django import template
 from django.forms import BoundField
 from django.utils import timezone
+from django.utils.safestring import SafeString
 from lucide.templatetags.lucide import lucide
 
 from console.common.badges import NEEDS_APPROVAL, look_of
+from console.common.fragments import fragment
 from taskbay.protocol import text
 
 register = template.Library()
@@ -26,19 +28,20 @@ def icon(name: str, size: int = 16) -> str:
     return lucide(name, size=size, aria_hidden="true", **{"class": "icon"})
 
 
-@register.inclusion_tag("console/common/ui/state.html")
-def state(value: str) -> dict[str, object]:
-    return {"state": value, "look": look_of(value)}
+@register.simple_tag
+def state(value: str) -> SafeString:
+    return fragment("console/common/ui/state.html", state=value, look=look_of(value))
 
 
-@register.inclusion_tag("console/common/ui/state.html")
-def state_of(pk: UUID, value: str, awaiting_approval: Container[UUID]) -> dict[str, object]:
-    return state(value) | ({"look": NEEDS_APPROVAL} if pk in awaiting_approval else {})
+@register.simple_tag
+def state_of(pk: UUID, value: str, awaiting_approval: Container[UUID]) -> SafeString:
+    look = NEEDS_APPROVAL if pk in awaiting_approval else look_of(value)
+    return fragment("console/common/ui/state.html", state=value, look=look)
 
 
-@register.inclusion_tag("console/common/ui/time.html")
-def time(moment: datetime) -> dict[str, object]:
-    return {"moment": moment.astimezone(UTC), "ago": ago(moment)}
+@register.simple_tag
+def time(moment: datetime) -> SafeString:
+    return fragment("console/common/ui/time.html", moment=moment.astimezone(UTC), ago=ago(moment))
 
 
 @register.inclusion_tag("console/common/ui/field.html")

@@ -1,12 +1,13 @@
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import chain, islice
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models import Case, F, OuterRef, Q, Value, When
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
+from django.utils.functional import cached_property  # The only kind that a prefetch recognises.
 
 from taskbay.accounts.models import User
 from taskbay.db.budgets import Lines
@@ -47,7 +48,8 @@ class EntryQuerySet(models.QuerySet["Entry"]):
         return self.filter(readable(user))
 
     def in_timeline(self) -> Self:
-        return self.filter(place__in=[Place.MAIN, Place.QUESTION])
+        # Given parameters, SQLite cannot tell that `entries_in_timeline` fits, and reads every step.
+        return self.filter(place__in=RawSQL("'main', 'question'", []))
 
     def steps_of(self, activity: "Entry") -> Self:
         return self.filter(
@@ -176,6 +178,11 @@ class Entry(models.Model):
     def is_arriving(self) -> bool:
         """Whether the content that was read is still growing, which an excerpt never does."""
         return self.streaming and not self.is_excerpt
+
+    @cached_property
+    def its_approvals(self) -> list[Any]:
+        """A prefetch into a list, unlike one into `approvals`, builds no query for each entry."""
+        return list(self.approvals.all())
 
     @cached_property
     def content(self) -> tuple[Part, ...]:
