@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import simplejson
-from django.db.models import Q
+from django.db.models import F, Q
 
 from console.common.badges import NEEDS_APPROVAL, RISKS, STATUSES, awaiting_approval, look_of
 from console.conversations import wording
 from console.conversations.timeline import Scope, drawable
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
-from taskbay.db.budgets import count_fitting
+from taskbay.db.budgets import bytes_in, count_fitting
 from taskbay.db.reads import snapshot
 from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject
@@ -82,13 +82,15 @@ def _written(
     entries = entries.exclude(kind=Kind.ACTIVITY).filter(position__lte=viewing.conversation.length)
     for positions in _batches(entries):
         with snapshot():
-            texts = [write(entry) for entry in drawable(entries.filter(position__in=positions))]
+            batch = drawable(entries.filter(position__in=positions), with_surfaces=False)
+            texts = [write(entry) for entry in batch]
         yield from texts
 
 
 def _batches(entries: EntryQuerySet) -> Iterator[list[int]]:
     """Positions, as many at a time as fit in a batch. A larger entry comes alone."""
-    listed, last = entries.values_list("position", "weight"), 0
+    weight = F("weight") + bytes_in("key", "name", "description")
+    listed, last = entries.values_list("position", weight), 0
     while page := list(listed.filter(position__gt=last)[:_BATCH_ROWS]):
         batch = page[: count_fitting((weight for _, weight in page), _BATCH_WEIGHT)]
         yield [position for position, _ in batch]

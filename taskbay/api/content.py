@@ -16,7 +16,7 @@ from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.tasks import excerpts
 from taskbay.tasks.masks import PartWriter
 from taskbay.tasks.models import Entry, Place
-from taskbay.tasks.models.entries import EntryQuerySet
+from taskbay.tasks.models.entries import EntryQuerySet, Said
 
 MessageKind = Literal["user", "answer", "question", "progress", "reasoning", "tool", "surface"]
 
@@ -31,7 +31,7 @@ _DOWNLOAD = "Set if `parts` is only an excerpt: where all of them are."
 class Selection:
     """The latest messages and artifacts that fit an answer, with the heaviest as excerpts."""
 
-    entries: list[Entry]
+    entries: list[Said]
     # By task, how many earlier ones are left out.
     omitted: dict[UUID | None, int]
 
@@ -50,7 +50,7 @@ class Selection:
             said = said.filter(position__gt=newest[count][0])
         room = MOST_WEIGHT - sum(more for _, _, more in newest[:count])
         heaviest = excerpts.heaviest_fitting((weight for _, weight, _ in newest[:count]), room)
-        return cls(list(said.with_content(heaviest)), omitted)
+        return cls(said.as_said(heaviest), omitted)
 
 
 class Message(Output):
@@ -62,7 +62,7 @@ class Message(Output):
     created_at: Time
 
     @classmethod
-    def of(cls, entry: Entry, writer: PartWriter) -> Self:
+    def of(cls, entry: Entry | Said, writer: PartWriter) -> Self:
         return cls(
             message_id=str(entry.command_id or entry.remote_id) or None,
             role=Role(entry.role),
@@ -81,7 +81,7 @@ class Artifact(Output):
     download: str | None = Field(description=_DOWNLOAD)
 
     @classmethod
-    def of(cls, entry: Entry, writer: PartWriter) -> Self:
+    def of(cls, entry: Entry | Said, writer: PartWriter) -> Self:
         return cls(
             artifact_id=entry.remote_id,
             name=entry.name,
@@ -91,8 +91,8 @@ class Artifact(Output):
         )
 
 
-def _kind(entry: Entry) -> MessageKind:
-    if entry.is_from_user:
+def _kind(entry: Entry | Said) -> MessageKind:
+    if entry.role == Role.USER:
         return "user"
     if entry.place == Place.DRAWN:
         return "surface"

@@ -9,6 +9,7 @@ from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.parts import DataPart, Part
 from taskbay.protocol.serializer import write_part
 from taskbay.tasks.models import Entry, Surface
+from taskbay.tasks.models.entries import Said
 
 
 class PartWriter:
@@ -17,10 +18,10 @@ class PartWriter:
     def __init__(self, conversation_id: UUID) -> None:
         self._conversation_id = conversation_id
 
-    def parts_of(self, entry: Entry) -> list[JsonObject]:
+    def parts_of(self, entry: Entry | Said) -> list[JsonObject]:
         return [write_part(self.masked(entry, part)) for part in entry.content]
 
-    def masked(self, entry: Entry, part: Part) -> Part:
+    def masked(self, entry: Entry | Said, part: Part) -> Part:
         if isinstance(part, DataPart) and entry.is_drawn(part):
             return replace(part, data=self._masker.masked(part.data))
         return part

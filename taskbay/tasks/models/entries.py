@@ -1,7 +1,9 @@
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from itertools import chain, islice
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+from uuid import UUID
 
 from django.db import models
 from django.db.models import Case, F, OuterRef, Q, Value, When
@@ -83,6 +85,10 @@ class EntryQuerySet(models.QuerySet["Entry"]):
             ),
         )
 
+    def as_said(self, heaviest: int) -> list["Said"]:
+        rows = self.with_content(heaviest).values_list(*Said._fields[:-1], "read_parts", "appended")
+        return [Said._make((*row[:-2], _joined(row[-2], _lines_of(row[-1])))) for row in rows]
+
 
 class Entry(models.Model):
     """One thing in a conversation's timeline. `taskbay.tasks.fold` decides what goes where."""
@@ -158,8 +164,7 @@ class Entry(models.Model):
     @property
     def remote_id(self) -> str:
         """The `messageId` or `artifactId`, if it has one."""
-        kind, _, remote_id = self.key.partition(":")
-        return remote_id if kind == self.kind else ""
+        return _remote_id(self.kind, self.key)
 
     @property
     def is_from_user(self) -> bool:
@@ -188,17 +193,9 @@ class Entry(models.Model):
     def content(self) -> tuple[Part, ...]:
         """Its parts, with appended text joined. For many entries, query `with_content()`."""
         first = self.parts if self.read_parts is None else self.read_parts
-        appended = chain.from_iterable(self._chunk_parts())
-        if (second := next(appended, None)) is None:
-            return tuple(map(from_stored, first))
-        parts = map(from_stored, chain(first, [second], appended))
-        stretches = iter(lambda: join_text(islice(parts, 1000)), ())
-        return join_text(chain.from_iterable(stretches))
-
-    def _chunk_parts(self) -> Iterable[list[JsonObject]]:
         if self.appended is None:
-            return self.chunks.values_list("parts", flat=True)
-        return (exactjson.load_stored(line[0]) for line in re.finditer(".+", self.appended))
+            return _joined(first, self.chunks.values_list("parts", flat=True))
+        return _joined(first, _lines_of(self.appended))
 
     def set_parts(self, parts: Sequence[Part]) -> None:
         """Replace its content. The caller saves it, and deletes its chunks."""
@@ -212,12 +209,40 @@ class Entry(models.Model):
 
     def download_url(self, form: str = "text") -> str:
         """All of its content, as `text` or as `parts`."""
-        return f"/api/entries/{self.pk}/{form}"
+        return _download_url(self.pk, form)
 
     @property
     def shown_parts(self) -> list[tuple[int, Part]]:
         """Its parts with their indexes, but for those that a surface shows."""
         return [(index, part) for index, part in enumerate(self.content) if not self.is_drawn(part)]
+
+    def is_drawn(self, part: Part) -> bool:
+        return bool(self.draws) and is_a2ui(part)
+
+
+class Said(NamedTuple):
+    """A message or an artifact, for those who read thousands: a model costs twice as much."""
+
+    pk: int
+    task_id: UUID | None
+    command_id: UUID | None
+    created_at: datetime
+    kind: str
+    place: str
+    role: str
+    key: str
+    name: str
+    description: str
+    draws: int | None
+    is_excerpt: bool
+    content: tuple[Part, ...]
+
+    @property
+    def remote_id(self) -> str:
+        return _remote_id(self.kind, self.key)
+
+    def download_url(self, form: str = "text") -> str:
+        return _download_url(self.pk, form)
 
     def is_drawn(self, part: Part) -> bool:
         return bool(self.draws) and is_a2ui(part)
@@ -236,3 +261,26 @@ class Chunk(models.Model):
 
     def __str__(self) -> str:
         return f"Chunk at version {self.version}"
+
+
+def _remote_id(kind: str, key: str) -> str:
+    prefix, _, remote_id = key.partition(":")
+    return remote_id if prefix == kind else ""
+
+
+def _download_url(pk: int, form: str) -> str:
+    return f"/api/entries/{pk}/{form}"
+
+
+def _lines_of(appended: str) -> Iterable[list[JsonObject]]:
+    lines = re.finditer(".+", appended) if appended else ()
+    return (exactjson.load_stored(line[0]) for line in lines)
+
+
+def _joined(first: list[JsonObject], chunks: Iterable[list[JsonObject]]) -> tuple[Part, ...]:
+    appended = chain.from_iterable(chunks)
+    if (second := next(appended, None)) is None:
+        return tuple(map(from_stored, first))
+    parts = map(from_stored, chain(first, [second], appended))
+    stretches = iter(lambda: join_text(islice(parts, 1000)), ())
+    return join_text(chain.from_iterable(stretches))
