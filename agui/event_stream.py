@@ -13,10 +13,10 @@ from agui.inputs import RunInput
 from agui.translation import Reading, Translation
 from taskbay.db.reads import snapshot
 from taskbay.protocol import exactjson
-from taskbay.tasks.changes import group_of
 from taskbay.tasks.models import Command
 from taskbay.web.auth import current_user
-from taskbay.web.streams import EVENTS_A_READ, Stretch, follow
+from taskbay.web.lookout import Caller
+from taskbay.web.streams import EVENTS_A_READ, Interest, Stretch, follow
 
 logger = logging.getLogger(__name__)
 
@@ -52,8 +52,10 @@ encoder = ExactEncoder()
 
 def frames(request: HttpRequest, run: RunInput, command: Command) -> AsyncIterator[str]:
     follower = _Follower(request, run, command)
-    group, opening = group_of(command.conversation_id), _encode(follower.translation.start())
-    return follow(group, follower.look, opening=opening, deadline=follower.deadline)
+    assert command.user_id  # A run's id finds only its caller's own command.
+    interest = Interest(Caller.of(request, command.user_id), command.conversation_id)
+    opening = _encode(follower.translation.start())
+    return follow(interest, follower.look, opening=opening, deadline=follower.deadline)
 
 
 class _Follower:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import httpx
 
-from benchmarks.bench import Bench, Figure, at_most, growth
+from benchmarks.bench import MB, Bench, Figure, at_most, growth
 from tests.support.sockets import signed_in
 
 TASKS = 1_000, 10_000, 100_000
@@ -56,6 +56,11 @@ def conversation(bench: Bench) -> Iterator[Figure]:
             task = server.api.webhook(agent, events)["tasks"][0]
         pages[size] = client, f"/conversations/{task['conversationId']}"
     yield _beside_plain("A conversation of 50 messages", pages[50], plain)
+    for number in range(25):
+        task = server.api.webhook(agent, _status("talk", number, "INPUT_REQUIRED"))["tasks"][0]
+        server.api.command(agent, text=f"Reply {number}", taskId=task["id"])
+    talk = client, f"/conversations/{task['conversationId']}"
+    yield _beside_plain("A conversation of 25 questions and 25 replies", talk, plain)
     yield growth(2, "A conversation of 5,000 messages against 50", _times(pages), "ms")
 
 
@@ -73,27 +78,25 @@ def long_answer(bench: Bench) -> Iterator[Figure]:
 
 
 def long_task(bench: Bench) -> Iterator[Figure]:
-    """Each status has a message, which the API's answer holds and the export leaves out."""
+    """Each status has a message, which only the Markdown export leaves out."""
     server = bench.taskbay().start()
     agent, client, tasks = server.api.connect(name="Worker"), signed_in(server), {}
     for size in STATUSES:
         for start in range(0, size, 200):
-            events = [_progress(str(size), number) for number in range(start, start + 200)]
+            events = [_status(str(size), number) for number in range(start, start + 200)]
             tasks[size] = server.api.webhook(agent, events)["tasks"][0]
-    exports = {
-        size: (client, f"/conversations/{task['conversationId']}/export.md")
-        for size, task in tasks.items()
-    }
-    yield growth(2, "A Markdown export, 20,000 statuses against 200", _times(exports, 5), "ms")
-    path = f"/api/tasks/{tasks[STATUSES[-1]]['id']}"
-    size = len(client.get(path).content) / 1_000_000
-    spent = median(_time(client, path) for _ in range(5))
-    yield Figure(f"A task of 20,000 statuses from the API, {size:.1f} MB", spent, "ms")
+    export = "/conversations/{conversationId}/export"
+    exports = {size: (client, f"{export}.md".format(**task)) for size, task in tasks.items()}
+    yield growth(2, "A Markdown export, 20,000 statuses against 200", _times(exports), "ms")
+    for name, route in ("The API's answer", "/api/tasks/{id}"), ("A JSON export", f"{export}.json"):
+        path = route.format(**tasks[STATUSES[-1]])
+        work = f"{name} with 20,000 statuses, {len(client.get(path).content) / MB:.1f} MB"
+        yield Figure(work, median(_time(client, path) for _ in range(3)), "ms")
 
 
-def _progress(task: str, number: int) -> dict[str, object]:
+def _status(task: str, number: int, state: str = "WORKING") -> dict[str, object]:
     message = {"messageId": f"{task}-{number}", "parts": [{"text": f"Step {number}"}]}
-    status = {"state": "TASK_STATE_WORKING", "message": message}
+    status = {"state": f"TASK_STATE_{state}", "message": message}
     return {"statusUpdate": {"taskId": task, "status": status}}
 
 
@@ -110,10 +113,10 @@ def _beside_plain(name: str, page: Page, plain: Page) -> Figure:
     return at_most(3, f"{name} against a plain page", times["ours"], times["plain"], "ms")
 
 
-def _times(pages: dict[K, Page], requests: int = REQUESTS) -> dict[K, float]:
+def _times(pages: dict[K, Page]) -> dict[K, float]:
     """Median milliseconds, taking turns so that the machine's moods hit all alike."""
     times: dict[K, list[float]] = {key: [] for key in pages}
-    for _ in range(requests):
+    for _ in range(REQUESTS):
         for key, page in pages.items():
             times[key].append(_time(*page))
     return {key: median(each) for key, each in times.items()}

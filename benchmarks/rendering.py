@@ -7,6 +7,7 @@ The exit status is 1 if a ratio passes 15.
 """
 
 import gc
+import itertools
 import os
 import sys
 import tempfile
@@ -99,9 +100,11 @@ def drawer(view: str) -> Callable[[str], str]:
         except PastLimit:
             return "so it is shown as plain text"
 
+    entries = itertools.count(1)  # A part that has been drawn is kept.
+
     def draw(text: str) -> str:
         asked = None if view == "auto" else View(view)
-        return parts.draw(TextPart(text), PartContext(entry_id=1, index=0), asked)
+        return parts.draw(TextPart(text), PartContext(entry_id=next(entries), index=0), asked)
 
     return {"stream": stream, "preview": preview}.get(view, draw)
 

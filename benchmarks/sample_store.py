@@ -1,18 +1,24 @@
 """A store with many tasks, written in bulk. It runs inside the server's own settings."""
 
+import json
 import random
 from datetime import timedelta
 
 from django.db import connection, transaction
+from django.test import Client
 from django.utils import timezone
 
-from taskbay.accounts.models import User
+from taskbay.accounts.models import Team, User
+from taskbay.accounts.tokens import issue_token
 from taskbay.agents import registry
 from taskbay.agents.access import give_grant
 from taskbay.agents.models import Agent
 from taskbay.inbox.models import Item
+from taskbay.notifications.models import Notice
 from taskbay.protocol.events import State
+from taskbay.protocol.parser import read_batch
 from taskbay.search.index import rebuild
+from taskbay.tasks import webhook
 from taskbay.tasks.models import Conversation, Entry, Kind, Task
 
 AGENTS, GRANTED = 10, 8
@@ -32,6 +38,27 @@ def fill(size: int) -> None:
     rebuild()
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum would have by now.
+
+
+def fill_team(size: int, people: int) -> None:
+    """Print a person, an agent and a paused task for each reader. All may operate every agent."""
+    team, readers = Team.objects.create(name="Team"), []
+    for number in range(people):
+        user, browser = User.objects.create(username=f"person-{number}", role="operator"), Client()
+        team.members.add(user)
+        browser.force_login(user, "django.contrib.auth.backends.ModelBackend")
+        agent = registry.webhook_agent(f"Agent {number}")
+        keys = {"token": issue_token(user), "session": browser.session.session_key}
+        keys |= {"secret": registry.connect(agent), "agent": str(agent.pk)}
+        give_grant(agent, team, "operate")
+        paused = [
+            {"statusUpdate": {"taskId": str(each), "status": {"state": State.INPUT_REQUIRED}}}
+            for each in range(size // people)
+        ]
+        for task in webhook.receive(agent, read_batch(json.dumps(paused)))["tasks"]:
+            readers.append(keys | {"task": task["id"], "conversation": task["conversationId"]})
+    Notice.objects.update(due_at=None)  # Telling everyone of every question would be no rest.
+    print(json.dumps(readers))
 
 
 @transaction.atomic

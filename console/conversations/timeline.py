@@ -160,7 +160,7 @@ def drawable(entries: EntryQuerySet, *, with_surfaces: bool = True) -> EntryQuer
         entries = entries.defer("surface__answer__parts", "surface__answer__metadata")
     approvals = Approval.objects.defer("asked").prefetch_related("revisions")
     asked = Prefetch("approvals", approvals, to_attr="its_approvals")
-    return entries.with_content(PAGE_WEIGHT).prefetch_related(asked)
+    return entries.with_content(PAGE_WEIGHT).prefetch_related(asked)  # type: ignore[no-redef]
 
 
 def back_to(viewing: Scope, position: int | None) -> Window:

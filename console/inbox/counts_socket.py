@@ -8,6 +8,7 @@ import asyncio
 import functools
 import json
 import logging
+import math
 import time
 from collections.abc import Collection
 from uuid import UUID
@@ -17,6 +18,7 @@ from django.core.exceptions import BadRequest
 from console.approvals.review import Review
 from console.common.sockets import DISMISSED, SignedInSocket, valid_tickets
 from console.inbox import rows
+from console.inbox.marks import marks_for
 from console.notifications import lines
 from taskbay.accounts.models import User
 from taskbay.db.reads import snapshot
@@ -24,6 +26,7 @@ from taskbay.db.threads import Pool
 from taskbay.inbox.items import INBOX_GROUP
 from taskbay.live import listen
 from taskbay.notifications import unread
+from taskbay.web.lookout import Caller, Lookout
 
 logger = logging.getLogger(__name__)
 
@@ -61,27 +64,33 @@ class Reader:
         self._tasks = [asyncio.create_task(self._run()), asyncio.create_task(self._greet())]
         self._arrival = asyncio.Event()
         self._telling = asyncio.Lock()
+        self._lookout = Lookout[CountsSocket](marks_of, RECHECK_SECONDS)
 
     @classmethod
     def join(cls, socket: CountsSocket) -> None:
         reader = cls._running = cls._running or cls()
         reader._sockets.add(socket)
-        reader._joined.add(socket)
-        reader._arrival.set()
+        reader._lookout.add(socket, functools.partial(reader._single_out, socket))
+        reader._single_out(socket)
 
     @classmethod
     def leave(cls, socket: CountsSocket) -> None:
         if reader := cls._running:
             reader._sockets.discard(socket)
+            reader._lookout.discard(socket)
             if not reader._sockets:
                 cls._running = None
                 for task in reader._tasks:
                     task.cancel()
 
+    def _single_out(self, socket: CountsSocket) -> None:
+        self._joined.add(socket)
+        self._arrival.set()
+
     async def _run(self) -> None:
         async with listen(INBOX_GROUP) as wakeups:
             while True:
-                await wakeups.next(RECHECK_SECONDS)
+                await wakeups.next(math.inf)
                 began = time.monotonic()
                 await self._tell(list(self._sockets))
                 spent = time.monotonic() - began
@@ -107,6 +116,13 @@ class Reader:
                         await socket.send(socket.told)
         except Exception:
             logger.exception("The inbox could not be brought up to date.")
+            self._lookout.forget()
+
+
+def marks_of(sockets: Collection[CountsSocket]) -> dict[CountsSocket, object]:
+    callers = {each: Caller(each.ticket.user_id, each.ticket.session_key) for each in sockets}
+    marks = marks_for(set(callers.values()))
+    return {socket: marks[caller] for socket, caller in callers.items()}
 
 
 @snapshot()

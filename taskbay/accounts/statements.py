@@ -30,7 +30,7 @@ def built_once(build: Callable[Concatenate[User, P], T]) -> Callable[Concatenate
         return build(User(pk=pk, role=role, is_active=is_active), *args, **kwargs)
 
     @functools.wraps(build)
-    def built(user: User, *args: Any, **kwargs: Any) -> T:
+    def built(user: User, /, *args: Any, **kwargs: Any) -> T:
         return kept(user.pk, user.role, user.is_active, *args, **kwargs)
 
     return built

@@ -12,10 +12,10 @@ from taskbay.api.schema import MAX_COUNTER
 from taskbay.api.tasks import readable_task
 from taskbay.protocol import exactjson
 from taskbay.protocol.serializer import write_event
-from taskbay.tasks import changes
 from taskbay.tasks.models import Task
 from taskbay.web.auth import ApiRequest, current_user
-from taskbay.web.streams import EVENTS_A_READ, Stretch, event_stream, follow
+from taskbay.web.lookout import Caller
+from taskbay.web.streams import EVENTS_A_READ, Interest, Stretch, event_stream, follow
 
 router = Router(tags=["Tasks"])
 
@@ -34,7 +34,8 @@ def stream_events(
     """The task's events so far, then each new one. The stream ends when the task has."""
     task = readable_task(request.auth, task_id)
     reader = _Reader(request, task.pk, resume.after)
-    return event_stream(follow(changes.group_of(task.conversation_id), reader.look))
+    interest = Interest(Caller.of(request, request.auth.pk), task.conversation_id)
+    return event_stream(follow(interest, reader.look))
 
 
 @dataclass(slots=True)

@@ -3,8 +3,11 @@
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
+from uuid import UUID
 
 from asgiref.sync import sync_to_async
 from django.db import connections
@@ -13,6 +16,9 @@ from django.http import StreamingHttpResponse
 from taskbay import live
 from taskbay.db.threads import viewers
 from taskbay.internals import end_request_thread
+from taskbay.tasks.changes import group_of
+from taskbay.tasks.models import Conversation
+from taskbay.web.lookout import Caller, Lookout, access_marks
 
 # How long to go without looking at the database, in case a wake-up was lost or access has ended.
 RECHECK_SECONDS = 5
@@ -35,26 +41,64 @@ def event_stream(frames: AsyncIterator[str]) -> StreamingHttpResponse:
     return StreamingHttpResponse(frames, content_type="text/event-stream", headers=headers)
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Interest:
+    """Who reads a stream, and which conversation's changes it tells of."""
+
+    caller: Caller
+    conversation_id: UUID
+
+
+def marks_of(interests: Collection[Interest]) -> dict[Interest, object]:
+    access = access_marks({each.caller for each in interests})
+    conversations = Conversation.objects.filter(pk__in={each.conversation_id for each in interests})
+    versions = dict(conversations.values_list("pk", "version"))
+    return {each: (access[each.caller], versions.get(each.conversation_id)) for each in interests}
+
+
+_lookout = Lookout[Interest](marks_of, RECHECK_SECONDS)
+
+
 async def follow(
-    group: str, look: Callable[[], Stretch], *, opening: str = "", deadline: float = math.inf
+    interest: Interest,
+    look: Callable[[], Stretch],
+    *,
+    opening: str = "",
+    deadline: float = math.inf,
 ) -> AsyncIterator[str]:
-    """Look whenever the group is woken, and at the deadline. No connection is held in between."""
+    """Look whenever there may be news, and at the deadline. No connection is held in between."""
     await release_request()
     keep_alive_at = 0.0  # Something goes out at once, since the headers wait for a body.
     if opening:
         yield opening
         keep_alive_at = time.monotonic() + RECHECK_SECONDS
-    async with live.listen(group) as wakeups:
-        while True:
-            stretch = await viewers.run(look)
-            if stretch.frames or time.monotonic() >= keep_alive_at:
-                yield stretch.frames or _KEEP_ALIVE
-                keep_alive_at = time.monotonic() + RECHECK_SECONDS
-            if stretch.ended:
-                return
-            if not stretch.more:
-                await asyncio.sleep(_COALESCE_SECONDS)
-                await wakeups.next(min(keep_alive_at, deadline) - time.monotonic())
+    async with live.listen(group_of(interest.conversation_id)) as wakeups:
+        _lookout.add(interest, wakeups.set)
+        try:
+            has_news = True
+            while True:
+                stretch = await viewers.run(look) if has_news else Stretch("")
+                if stretch.frames or time.monotonic() >= keep_alive_at:
+                    yield stretch.frames or _KEEP_ALIVE
+                    keep_alive_at = time.monotonic() + RECHECK_SECONDS
+                if stretch.ended:
+                    return
+                if not stretch.more:
+                    if has_news:
+                        await asyncio.sleep(_COALESCE_SECONDS)
+                    has_news = await _is_woken(wakeups, min(keep_alive_at, deadline))
+                    has_news |= time.monotonic() >= deadline
+        finally:
+            _lookout.discard(interest)
+
+
+async def _is_woken(wakeups: live.Wakeups, until: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(until - time.monotonic()):
+            await wakeups.wait()
+    is_woken = wakeups.is_set()
+    wakeups.clear()
+    return is_woken
 
 
 async def in_pieces(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:

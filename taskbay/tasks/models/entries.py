@@ -50,7 +50,7 @@ class EntryQuerySet(models.QuerySet["Entry"]):
         return self.filter(readable(user))
 
     def in_timeline(self) -> Self:
-        # Given parameters, SQLite cannot tell that `entries_in_timeline` fits, and reads every step.
+        # Given parameters, SQLite passes over `entries_in_timeline` and reads every step.
         return self.filter(place__in=RawSQL("'main', 'question'", []))
 
     def steps_of(self, activity: "Entry") -> Self:

@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from markdown_it import MarkdownIt
 
 from taskbay.agents.access import give_grant
@@ -75,3 +77,17 @@ def test_an_operator_renames_and_search_finds_the_new_title(client, agent, url, 
     assert agent.conversations.get().title == "Quarterly close"
     assert len(find(viewer, "quarterly").items) == 1
     assert client.post(f"{url}/rename", {"title": " "}).status_code == 400
+
+
+def test_steps_cost_a_markdown_export_nothing_and_a_json_export_few_queries(admin_client, agent):
+    def queries(suffix):
+        with CaptureQueriesContext(connection) as made:
+            admin_client.get(f"/conversations/{task.conversation_id}/export.{suffix}")
+        return len(made)
+
+    task = report(agent, *(status("working", f"Step {n}", id=n) for n in "abc"))
+    few = queries("md"), queries("json")
+    report(agent, *(status("working", f"Step {n}", id=str(n)) for n in range(200)))
+    assert (queries("md"), queries("json")) == few
+    if connection.vendor == "sqlite":
+        assert "entries_in_timeline" in task.conversation.entries.in_timeline().explain()
