@@ -33,12 +33,18 @@ STEPS = 20
 MOST_OPEN_TASKS = 10
 SILENCE = timedelta(minutes=1)
 
-# A timeline says only that there is one.
-_OF_REPETITION = [
-    f"command__repetition__{field.name}"
-    for field in Command._meta.concrete_fields
-    if field.name not in ("id", "repeats")
-]
+_OF_PERSON = "password last_login folded_username email role is_active created_at"
+# The columns that no entry shows, of the rows that are joined to it.
+_UNSHOWN = {
+    "task": "memory last_text snapshot_digest event_count received_bytes lease due_at followed"
+    " prompted quiet_polls created_at updated_at heard_at",
+    "task__closed_by": _OF_PERSON,
+    "command": "parts key request_digest attempts effective_version lease due_at",
+    "command__user": _OF_PERSON,
+    "command__repetition": " ".join(
+        field.name for field in Command._meta.concrete_fields if field.name not in ("id", "repeats")
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,8 +159,8 @@ class _Listed(NamedTuple):
 
 def drawable(entries: EntryQuerySet, *, with_surfaces: bool = True) -> EntryQuerySet:
     """Each column costs the ORM time, whether or not a row has a value for it."""
-    entries = entries.select_related("task__closed_by", "command__user", "command__repetition")
-    entries = entries.defer("command__parts", "task__memory", *_OF_REPETITION)
+    unshown = (f"{row}__{name}" for row, names in _UNSHOWN.items() for name in names.split())
+    entries = entries.select_related(*_UNSHOWN).defer(*unshown)
     if with_surfaces:
         entries = entries.select_related("surface__answer__user")
         entries = entries.defer("surface__answer__parts", "surface__answer__metadata")

@@ -13,9 +13,9 @@ from django.urls import reverse
 from console.common.badges import NEEDS_APPROVAL, Look, look_of
 from console.common.pagination import Page, page_of_any
 from taskbay.accounts.models import User
-from taskbay.accounts.statements import counter
+from taskbay.accounts.statements import COUNT_LIMIT, counter
 from taskbay.agents.models import Agent
-from taskbay.approvals.models import REPLY, Approval, Status
+from taskbay.approvals.models import REPLY, Approval, Status, count_signed
 from taskbay.inbox.models import Assignment, Item, Subject
 from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Conversation, Task
@@ -55,9 +55,16 @@ class Row:
     may_claim: bool
 
 
+def count(user: User) -> int:
+    if count_signed(user):
+        return Item.objects.needing(user).filter(of_agents(user))[:COUNT_LIMIT].count()
+    return _count_for_no_signer(user)
+
+
 @counter
-def count(user: User) -> QuerySet[Item]:
-    return Item.objects.needing(user).filter(agent__in=Agent.objects.readable_by(user))
+def _count_for_no_signer(user: User) -> QuerySet[Item]:
+    needed = Item.objects.needing(user, Approval.objects.open_to(user))
+    return needed.filter(agent__in=Agent.objects.readable_by(user))
 
 
 def listing(user: User, view: View, after: str = "") -> Page[Row]:

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from taskbay.accounts.models import Team, User
+from taskbay.accounts.statements import counter
 from taskbay.agents.access import covered, holders
 from taskbay.agents.models import Agent, Level
 from taskbay.db.fields import ExactJSONField, ExactTextField
@@ -117,14 +118,24 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         own = Q(Exists(policy.filter(bar_starter=True)), task__started_by=user)
         return self.filter(covered(user, Level.OPERATE), ~Exists(for_others), ~own)
 
-    def decidable_by(self, user: User) -> Self:
-        """Those that wait for this user: for their approval, or to finish one that has enough."""
-        live = self.pending().filter(expires_at__gt=Now()).entrusted_to(user)
-        signed = Approval.objects.pending().filter(
+    def open_to(self, user: User) -> Self:
+        """`decidable_by`, for one who has signed nothing that is still pending."""
+        return self.pending().filter(expires_at__gt=Now()).entrusted_to(user)
+
+    def signed_by(self, user: User) -> Self:
+        return self.pending().filter(
             agent__approval_policy__two_people=True,
             decisions__user=user,
             decisions__revision=F("revision"),
         )
+
+    def decidable_by(self, user: User) -> Self:
+        """Those that wait for this user: for their approval, or to finish one that has enough."""
+        live = self.open_to(user)
+        # The rest is slow to build and to plan, and seldom needed.
+        if not count_signed(user):
+            return live
+        signed = Approval.objects.signed_by(user)
         count = _signers_of_outer().order_by().annotate(count=Func("pk", function="COUNT"))
         counted = Subquery(count.values("count"), output_field=models.IntegerField())
         return live.exclude(pk__in=signed.filter(agent__approval_policy__people__gt=counted))
@@ -223,6 +234,9 @@ class Approval(models.Model):
             return False
         later = self.task.entries.asked_after(self.question.turn)
         return command.action == Action.CANCEL or not later.exists()
+
+
+count_signed = counter(Approval.objects.signed_by)
 
 
 class Revision(models.Model):

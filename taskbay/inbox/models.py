@@ -7,7 +7,7 @@ from django.utils import timezone
 from taskbay.accounts.models import User
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
-from taskbay.approvals.models import Approval
+from taskbay.approvals.models import Approval, ApprovalQuerySet
 from taskbay.tasks.models import Command, Task
 
 SUMMARY_LENGTH = 200
@@ -20,14 +20,15 @@ class ItemQuerySet(models.QuerySet["Item"]):
     def readable_by(self, user: User) -> Self:
         return self.filter(covered(user))
 
-    def needing(self, user: User) -> Self:
+    def needing(self, user: User, decidable: ApprovalQuerySet | None = None) -> Self:
         """Those that the user can deal with, and that nobody else has."""
+        decidable = Approval.objects.decidable_by(user) if decidable is None else decidable
         taken = Assignment.objects.filter(pk=OuterRef("pk"), user__is_active=True)
         approvals = Approval.objects.pending().filter(task=OuterRef("task"))
         return self.filter(
             covered(user, Level.OPERATE),
             ~Exists(taken.exclude(user=user)),
-            ~Exists(approvals) | Exists(approvals.decidable_by(user)),
+            ~Exists(approvals) | Exists(decidable.filter(task=OuterRef("task"))),
         )
 
 

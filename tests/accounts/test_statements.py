@@ -16,13 +16,13 @@ def test_a_count_is_built_once_for_each_person_and_stops_at_its_limit(admin, ope
     assert build.call_count == 2
 
 
-def test_a_count_is_one_query_that_follows_grants_and_roles(
+def test_a_count_is_two_queries_that_follow_grants_and_roles(
     agent, operator, django_assert_num_queries
 ):
     ask(agent)
     assert rows.count(operator) == 0
     grant = give_grant(agent, operator, "operate")
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         assert rows.count(operator) == 1
     operator.role = "viewer"
     assert rows.count(operator) == 0
