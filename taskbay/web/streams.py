@@ -1,6 +1,7 @@
 """For requests that stay open: long polls, event streams and downloads."""
 
 import asyncio
+import functools
 import math
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
@@ -56,7 +57,9 @@ def marks_of(interests: Collection[Interest]) -> dict[Interest, object]:
     return {each: (access[each.caller], versions.get(each.conversation_id)) for each in interests}
 
 
-_lookout = Lookout[Interest](marks_of, RECHECK_SECONDS)
+@functools.cache
+def _lookout() -> Lookout[Interest]:
+    return Lookout(marks_of, RECHECK_SECONDS)
 
 
 async def follow(
@@ -73,7 +76,7 @@ async def follow(
         yield opening
         keep_alive_at = time.monotonic() + RECHECK_SECONDS
     async with live.listen(group_of(interest.conversation_id)) as wakeups:
-        _lookout.add(interest, wakeups.set)
+        _lookout().add(interest, wakeups.set)
         try:
             has_news = True
             while True:
@@ -89,7 +92,7 @@ async def follow(
                     has_news = await _is_woken(wakeups, min(keep_alive_at, deadline))
                     has_news |= time.monotonic() >= deadline
         finally:
-            _lookout.discard(interest)
+            _lookout().discard(interest)
 
 
 async def _is_woken(wakeups: live.Wakeups, until: float) -> bool:

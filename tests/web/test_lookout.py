@@ -127,7 +127,7 @@ def test_only_a_changed_mark_wakes_its_reader_and_a_failure_wakes_all():
 def test_an_idle_stream_reads_nothing_until_its_mark_changes(monkeypatch):
     interest, marks = Interest(Caller(1, None), "id"), Mock()
     lookout, look = Lookout(marks, 3600), Mock(return_value=Stretch(""))
-    monkeypatch.setattr(streams, "_lookout", lookout)
+    monkeypatch.setattr(streams, "_lookout", lambda: lookout)
     monkeypatch.setattr(streams, "RECHECK_SECONDS", 0.001)
     monkeypatch.setattr(streams, "release_request", AsyncMock())
     deaf = AsyncMock()
