@@ -107,11 +107,12 @@ class Reader:
     async def _tell(self, sockets: Collection[CountsSocket]) -> None:
         try:
             async with self._telling:
-                messages = await _reader.run(_read, sockets)
+                watches = {socket: socket.watch for socket in sockets}
+                messages = await _reader.run(_read, watches)
                 for socket in self._sockets.intersection(sockets):
                     if socket not in messages:
                         await socket.close(DISMISSED)
-                    elif socket.told != messages[socket]:
+                    elif socket.watch == watches[socket] and socket.told != messages[socket]:
                         socket.told = messages[socket]
                         await socket.send(socket.told)
         except Exception:
@@ -126,15 +127,15 @@ def marks_of(sockets: Collection[CountsSocket]) -> dict[CountsSocket, object]:
 
 
 @snapshot()
-def _read(sockets: Collection[CountsSocket]) -> dict[CountsSocket, str]:
+def _read(watches: dict[CountsSocket, str]) -> dict[CountsSocket, str]:
     """A message for each socket whose session goes on."""
     active = User.objects.filter(is_active=True)
-    valid = valid_tickets({socket.ticket for socket in sockets}, active)
+    valid = valid_tickets({socket.ticket for socket in watches}, active)
     users = active.in_bulk({ticket.user_id for ticket in valid})
     counts, stamp = functools.cache(_counts), functools.cache(_stamp)
     return {
-        socket: json.dumps(counts(user) | {"stamp": stamp(user, socket.watch)})
-        for socket in sockets
+        socket: json.dumps(counts(user) | {"stamp": stamp(user, watch)})
+        for socket, watch in watches.items()
         if socket.ticket in valid and (user := users[socket.ticket.user_id])
     }
 

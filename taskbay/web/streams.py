@@ -74,7 +74,7 @@ async def follow(
     keep_alive_at = 0.0  # Something goes out at once, since the headers wait for a body.
     if opening:
         yield opening
-        keep_alive_at = time.monotonic() + RECHECK_SECONDS
+        keep_alive_at = _next_keep_alive()
     async with live.listen(group_of(interest.conversation_id)) as wakeups:
         _lookout().add(interest, wakeups.set)
         try:
@@ -83,7 +83,7 @@ async def follow(
                 stretch = await viewers.run(look) if has_news else Stretch("")
                 if stretch.frames or time.monotonic() >= keep_alive_at:
                     yield stretch.frames or _KEEP_ALIVE
-                    keep_alive_at = time.monotonic() + RECHECK_SECONDS
+                    keep_alive_at = _next_keep_alive()
                 if stretch.ended:
                     return
                 if not stretch.more:
@@ -93,6 +93,11 @@ async def follow(
                     has_news |= time.monotonic() >= deadline
         finally:
             _lookout().discard(interest)
+
+
+def _next_keep_alive() -> float:
+    """On a whole second, so that idle streams share their turns of the event loop."""
+    return math.floor(time.monotonic() + RECHECK_SECONDS)
 
 
 async def _is_woken(wakeups: live.Wakeups, until: float) -> bool:
