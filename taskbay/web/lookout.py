@@ -10,6 +10,8 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from contextvars import Context
+from itertools import groupby
+from operator import itemgetter
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from django.contrib.sessions.models import Session
@@ -82,11 +84,15 @@ def access_marks(callers: Collection[Caller]) -> dict[Caller, object]:
     ids = {caller.user_id for caller in callers}
     members = Team.members.through.objects.filter(user__in=ids)
     grant = "agent", "skill_id", "level"
+    of_teams = Grant.objects.filter(team__in=members.values("team")).values_list("team", *grant)
+    teams = {
+        team: frozenset(rows) for team, rows in groupby(of_teams.order_by("team"), itemgetter(0))
+    }
     facts = defaultdict[int, set[object]](set)
     for rows in (
         User.objects.filter(pk__in=ids).values_list("pk", "is_active", "role", "password"),
         ApiToken.objects.filter(user__in=ids).values_list("user", "digest"),
-        members.values_list("user", "team", *(f"team__grants__{name}" for name in grant)),
+        [(user, teams.get(team)) for user, team in members.values_list("user", "team")],
         Grant.objects.filter(user__in=ids).values_list("user", *grant),
     ):
         for row in rows:
