@@ -14,6 +14,7 @@ from benchmarks import (
     pages,
     patches,
     paused,
+    readers,
     sends,
     storage,
     streams,
@@ -38,8 +39,11 @@ BENCHMARKS = {
     "patches": patches.measure,
     "lists": pages.lists,
     "conversation": pages.conversation,
+    "long-answer": pages.long_answer,
+    "long-task": pages.long_task,
     "file": files.measure,
     "storage": storage.measure,
+    "readers": readers.measure,
     "idle": idle.measure,
 }
 
