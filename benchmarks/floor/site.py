@@ -35,10 +35,23 @@ def receive(request: HttpRequest) -> JsonResponse:
 
 
 class Viewer(AsyncWebsocketConsumer):
-    groups = ["viewers"]
+    """The first hears for all. With a channel for each, a hundred viewers would fall behind."""
+
+    everyone: list["Viewer"] = []
+
+    async def connect(self) -> None:
+        if not self.everyone:
+            await self.channel_layer.group_add("viewers", self.channel_name)
+        self.everyone.append(self)
+        await self.accept()
+
+    async def disconnect(self, code: int) -> None:
+        self.everyone.remove(self)
+        await self.channel_layer.group_discard("viewers", self.channel_name)
 
     async def show(self, message: dict[str, Any]) -> None:
-        await self.send(message["body"])
+        for viewer in self.everyone:
+            await viewer.send(message["body"])
 
 
 @login_required

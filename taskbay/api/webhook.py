@@ -5,7 +5,7 @@ database connections, since a busy agent calls them hundreds of times a second.
 """
 
 import time
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 from uuid import UUID
 
 from django.conf import settings
@@ -34,11 +34,14 @@ from taskbay.tasks.models import Action, Command
 from taskbay.turns import working_for
 from taskbay.web.auth import Unauthenticated, agent_tokens, calling_agent
 from taskbay.web.bodies import idempotency_key, json_response
+from taskbay.web.lookout import Lookout
 from taskbay.web.streams import RECHECK_SECONDS, release_request
 
 router = Router(tags=["Webhook"], auth=None, by_alias=True)
 
 MAX_WAIT_SECONDS = 60
+
+_LongPoll: TypeAlias = tuple[UUID, live.Wakeups]
 
 _writers = Pool("webhook", 3)
 _WRONG_TOKEN = "Send this agent's webhook token as a bearer token or in X-A2A-Notification-Token."
@@ -126,10 +129,21 @@ async def collect_commands(request: HttpRequest, agent_id: UUID, poll: Query[Pol
         return replies
     await release_request()
     async with live.listen(mailbox.group_of(agent_id)) as wakeups:
-        while not replies.items and (left := deadline - time.monotonic()) > 0:
-            await wakeups.next(min(left, RECHECK_SECONDS))
-            replies = await viewers.run(_look_again, request, agent_id, poll)
+        with _lookout.watching((agent_id, wakeups), wakeups.set):
+            while not replies.items and (left := deadline - time.monotonic()) > 0:
+                await wakeups.next(left)
+                replies = await viewers.run(_look_again, request, agent_id, poll)
     return replies
+
+
+def _marks_of(polls: list[_LongPoll]) -> dict[_LongPoll, object]:
+    agents = Agent.objects.filter(pk__in={agent_id for agent_id, _ in polls})
+    facts = agents.values_list("pk", "webhook_token_digest", "protocol", "mailbox__cursor")
+    by_id = {each[0]: each for each in facts}
+    return {poll: by_id.get(poll[0]) for poll in polls}
+
+
+_lookout = Lookout(_marks_of, RECHECK_SECONDS)
 
 
 def accept(request: HttpRequest, agent_id: UUID) -> JsonObject:

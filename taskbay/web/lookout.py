@@ -8,7 +8,8 @@ has changed is woken, and reads for itself with all its own checks.
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import Context
 from itertools import groupby
 from operator import itemgetter
@@ -45,6 +46,14 @@ class Lookout(Generic[R]):
         if self._wakers.pop(reader, None) and not self._wakers:
             self._task.cancel()
             self._marks = {}
+
+    @contextmanager
+    def watching(self, reader: R, wake: Callable[[], None]) -> Iterator[None]:
+        self.add(reader, wake)
+        try:
+            yield
+        finally:
+            self.discard(reader)
 
     def forget(self) -> None:
         """Wake everyone at the next look."""

@@ -5,7 +5,6 @@ import functools
 import math
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
@@ -75,9 +74,8 @@ async def follow(
     if opening:
         yield opening
         keep_alive_at = _next_keep_alive()
-    async with live.listen(group_of(interest.conversation_id)) as wakeups:
-        _lookout().add(interest, wakeups.set)
-        try:
+    async with live.listen(group := group_of(interest.conversation_id)) as wakeups:
+        with _lookout().watching(interest, functools.partial(wakeups.wake, group)):
             has_news = True
             while True:
                 stretch = await viewers.run(look) if has_news else Stretch("")
@@ -89,24 +87,13 @@ async def follow(
                 if not stretch.more:
                     if has_news:
                         await asyncio.sleep(_COALESCE_SECONDS)
-                    has_news = await _is_woken(wakeups, min(keep_alive_at, deadline))
-                    has_news |= time.monotonic() >= deadline
-        finally:
-            _lookout().discard(interest)
+                    woken = await wakeups.next(min(keep_alive_at, deadline) - time.monotonic())
+                    has_news = bool(woken) or time.monotonic() >= deadline
 
 
 def _next_keep_alive() -> float:
     """On a whole second, so that idle streams share their turns of the event loop."""
     return math.floor(time.monotonic() + RECHECK_SECONDS)
-
-
-async def _is_woken(wakeups: live.Wakeups, until: float) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(until - time.monotonic()):
-            await wakeups.wait()
-    is_woken = wakeups.is_set()
-    wakeups.clear()
-    return is_woken
 
 
 async def in_pieces(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
