@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
+from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router
 from pydantic import BaseModel, Field
@@ -30,7 +31,7 @@ from taskbay.protocol.parser import read_batch
 from taskbay.protocol.serializer import write_message
 from taskbay.tasks import push, webhook
 from taskbay.tasks.commands import mailbox, outbox
-from taskbay.tasks.models import Action, Command
+from taskbay.tasks.models import Action, Command, Mailbox
 from taskbay.turns import working_for
 from taskbay.web.auth import Unauthenticated, agent_tokens, calling_agent
 from taskbay.web.bodies import idempotency_key, json_response
@@ -138,7 +139,8 @@ async def collect_commands(request: HttpRequest, agent_id: UUID, poll: Query[Pol
 
 def _marks_of(polls: list[_LongPoll]) -> dict[_LongPoll, object]:
     agents = Agent.objects.filter(pk__in={agent_id for agent_id, _ in polls})
-    facts = agents.values_list("pk", "webhook_token_digest", "protocol", "mailbox__cursor")
+    cursor = Subquery(Mailbox.objects.filter(agent=OuterRef("pk")).values("cursor"))
+    facts = agents.values_list("pk", "webhook_token_digest", "protocol", cursor)
     by_id = {each[0]: each for each in facts}
     return {poll: by_id.get(poll[0]) for poll in polls}
 
