@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from importlib import import_module
 from tarfile import TarFile
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from asgiref.sync import SyncToAsync
 from django.core.handlers.asgi import ASGIHandler
@@ -23,6 +23,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Field, Model, QuerySet
 from django.db.models.expressions import Col
+from django.db.models.query import get_related_populators
 from django.db.models.sql import UpdateQuery
 from django.http import HttpRequest, HttpResponseBase
 
@@ -123,25 +124,48 @@ def converters_of(field: "Field[Any, Any]") -> list[tuple[Callable[..., Any], Co
     return [(convert, column) for convert in found]
 
 
-# SQL, its parameters, and for a column's index what converts its values, as above.
-Compiled: TypeAlias = tuple[str, Sequence[Any], list[tuple[int, Callable[..., Any], Any]]]
+class Compiled(NamedTuple):
+    sql: str
+    parameters: Sequence[Any]
+    # Turns the cursor's rows into what the queryset would yield.
+    read: Callable[[Iterable[Sequence[Any]]], list[Any]] = list
 
 
 def compiled_select(queryset: QuerySet[Any, Any]) -> Compiled:
-    """A queryset is compiled anew each time that it runs."""
-    compiler = queryset.query.get_compiler(queryset.db)
+    """A queryset is compiled anew each time that it runs. This one is of instances or of tuples."""
+    compiler: Any = queryset.query.get_compiler(queryset.db)
     sql, parameters = compiler.as_sql()
-    by_index = compiler.get_converters([column for column, *_ in compiler.select])
-    found = [(i, each, column) for i, (own, column) in by_index.items() for each in own]
-    return sql, parameters, found
+    converters = compiler.get_converters([column for column, *_ in compiler.select])
+    finish = list if queryset.query.selected else _instance_maker(compiler)
+
+    def read(rows: Iterable[Sequence[Any]]) -> list[Any]:
+        return list(map(finish, compiler.apply_converters(rows, converters)))
+
+    return Compiled(sql, parameters, read)
+
+
+def _instance_maker(compiler: Any) -> Callable[[Sequence[Any]], Any]:
+    model, places = compiler.klass_info["model"], compiler.klass_info["select_fields"]
+    own = slice(places[0], places[-1] + 1)
+    names = [column.target.attname for column, *_ in compiler.select[own]]
+    joined = get_related_populators(compiler.klass_info, compiler.select, compiler.using)
+
+    def make(row: Sequence[Any]) -> Model:
+        instance: Model = model.from_db(compiler.using, names, row[own])
+        for each in joined:
+            each.populate(row, instance)
+        for name, place in compiler.annotation_col_map.items():
+            setattr(instance, name, row[place])
+        return instance
+
+    return make
 
 
 def compiled_update(queryset: QuerySet[Any, Any], values: Mapping[str, object]) -> Compiled:
     """`update()` runs its statement at once."""
     query: Any = queryset.order_by().query.chain(UpdateQuery)
     query.add_update_values(values)
-    sql, parameters = query.get_compiler(queryset.db).as_sql()
-    return sql, parameters, []
+    return Compiled(*query.get_compiler(queryset.db).as_sql())
 
 
 def sequence_reset_sql(models: Iterable[type[Model]]) -> list[str]:

@@ -82,7 +82,7 @@ def _written(
     entries = entries.exclude(kind=Kind.ACTIVITY).filter(position__lte=viewing.conversation.length)
     for positions in _batches(entries):
         with snapshot():
-            batch = drawable(entries.filter(position__in=positions), with_surfaces=False)
+            batch = drawable(entries.filter(position__in=positions))
             texts = [write(entry) for entry in batch]
         yield from texts
 

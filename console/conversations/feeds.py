@@ -13,12 +13,14 @@ from contextvars import Context
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from console.common.sockets import Ticket, Watcher, levels_of
 from console.conversations import appended
 from console.conversations.frames import Audience, Framer
 from console.conversations.timeline import SILENCE, Scope
 from taskbay.agents.models import Level
-from taskbay.db import threads
+from taskbay.db import prepared, rows, threads
 from taskbay.db.batcher import rest_after
 from taskbay.db.reads import snapshot
 from taskbay.live import Wakeups, subscription
@@ -119,15 +121,14 @@ class Feed:
     @snapshot()
     def _draw(self, viewers: list[Viewer]) -> _Reading:
         self._shown = None
-        conversations = Conversation.objects.select_related("agent")
-        conversation = conversations.filter(pk=self._conversation_id).first()
-        tasks = conversation.tasks.defer("memory") if conversation else Task.objects.none()
-        task = tasks.filter(pk=self.task_id).first() if self.task_id else None
+        conversation = next(iter(_with_agent(self._conversation_id)), None)
+        task = rows.find(Task, self.task_id) if self.task_id else None
         if not conversation or (self.task_id and not task):
             return _Reading(0, {})
-        viewing = Scope(conversation, task)
+        if task:
+            task.conversation, task.agent = conversation, conversation.agent
 
-        work = conversation.agent_id, viewing.subject.skill_id
+        work = conversation.agent_id, (task or conversation).skill_id
         watchers = {viewer: Watcher(viewer.ticket, *work) for viewer in viewers}
         found = levels_of(set(watchers.values()))
         levels = {viewer: (each, found[each]) for viewer, each in watchers.items() if each in found}
@@ -136,6 +137,7 @@ class Feed:
             for viewer, (_, level) in levels.items()
         }
         oldest = min((each.oldest for each in audiences if each.oldest is not None), default=None)
+        viewing = Scope(conversation, task, Level.OPERATE in found.values())
         silent = viewing.silent_tasks
         frames = self._framer.frames(viewing, set(audiences.values()), oldest)
 
@@ -162,6 +164,11 @@ class Feed:
                 last.version = news.version
                 readings[feed] = _Reading(news.version, dict.fromkeys(last.levels, frame))
         return readings
+
+
+@prepared.select
+def _with_agent(conversation_id: UUID) -> QuerySet[Conversation]:
+    return Conversation.objects.select_related("agent").filter(pk=conversation_id)
 
 
 class Reader:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+from uuid import UUID
 
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
@@ -13,9 +14,11 @@ from console.conversations.timeline import Item, Scope, Window
 from console.rendering.limits import PAGE_WEIGHT
 from console.rendering.stream import Stream
 from console.surfaces.renderer import Sent
+from taskbay.db import prepared
 from taskbay.protocol.parts import Part, TextPart, continues, from_stored, text_of
 from taskbay.tasks.excerpts import weight_read
 from taskbay.tasks.models import Chunk, Entry, Kind, Place
+from taskbay.tasks.models.entries import EntryQuerySet
 
 # Past this many changed entries, or a page's weight of them, the timeline is sent anew, as far
 # back as it is being read.
@@ -84,7 +87,8 @@ class Framer:
     ) -> dict[Audience, str]:
         """A frame for each audience that has something to be told. Call it inside `snapshot()`."""
         variants = {
-            each.may_operate: replace(viewing, may_operate=each.may_operate) for each in audiences
+            may: viewing if may == viewing.may_operate else replace(viewing, may_operate=may)
+            for may in {each.may_operate for each in audiences}
         }
         statuses = {
             may_operate: render_to_string("console/conversations/around.html", {"viewing": variant})
@@ -131,10 +135,8 @@ class Framer:
     def _changes(self, viewing: Scope, version: int, oldest: int | None) -> dict[str, object]:
         if version == viewing.conversation.version:
             return {}
-        since = viewing.entries.filter(version__gt=version).order_by()
-        # A patch's own message is never on the page, so a burst of them is one change.
-        since = since.exclude(place=Place.DRAWN, kind=Kind.MESSAGE)
-        changed = list(since.defer("parts", "excerpt")[: MOST_CHANGES + 1])
+        of_task = [viewing.task.pk] if viewing.task else []
+        changed = _changed(version, viewing.conversation.pk, *of_task)
         is_next = version == self._version
         tails = self._take_tails(changed) if is_next else {}
         is_much = len(changed) > MOST_CHANGES or _weight_of_news(changed, tails) > PAGE_WEIGHT
@@ -146,7 +148,7 @@ class Framer:
         grown = self._grow(tails, version)
         whole = {entry.pk for entry in changed if entry.place not in _UNSEEN}
         whole -= grown.keys()
-        redrawn = list(timeline.drawable(Entry.objects.filter(pk__in=whole)))
+        redrawn = timeline.to_draw(whole)
         if is_next:
             self._start_tails(redrawn)
         return {
@@ -166,6 +168,8 @@ class Framer:
 
     def _grow(self, tails: Mapping[Entry, _Tail], version: int) -> dict[int, SafeString]:
         """The entries to which only more of the same text was appended, by their ids."""
+        if not tails:
+            return {}
         appended = {entry.pk: Appended(entry.version, entry.weight) for entry in tails}
         for chunk in Chunk.objects.filter(entry__in=tails, version__gt=version):
             appended[chunk.entry_id].parts += map(from_stored, chunk.parts)
@@ -191,6 +195,15 @@ class Framer:
         if entry.kind == Kind.SURFACE and is_next:
             return Item(entry, sent=self._surfaces.setdefault(entry.pk, Sent()))
         return Item(entry)
+
+
+@prepared.select
+def _changed(version: int, conversation_id: UUID, *of_task: UUID) -> EntryQuerySet:
+    entries = Entry.objects.filter(conversation=conversation_id, version__gt=version)
+    entries = entries.filter(task__in=of_task) if of_task else entries
+    # A patch's own message is never on the page, so a burst of them is one change.
+    entries = entries.exclude(place=Place.DRAWN, kind=Kind.MESSAGE)
+    return entries.defer("parts", "excerpt").order_by()[: MOST_CHANGES + 1]
 
 
 def _weight_of_news(changed: list[Entry], tails: Mapping[Entry, _Tail]) -> int:

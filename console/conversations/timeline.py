@@ -1,7 +1,7 @@
 """What a timeline shows, loaded in queries and bytes that do not grow with its length."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple, Self
 from uuid import UUID
 
-from django.db.models import Prefetch
+from django.db.models import Prefetch, prefetch_related_objects
 from django.urls import reverse
 from django.utils import timezone
 
@@ -20,11 +20,13 @@ from taskbay.accounts.models import User
 from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
+from taskbay.db import prepared
 from taskbay.db.budgets import count_fitting
 from taskbay.inbox.models import Item as InboxItem
 from taskbay.tasks.commands import questions
 from taskbay.tasks.excerpts import weight_read
 from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
+from taskbay.tasks.models.conversations import TaskQuerySet
 from taskbay.tasks.models.entries import EntryQuerySet
 
 ENTRIES = 50
@@ -41,6 +43,7 @@ _UNSHOWN = {
     "task__closed_by": _OF_PERSON,
     "command": "parts key request_digest attempts effective_version lease due_at",
     "command__user": _OF_PERSON,
+    "surface__answer": "parts metadata",
     "command__repetition": " ".join(
         field.name for field in Command._meta.concrete_fields if field.name not in ("id", "repeats")
     ),
@@ -97,10 +100,12 @@ class Scope:
         """Those that wait on a person first, and then the newest."""
         if self.task:
             return [] if self.task.is_finished else [self.task]
-        tasks = self.conversation.tasks.unfinished().defer("memory").order_by("-created_at")
-        newest = list(tasks[:MOST_OPEN_TASKS])
+        newest = _newest_open(self.conversation.pk)
         if len(newest) == MOST_OPEN_TASKS:  # Only then can an older one be waiting.
-            newest = list(dict.fromkeys([*tasks.waiting()[:MOST_OPEN_TASKS], *newest]))
+            waiting = _open_in(self.conversation.pk).waiting()[:MOST_OPEN_TASKS]
+            newest = list(dict.fromkeys([*waiting, *newest]))
+        for task in newest:
+            task.conversation = self.conversation
         return sorted(newest, key=lambda task: not task.is_waiting)[:MOST_OPEN_TASKS]
 
     @cached_property
@@ -111,8 +116,10 @@ class Scope:
     def reply_targets(self) -> list[ReplyTarget]:
         """A webhook agent cannot be given new tasks, so any open one takes a message."""
         tasks = [task for task in self.open_tasks if task.is_waiting or not self.agent.is_called]
-        quoted = [task.pk for task in tasks] if len(tasks) > 1 else []
-        quotes = dict(InboxItem.objects.filter(pk__in=quoted).values_list("pk", "summary"))
+        quotes = {}
+        if len(tasks) > 1:
+            quoted = InboxItem.objects.filter(pk__in=[task.pk for task in tasks])
+            quotes = dict(quoted.values_list("pk", "summary"))
         return [
             ReplyTarget(task, questions.open_id(task) or f"{task.pk}:none", quotes.get(task.pk, ""))
             for task in tasks
@@ -122,6 +129,16 @@ class Scope:
     def silent_tasks(self) -> list[Task]:
         since = timezone.now() - SILENCE
         return [task for task in self.open_tasks if task.is_active and task.heard_at < since]
+
+
+def _open_in(conversation_id: UUID) -> TaskQuerySet:
+    tasks = Task.objects.filter(conversation=conversation_id).unfinished()
+    return tasks.defer("memory").order_by("-created_at")
+
+
+@prepared.select
+def _newest_open(conversation_id: UUID) -> TaskQuerySet:
+    return _open_in(conversation_id)[:MOST_OPEN_TASKS]
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,16 +174,33 @@ class _Listed(NamedTuple):
         return weight_read(self.weight, PAGE_WEIGHT)
 
 
-def drawable(entries: EntryQuerySet, *, with_surfaces: bool = True) -> EntryQuerySet:
+def drawable(entries: EntryQuerySet) -> EntryQuerySet:
     """Each column costs the ORM time, whether or not a row has a value for it."""
     unshown = (f"{row}__{name}" for row, names in _UNSHOWN.items() for name in names.split())
-    entries = entries.select_related(*_UNSHOWN).defer(*unshown)
-    if with_surfaces:
-        entries = entries.select_related("surface__answer__user")
-        entries = entries.defer("surface__answer__parts", "surface__answer__metadata")
+    entries = entries.select_related(*_UNSHOWN, "surface__answer__user").defer(*unshown)
+    return entries.with_content(PAGE_WEIGHT).prefetch_related(_approvals())
+
+
+def to_draw(ids: Collection[int]) -> list[Entry]:
+    """`drawable` entries in order, by a query that is built once."""
+    entries = sorted(_drawable(*ids), key=attrgetter("position")) if ids else []
+    if asking := [each for each in entries if each.place == Place.QUESTION or _awaits(each)]:
+        prefetch_related_objects(asking, _approvals())
+    return entries
+
+
+@prepared.select
+def _drawable(*ids: int) -> EntryQuerySet:
+    return drawable(Entry.objects.filter(pk__in=ids).order_by())
+
+
+def _awaits(entry: Entry) -> bool:
+    return bool(entry.command and entry.command.awaits_approval)
+
+
+def _approvals() -> "Prefetch[str]":
     approvals = Approval.objects.defer("asked").prefetch_related("revisions")
-    asked = Prefetch("approvals", approvals, to_attr="its_approvals")
-    return entries.with_content(PAGE_WEIGHT).prefetch_related(asked)  # type: ignore[no-redef]
+    return Prefetch("approvals", approvals, to_attr="its_approvals")
 
 
 def back_to(viewing: Scope, position: int | None) -> Window:
@@ -226,8 +260,4 @@ def _newest(entries: EntryQuerySet, count: int | None = None) -> list[_Listed]:
 def _fitting(newest: Sequence[_Listed]) -> list[Item]:
     """Those that fit a page, oldest first."""
     count = count_fitting((each.weight_read for each in newest), PAGE_WEIGHT)
-    if not (shown := newest[:count]):
-        return []
-    entries = Entry.objects.filter(pk__in=[each.pk for each in shown]).order_by()
-    found = drawable(entries, with_surfaces=any(each.kind == Kind.SURFACE for each in shown))
-    return list(map(Item, sorted(found, key=attrgetter("position"))))
+    return list(map(Item, to_draw([each.pk for each in newest[:count]])))

@@ -1,4 +1,4 @@
-"""ORM queries that are compiled once, for the path that every send takes.
+"""ORM queries that are compiled once, for the paths that every send and every frame take.
 
 The ORM takes ten times longer to build such a query than the database takes to run it. A prepared
 function is called with placeholders, so it must not look at its arguments. These may be UUIDs,
@@ -6,13 +6,15 @@ integers, times and None. It is compiled once for each number of them.
 """
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, TypeAlias
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Expression, Field, QuerySet
 
 from taskbay.internals import Compiled, compiled_select, compiled_update
@@ -22,20 +24,13 @@ Update: TypeAlias = tuple[QuerySet[Any, Any], Mapping[str, object]]
 
 
 def select(build: Callable[..., QuerySet[Any, Any]]) -> Callable[..., list[Any]]:
-    """For a function that returns a `values_list()`. Calling it now gives the rows."""
+    """For a function that returns a queryset or a `values_list()`. Calling it gives the rows."""
     compiled = _by_count(lambda *slots: compiled_select(build(*slots)))
 
     @functools.wraps(build)
     def run(*arguments: Value) -> list[Any]:
-        connection = connections[DEFAULT_DB_ALIAS]
-        sql, parameters, converters = compiled(len(arguments))
-        with connection.cursor() as cursor:
-            cursor.execute(sql, _bind(connection, parameters, arguments))
-            found = list(map(list, cursor.fetchall()))
-        for row in found:
-            for index, convert, column in converters:
-                row[index] = convert(row[index], column, connection)
-        return found
+        with _executed(statement := compiled(len(arguments)), arguments) as cursor:
+            return statement.read(cursor.fetchall())
 
     return run
 
@@ -46,10 +41,7 @@ def update(build: Callable[..., Update]) -> Callable[..., int]:
 
     @functools.wraps(build)
     def run(*arguments: Value) -> int:
-        connection = connections[DEFAULT_DB_ALIAS]
-        sql, parameters, _ = compiled(len(arguments))
-        with connection.cursor() as cursor:
-            cursor.execute(sql, _bind(connection, parameters, arguments))
+        with _executed(compiled(len(arguments)), arguments) as cursor:
             return int(cursor.rowcount)
 
     return run
@@ -68,14 +60,19 @@ def _by_count(compile_with: Callable[..., Compiled]) -> Callable[[int], Compiled
     return functools.lru_cache(32)(lambda count: compile_with(*map(_Slot, range(count))))
 
 
-def _bind(
-    connection: BaseDatabaseWrapper, parameters: Sequence[Any], arguments: Sequence[Value]
-) -> list[Any]:
+@contextmanager
+def _executed(statement: Compiled, arguments: Sequence[Value]) -> Iterator[CursorWrapper]:
+    connection = connections[DEFAULT_DB_ALIAS]
     values = [_stored(connection, argument) for argument in arguments]
-    return [values[each.index] if isinstance(each, _Slot) else each for each in parameters]
+    bound = [
+        values[each.index] if isinstance(each, _Slot) else each for each in statement.parameters
+    ]
+    with connection.cursor() as cursor:
+        cursor.execute(statement.sql, bound)
+        yield cursor
 
 
-def _stored(connection: BaseDatabaseWrapper, value: Value) -> object:
+def _stored(connection: BaseDatabaseWrapper, value: Value) -> Any:
     match value:
         case UUID():
             return value if connection.features.has_native_uuid_field else value.hex

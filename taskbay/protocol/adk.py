@@ -44,7 +44,7 @@ def note_label(part: Part) -> str:
 
 
 def is_activity(part: Part) -> bool:
-    return (
+    return bool(part.metadata) and (
         is_reasoning(part) or is_tool_call(part) or is_tool_result(part) or bool(note_label(part))
     )
 

@@ -91,6 +91,7 @@ _STORED_KINDS: dict[str, type[Part]] = {
     "unknown": UnknownPart,
 }
 _STORED_NAMES = {kind: name for name, kind in _STORED_KINDS.items()}
+_FIELDS = {kind: [each.name for each in fields(kind)] for kind in _STORED_NAMES}
 _KINDS_OF_TEXT = ("adk_thought", "kagent_thought")
 _OPTIONAL = {"once_digest", *(described.name for described in fields(_Described))}
 
@@ -100,10 +101,11 @@ def url_of(digest: str) -> str:
 
 
 def to_stored(part: Part) -> JsonObject:
-    values = ((each.name, getattr(part, each.name)) for each in fields(part))
-    return {"kind": _STORED_NAMES[type(part)]} | {
-        name: value for name, value in values if value or name not in _OPTIONAL
-    }
+    stored: JsonObject = {"kind": _STORED_NAMES[type(part)]}
+    for name in _FIELDS[type(part)]:
+        if (value := getattr(part, name)) or name not in _OPTIONAL:
+            stored[name] = value
+    return stored
 
 
 def from_stored(stored: JsonObject) -> Part:

@@ -67,7 +67,11 @@ if TASKBAY_EMBEDDED:
             "NAME": TASKBAY_DATA_DIR / "taskbay.sqlite3",
             "OPTIONS": {
                 "timeout": 30,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+                # The sweep makes checkpoints, so a commit has to make one only if that fails.
+                "init_command": (
+                    "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
+                    "PRAGMA wal_autocheckpoint=25000"
+                ),
             },
         }
     }

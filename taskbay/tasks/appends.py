@@ -109,6 +109,9 @@ class Appender:
         known = {pk: self._known.pop(pk) for pk in homes if pk in self._known}
         folded, now = [], timezone.now()
         try:
+            if connection.vendor == "sqlite" and not connection.in_atomic_block:
+                # Else each of these statements keeps what would undo it in a temporary file.
+                given.fetch("PRAGMA temp_store=MEMORY")
             with transaction.atomic():
                 folded = _within_quotas(_fold_all(_lock(_by_task(appends), known)))
                 held = {(each.task.pk, each.task.lease) for each in folded}

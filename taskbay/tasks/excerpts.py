@@ -18,6 +18,7 @@ PART_WEIGHT = 1000
 EXCERPT_CHARACTERS = 10_000
 
 _WHOLE_PART = 32 * 1024
+_BARE_TEXT = len(exactjson.dumps({"kind": "text"}))
 _LARGEST_TABLE = 1024 * 1024
 
 
@@ -75,7 +76,9 @@ def _cut(part: Part) -> Part:
 def _stored_length(part: Part) -> int:
     stored = to_stored(part)
     text: str = stored.pop("text", "")
-    return len(exactjson.dumps(stored)) + len(text.encode(errors="surrogatepass"))
+    is_bare = isinstance(part, TextPart) and len(stored) == 1
+    around = _BARE_TEXT if is_bare else len(exactjson.dumps(stored))
+    return around + len(text.encode(errors="surrogatepass"))
 
 
 def _table_bytes(part: Part) -> int:

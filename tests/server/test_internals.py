@@ -57,8 +57,12 @@ NAMES = {
         "django.db.migrations.loader:MigrationLoader": "applied_migrations graph",
         "django.db.models.expressions:Col": "get_db_converters",
         "django.db.models.fields:Field": "get_col",
-        "django.db.models.sql.compiler:SQLCompiler": "as_sql get_converters select",
-        "django.db.models.sql.query:Query": "chain get_compiler",
+        "django.db.models.query": "get_related_populators",
+        "django.db.models.query:RelatedPopulator": "populate",
+        "django.db.models.sql.compiler:SQLCompiler": (
+            "annotation_col_map apply_converters as_sql get_converters klass_info select using"
+        ),
+        "django.db.models.sql.query:Query": "chain get_compiler selected",
         "django.db.models.sql.subqueries:UpdateQuery": "add_update_values",
     },
     "twisted": {

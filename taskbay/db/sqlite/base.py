@@ -33,6 +33,21 @@ class DatabaseWrapper(SqliteWithOwnBegin):
             self._release()
             raise
 
+    def checkpoint(self) -> None:
+        """Copy the log into the database, for the most part while others go on writing.
+
+        The log starts again only once all of it is copied, so they wait for what they added since.
+        """
+        if self.in_atomic_block:
+            return
+        with self.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            if _writer.acquire(timeout=1):
+                try:
+                    cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
+                finally:
+                    _writer.release()
+
     def commit(self) -> None:
         super().commit()
         self._release()

@@ -33,7 +33,10 @@ def key_of(content: Message | Artifact) -> str:
 def split(parts: Sequence[Part], place: Place = Place.MAIN) -> tuple[list[Part], list[Part]]:
     """The activity among some parts, and the rest. A tool call that waits is part of a question."""
     is_aside = adk.is_reasoning if place is Place.QUESTION else adk.is_activity
-    return [p for p in parts if is_aside(p)], [p for p in parts if not is_aside(p)]
+    aside, rest = list[Part](), list[Part]()
+    for part in parts:
+        (aside if is_aside(part) else rest).append(part)
+    return aside, rest
 
 
 def is_same(entry: Entry, message: Message, place: Place) -> bool:
@@ -134,8 +137,8 @@ def put_artifact(
     )
     if entry.turn == timeline.turn and entry.place != Place.HIDDEN:
         say_once(timeline, entry)
-    _draw(timeline, entry, news, may_repeat=not append)
     if news:
+        _draw(timeline, entry, news, may_repeat=not append)
         timeline.set(entry, turn=timeline.turn)
         timeline.memory.has_answer = True
     return entry

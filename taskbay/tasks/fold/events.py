@@ -63,7 +63,7 @@ def _message(timeline: Timeline, message: Message) -> None:
 
 def _artifact(timeline: Timeline, task: Task, update: ArtifactUpdate) -> None:
     more_follows = update.append if update.last_chunk is None else not update.last_chunk
-    if any(isinstance(part, TextPart) for part in update.artifact.parts):
+    if timeline.memory.is_writing and any(isinstance(p, TextPart) for p in update.artifact.parts):
         tokens.give_way(timeline, update.artifact.parts)
         drafts.withdraw(timeline)
     pauses.note_request(timeline, update.artifact)

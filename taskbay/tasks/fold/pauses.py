@@ -54,6 +54,8 @@ def pause(
 
 def note_request(timeline: Timeline, artifact: Artifact) -> None:
     """Some servers send their request as an artifact, and then pause without a word."""
+    if not any(isinstance(part, DataPart) for part in artifact.parts):
+        return
     said = content.split(artifact.parts)[1]
     if any(isinstance(part, DataPart) for part in said) and find_request(said):
         known = timeline.find(content.key_of(artifact))

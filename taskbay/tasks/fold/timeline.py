@@ -89,6 +89,11 @@ class Memory:
     # For an artifact, the digests of A2UI messages that were applied and that it does not hold.
     ahead: dict[str, list[str]] = field(default_factory=dict)
 
+    @property
+    def is_writing(self) -> bool:
+        """Whether statuses or messages may be making up a text."""
+        return bool(self.utterance or self.drafts or self.first_piece)
+
     def stored(self) -> JsonObject:
         """As `Task.memory` has it. What is left out has its default."""
         return {name: value for name in self.__slots__ if (value := getattr(self, name))}
