@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 # Between two drawings of one timeline. Appends do not wait for this.
 COALESCE_SECONDS = 0.05
 RECHECK_SECONDS = 5
-LONGEST_REST_SECONDS = 0.02
+LONGEST_REST_SECONDS = 0.01
 
 _thread = threads.Pool("timelines", 1)
 

@@ -7,7 +7,7 @@ from taskbay.protocol.events import Received
 from taskbay.tasks.appends import MOST_EVENTS, Append, Appender
 from taskbay.tasks.models import Source, Task
 
-LONGEST_REST_SECONDS = 0.03
+LONGEST_REST_SECONDS = 0.025
 
 _writer = Batcher("relay-writer", Appender().commit, MOST_EVENTS, LONGEST_REST_SECONDS)
 
