@@ -1,7 +1,8 @@
 """An A2A 1.0 agent that costs next to nothing, so that what is measured is its client.
 
 A message is JSON: `chunks`, the seconds `every` chunk takes, whether each is `stamped` with the
-time instead of numbered, the size of a `file`, and whether it `waits` for a POST to /go.
+time instead of numbered, the size of a `file`, and whether it `waits`. One that waits begins its
+answer, goes on after a POST to /go, and ends some time after its last chunk.
 """
 
 import asyncio
@@ -22,6 +23,7 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 FRAMES_AT_ONCE = 50
+ENDING_SECONDS = 30
 PARAGRAPH = 60  # Of stamped chunks.
 
 _go = asyncio.Event()
@@ -70,6 +72,7 @@ async def frames(
     working = {"state": "TASK_STATE_WORKING"}
     yield frame(task={"id": ids["taskId"], "contextId": ids["contextId"], "status": working})
     if waits:
+        yield artifact({"text": "Under "}, False) + artifact({"text": "way. "}, True)
         await _go.wait()
         await asyncio.sleep(random.random() * every)
     start, waiting = time.monotonic(), []
@@ -78,10 +81,12 @@ async def frames(
             await asyncio.sleep(start + (number + 1) * every - time.monotonic())
         text = f"at{time.monotonic_ns()} " if stamped else f"word{number} "
         text += "\n\n" * (stamped and number % PARAGRAPH == PARAGRAPH - 1)
-        waiting.append(artifact({"text": text}, number > 0))
+        waiting.append(artifact({"text": text}, waits or number > 0))
         if every or len(waiting) == FRAMES_AT_ONCE or number == chunks - 1:
             yield "".join(waiting)
             waiting.clear()
+    if waits:
+        await asyncio.sleep(1 + random.random() * ENDING_SECONDS)
     if file:
         yield artifact({"raw": base64.b64encode(os.urandom(file)).decode()}, False)
     yield frame(statusUpdate=ids | {"status": {"state": "TASK_STATE_COMPLETED"}})

@@ -8,6 +8,7 @@ from statistics import median, quantiles
 
 import httpx
 
+from benchmarks.agent import ENDING_SECONDS
 from benchmarks.bench import MB, PROFILE, Bench, Figure, at_most, peak_memory, processes_of
 from benchmarks.clients import read_with_sdk
 from tests.support.api import text_of
@@ -15,7 +16,7 @@ from tests.support.waiting import wait_for
 
 CHUNKS = 10_000
 ROUNDS = 3
-TASKS, SECONDS = 2000, 60
+TASKS, SECONDS = 2000, 45
 
 _COMMITTED_AFTER = """
 from taskbay.tasks.models import Command
@@ -59,7 +60,7 @@ def many_slow_streams(bench: Bench) -> Iterator[Figure]:
         last = server.api.command(agent, text=order)
     server.api.settled(last)
     httpx.post(f"{url}/go", trust_env=False)
-    time.sleep(SECONDS)
+    time.sleep(SECONDS + ENDING_SECONDS)
     wait_for(lambda: not server.api.read("/api/tasks", state="TASK_STATE_WORKING")["items"])
 
     processes = processes_of(server)
