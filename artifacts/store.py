@@ -22,14 +22,15 @@ class Damaged(FileNotFoundError):
     """Storage has lost a blob, or holds other bytes for it. Staging the same bytes repairs it."""
 
 
-def deposit(content: bytes, made: list[Deposit]) -> str:
+def deposit(content: bytes, made: list[Deposit], *, repairs: bool = True) -> str:
     """Put bytes in storage before the transaction that will `stage` them. Returns their digest.
 
     That keeps them out of the database, and its locks short. What is added to `made` is for the
     caller to `settle` afterwards, or else a sweep does. Raises `OSError`.
     """
     blob = Blob(digest=hashlib.sha256(content).hexdigest())
-    if not is_intact(blob):
+    is_trusted = not repairs and Blob.objects.filter(pk=blob.pk).exists()
+    if not (is_trusted or is_intact(blob)):
         with transaction.atomic():
             due_at = timezone.now() + DEPOSIT_TIME
             made.append(Deposit.objects.create(digest=blob.digest, due_at=due_at))

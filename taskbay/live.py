@@ -59,9 +59,12 @@ def offer_loop() -> None:
         _loop = asyncio.get_running_loop()
 
 
-def announce(*groups: str) -> None:
-    """Wake the groups' listeners once the current transaction commits."""
+def announce(group: str) -> None:
+    """Wake a group's listeners once the current transaction commits."""
+    announce_all([group])
 
+
+def announce_all(groups: Sequence[str]) -> None:
     def send() -> None:
         if _loop and _loop.is_running():
             _loop.call_soon_threadsafe(_send_soon, groups)

@@ -117,9 +117,7 @@ def _find(user: User, digest: str, filename: str) -> _File:
         return _File(name, event.blob.size, partial(store.read, event.blob))
     original = event.original()
     if event.filled_size:
-        return _File(
-            name, event.filled_size, partial(outlines.fill, original, store.read_by_digest)
-        )
+        return _File(name, event.filled_size, partial(_filled, original))
     body = original.encode()
     return _File(name, len(body), lambda start, stop: iter([body[start:stop]]))
 
@@ -162,3 +160,10 @@ def _send(content: Iterator[bytes], status: int, headers: dict[str, str]) -> Htt
         return error_response(503, "unavailable", "The file store is out of reach. Try again.")
     streamed = in_pieces(itertools.chain([first], content))
     return StreamingHttpResponse(streamed, status=status, headers=headers)
+
+
+def _filled(outline: str, start: int, stop: int) -> Iterator[bytes]:
+    """A lost file must show before the first piece, while the status can still say so."""
+    for digest in outlines.digests_in(outline):
+        next(store.read_by_digest(digest))
+    yield from outlines.fill(outline, store.read_by_digest, start, stop)

@@ -27,7 +27,11 @@ def _trust_store() -> ssl.SSLContext:
 async def connect(url: httpx.URL, address: str) -> ByteStream:
     """Connect to `address`, which TLS must show to be the URL's host. Raises `OSError`."""
     is_secure = url.scheme == "https"
-    socket = _Socket(*await asyncio.open_connection(address, url.port or (80, 443)[is_secure]))
+    loop, reader = asyncio.get_running_loop(), _Reader()
+    transport, protocol = await loop.create_connection(
+        lambda: asyncio.StreamReaderProtocol(reader), address, url.port or (80, 443)[is_secure]
+    )
+    socket = _Socket(reader, asyncio.StreamWriter(transport, protocol, None, loop))
     if not is_secure:
         return socket
     try:
@@ -60,14 +64,24 @@ async def exchange(stream: ByteStream, request: httpx.Request, timeout: float) -
     return httpx.Response(answer.status, headers=answer.headers, stream=_Body(answer, stream))
 
 
+class _Reader(asyncio.StreamReader):
+    """At a reset, asyncio's own would drop what has arrived, which may be a whole answer."""
+
+    error: BaseException | None = None
+
+    def set_exception(self, exc: BaseException) -> None:
+        self.error = exc
+        self.feed_eof()
+
+
 class _Socket(ByteStream):
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def __init__(self, reader: _Reader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
 
     async def receive(self, max_bytes: int = 65536) -> bytes:
         if data := await self._reader.read(max_bytes):
             return data
-        raise anyio.EndOfStream
+        raise self._reader.error or anyio.EndOfStream
 
     async def send(self, item: bytes) -> None:
         self._writer.write(item)

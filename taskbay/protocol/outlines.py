@@ -61,6 +61,10 @@ def size_of(outlined: str) -> int:
     return gaps + sum(len(text.encode()) for text in pieces[::2])
 
 
+def digests_in(outlined: str) -> set[str]:
+    return {gap.partition(" ")[0] for gap in outlined.split(_MARK)[1::2]}
+
+
 def fill(
     outlined: str, read: Callable[[str], Iterable[bytes]], start: int, stop: int
 ) -> Iterator[bytes]:

@@ -74,8 +74,8 @@ def write(folded: Sequence[Folded], now: datetime) -> None:
     _write_notes([e for each in folded for e in each.timeline.edited.values() if not e.pk], now)
 
     given.update(Task, _TASK, map(_task_row, folded), updated_at=now, heard_at=now)
-    homes = {each.timeline.change.conversation for each in folded}
-    versions = ((each.pk, each.version, each.length) for each in homes)
+    homes = {each.task.conversation_id: each.timeline.change.conversation for each in folded}
+    versions = ((pk, each.version, each.length) for pk, each in homes.items())
     given.update(Conversation, ("id", "version", "length"), versions, updated_at=now)
 
 

@@ -18,7 +18,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from taskbay.db import given, rows
-from taskbay.live import announce
+from taskbay.live import announce_all
 from taskbay.protocol.events import (
     ArtifactUpdate,
     Message,
@@ -91,6 +91,20 @@ class _Known:
     timelines: dict[UUID, Timeline] = field(default_factory=dict)
     used_at: float = 0
 
+    @property
+    def version(self) -> int:
+        return self.conversation.version
+
+    def take(self, leased: Task, fresh: Task | None) -> Timeline:
+        """A task's timeline to fold into. It is known again only once that has been committed."""
+        if fresh:
+            return projection.load(Change(self.conversation), fresh, ())
+        last = self.timelines.pop(leased.pk)
+        assert last.task
+        last.task.lease = leased.lease  # A lease can change hands without a new version.
+        stored = (entry for entry in last.entries.values() if entry.pk)
+        return Timeline(last.change, last.task, last.memory, stored)
+
 
 class Appender:
     """Commits appends, and remembers their tasks for the next time. For one thread at a time."""
@@ -120,13 +134,12 @@ class Appender:
                 append_rows.write_receipts(
                     [e.receipt for e in compress(appends, stored) if e.receipt]
                 )
-                leases.keep(*(each.task for each in folded))
         except Exception as error:
             logger.warning("A shared commit failed, so each part goes by itself: %r", error)
             if not (folded and _has_landed(folded[0], now)):
                 return [False] * len(appends)
         self._remember(folded, known)
-        announce(*(group_of(each.task.conversation_id) for each in folded))
+        announce_all([group_of(each.task.conversation_id) for each in folded])
         return stored
 
     def _remember(self, folded: Iterable[append_rows.Folded], known: dict[UUID, _Known]) -> None:
@@ -151,32 +164,23 @@ def _by_task(appends: Iterable[Append]) -> list[Append]:
 
 def _lock(appends: Sequence[Append], known: dict[UUID, _Known]) -> list[tuple[Append, Timeline]]:
     """Those whose lease holds and whose rows are free, each with its timeline as it is now."""
-    found = given.fetch(
-        _lock_sql(), given.rows((each.task.pk, each.task.lease) for each in appends)
-    )
-    locked = [appends[number] for number, _ in found]
-    versions = {appends[number].task.conversation_id: version for number, version in found}
-    stale = {
-        pk
-        for pk, version in versions.items()
-        if pk not in known or known[pk].conversation.version != version
-    }
+    held = given.rows((each.task.pk, each.task.lease) for each in appends)
+    running_out = connection.ops.adapt_datetimefield_value(leases.running_out())
+    found = given.fetch(_lock_sql(), running_out, held)
+    leases.extend([appends[number].task.pk for number, _, is_due in found if is_due])
+
+    versions = {appends[number].task.conversation_id: version for number, version, _ in found}
+    stale = {pk for pk, at in versions.items() if pk not in known or known[pk].version != at}
     known.update((each.pk, _Known(each)) for each in rows.select(Conversation, {"pk": stale}))
-    unknown = {
-        e.task.pk for e in locked if e.task.pk not in known[e.task.conversation_id].timelines
-    }
-    tasks = {task.pk: task for task in rows.select(Task, {"pk": unknown})}
     for pk in versions:
         known[pk].conversation.version += 1
 
-    def timeline_of(append: Append) -> Timeline:
-        home = known[append.task.conversation_id]
-        if last := home.timelines.pop(append.task.pk, None):
-            stored = (entry for entry in last.entries.values() if entry.pk)
-            return Timeline(last.change, last.task, last.memory, stored)
-        return projection.load(Change(home.conversation), tasks[append.task.pk], ())
-
-    return [(each, timeline_of(each)) for each in locked]
+    locked = [
+        (appends[number], known[appends[number].task.conversation_id]) for number, *_ in found
+    ]
+    unknown = {each.task.pk for each, home in locked if each.task.pk not in home.timelines}
+    tasks = {task.pk: task for task in rows.select(Task, {"pk": unknown})}
+    return [(each, home.take(each.task, tasks.get(each.task.pk))) for each, home in locked]
 
 
 @functools.cache
@@ -184,7 +188,8 @@ def _lock_sql() -> str:
     """It waits for no row, so it cannot deadlock, and one that is held up holds up no other."""
     skips = connection.features.has_select_for_update_skip_locked
     return f"""
-        SELECT number, conversation.version FROM {given.table(task="uuid", held="uuid")}
+        SELECT number, conversation.version, held IS NOT NULL AND task.due_at < %s
+        FROM {given.table(task="uuid", held="uuid")}
         JOIN tasks_task AS task ON task.id = given.task
             AND (task.lease = held OR task.lease IS NULL AND held IS NULL)
         JOIN tasks_conversation AS conversation ON conversation.id = task.conversation_id

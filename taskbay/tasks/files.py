@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
 from django.db import DatabaseError
@@ -36,15 +37,17 @@ class Deposits:
     _made: list[Deposit] = field(default_factory=list)
     _has_failed: bool = False
 
-    def add(self, part: Part) -> Part:
+    def add(self, part: Part, *, repairs: bool = True) -> Part:
+        """Unless it `repairs`, a file that has a blob is taken to be in storage."""
         if self._has_failed or not (isinstance(part, RawPart) and len(part.raw) >= LARGE):
             return part
+        deposit = partial(store.deposit, made=self._made, repairs=repairs)
         try:
             return _Deposited(
                 part.raw,
                 part.once,
-                digest=store.deposit(part.raw, self._made),
-                once_digest=store.deposit(part.once, self._made) if part.once else "",
+                digest=deposit(part.raw),
+                once_digest=deposit(part.once) if part.once else "",
                 media_type=part.media_type,
                 filename=part.filename,
                 metadata=part.metadata,

@@ -1,10 +1,13 @@
 """How long the relay's hold on a task or a command lasts."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
+from uuid import UUID
 
 from django.conf import settings
 from django.utils import timezone
 
+from taskbay.db import given
 from taskbay.tasks.models import Task
 
 
@@ -12,11 +15,17 @@ def lease_end() -> datetime:
     return timezone.now() + timedelta(seconds=settings.TASKBAY_LEASE_SECONDS)
 
 
-def keep(*tasks: Task) -> None:
-    """Extend locked tasks' leases where that is due. The relay's timer skips a locked row."""
-    end = lease_end()
-    renewed_by = end - timedelta(seconds=settings.TASKBAY_LEASE_SECONDS / 3)
-    if due := [task for task in tasks if task.lease and task.due_at and task.due_at < renewed_by]:
-        Task.objects.filter(pk__in=[task.pk for task in due]).update(due_at=end)
-        for task in due:
-            task.due_at = end
+def running_out() -> datetime:
+    """A lease that ends sooner has missed a renewal: the relay's timer skips a locked row."""
+    return timezone.now() + timedelta(seconds=settings.TASKBAY_LEASE_SECONDS * 0.6)
+
+
+def keep(task: Task) -> None:
+    """Extend a locked task's lease if it is running out."""
+    if task.lease and task.due_at and task.due_at < running_out():
+        extend([task.pk])
+
+
+def extend(task_ids: Collection[UUID]) -> None:
+    """The caller has locked the tasks, and holds their leases."""
+    given.update(Task, ("id",), zip(task_ids), due_at=lease_end())

@@ -60,7 +60,9 @@ def deposit(received: Received, deposits: files.Deposits) -> Received:
     """Do what takes long for an event with large files, before its transaction begins."""
     if not _may_hold_large_files(received):
         return received
-    return _outlined(replace(received, event=events.map_parts(received.event, deposits.add)))
+    # Each poll lists a task's files again, which is no reason to read them back from storage.
+    add = partial(deposits.add, repairs=not isinstance(received.event, Snapshot))
+    return _outlined(replace(received, event=events.map_parts(received.event, add)))
 
 
 async def depositing(stream: Events) -> Events:

@@ -1,6 +1,8 @@
 import asyncio
 import datetime
+import socket
 import ssl
+import struct
 
 import pytest
 from cryptography import x509
@@ -99,3 +101,29 @@ def test_an_answer_that_is_cut_off_is_none(answer):
 def test_silence_is_given_up_on():
     with pytest.raises(transport.Unanswered, match="said nothing"):
         call(lambda _: b"", timeout=0.05)
+
+
+def test_what_arrived_before_a_reset_is_read():
+    async def read():
+        was_begun, was_reset = asyncio.Event(), asyncio.Event()
+
+        async def serve(reader, writer):
+            await reader.readuntil(b"\r\n\r\n")
+            writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n")
+            await was_begun.wait()
+            writer.write(b"whole")
+            abruptly = socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+            writer.get_extra_info("socket").setsockopt(*abruptly)
+            writer.close()
+            await asyncio.sleep(0.1)
+            was_reset.set()
+
+        async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+            url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            options = {"credentials": transport.Credentials(), "timeout": 30, "headers": {}}
+            async with transport.request("GET", url, **options) as response:
+                was_begun.set()
+                await was_reset.wait()
+                return await transport.read_body(response, 100)
+
+    assert asyncio.run(read()) == b"whole"

@@ -68,7 +68,7 @@ def test_tokens_in_statuses_are_appends_too(agent):
 
 def test_one_commit_is_one_wake_up(agent, monkeypatch):
     tasks, sent = [streaming(agent), streaming(agent)], []
-    monkeypatch.setattr(appends, "announce", lambda *groups: sent.append(set(groups)))
+    monkeypatch.setattr(appends, "announce_all", lambda groups: sent.append(set(groups)))
     Appender().commit([append(task, "More") for task in tasks])
     assert sent == [{group_of(task.conversation_id) for task in tasks}]
 
@@ -133,6 +133,15 @@ def test_a_stream_that_keeps_writing_keeps_its_lease(agent):
     task.save()
     assert Appender().commit([append(task, "More")]) == [True]
     assert Task.objects.get().due_at > task.due_at + timedelta(seconds=5)
+
+
+def test_an_append_under_a_tasks_next_lease_is_known_to_be_stored(agent):
+    appender, task = Appender(), streaming(agent)
+    for text in "AB":
+        task.lease = uuid.uuid4()
+        Task.objects.update(lease=task.lease)
+        assert appender.commit([append(task, text)]) == [True]
+    assert shown(task) == ["Begun.AB"]
 
 
 def test_a_commit_that_fails_halfway_writes_and_remembers_nothing(agent, monkeypatch):

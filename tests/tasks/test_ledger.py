@@ -21,6 +21,7 @@ from taskbay.errors import Conflict
 from taskbay.protocol.events import Received, UnknownEvent
 from taskbay.protocol.parser import read_batch
 from taskbay.protocol.parts import RawPart, text_of
+from taskbay.search.models import Document
 from taskbay.tasks import files, webhook
 from taskbay.tasks.changes import changing
 from taskbay.tasks.commands.submit import Submission, submit
@@ -218,3 +219,29 @@ def test_the_sweep_deletes_only_deposits_without_a_blob(db, monkeypatch):
     jobs.sweep()
     assert in_storage() == [digest_of(FILE)]
     assert not Deposit.objects.exists()
+
+
+def test_a_poll_does_not_read_its_files_back_from_storage(agent, monkeypatch):
+    report(agent, stamped(1, {"raw": ENCODED}))
+    monkeypatch.setattr(DurableFileSystemStorage, "open", None)
+    assert report(agent, stamped(2, {"raw": ENCODED})).events.count() == 2
+
+
+def test_an_original_whose_file_is_lost_says_so_before_its_first_byte(agent, admin):
+    event = report(agent, artifact({"raw": ENCODED})).events.get()
+    default_storage.delete(Blob.objects.get().storage_name)
+    file = downloads._find(admin, event.digest, "")
+    with pytest.raises(store.Damaged):
+        next(file.read(0, file.size))
+
+
+def test_what_a_snapshot_adds_to_a_long_artifact_is_indexed(agent):
+    report(agent, stamped(1, "word " * 4000))
+    report(agent, stamped(2, "word " * 4000 + "zebra " + "word " * 8000))
+    assert Document.objects.filter(terms__contains="zebra").exists()
+
+
+def test_a_long_artifact_that_grows_under_another_type_is_replaced(agent):
+    report(agent, stamped(1, {"text": TEXT, "mediaType": "text/plain"}))
+    task = report(agent, stamped(2, {"text": f"{TEXT} more", "mediaType": "text/markdown"}))
+    assert [part.media_type for part in task.entries.get().content] == ["text/markdown"]

@@ -1,9 +1,10 @@
 """Where messages and artifacts go: the answer stands out, once, and the rest folds into steps."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from taskbay.protocol import adk
+from taskbay.protocol import adk, exactjson
 from taskbay.protocol.events import Artifact, Message, Role
 from taskbay.protocol.parts import Part, TextPart, join_text
 from taskbay.tasks.fold import surfaces
@@ -118,16 +119,15 @@ def put_artifact(
             add_step(timeline, part)
     if not entry:
         place = Place.DRAWN if is_drawn else Place.MAIN if _has_content(said) else Place.HIDDEN
-        entry = timeline.add(Kind.ARTIFACT, place, join_text(said), key=key_of(artifact))
+        entry = timeline.add(Kind.ARTIFACT, place, parts := join_text(said), key=key_of(artifact))
+        _note_labels(timeline, entry, parts)
     elif append:
         was_unseen = entry.place == Place.DRAWN or not entry.size
         timeline.append(entry, said)
+        _forget_labels(timeline, entry)
         _show(timeline, entry, drawn=was_unseen and (is_drawn or not _has_content(said)))
     elif fingerprint_of(entry) != fingerprint(said):
-        if added := not draws and _added_to(entry, join_text(said)):
-            timeline.append(entry, added)
-        else:
-            timeline.write(entry, join_text(said))
+        _restate(timeline, entry, join_text(said), may_extend=not draws)
         _show(timeline, entry, drawn=is_drawn)
     timeline.set(
         entry,
@@ -144,10 +144,37 @@ def put_artifact(
     return entry
 
 
+def _restate(timeline: Timeline, entry: Entry, parts: Sequence[Part], *, may_extend: bool) -> None:
+    labels = (each for each in timeline.memory.labels if each[0] == entry.position)
+    is_alike = any(_labels_of(parts[:count]) == mark for _, count, mark in labels)
+    if added := may_extend and is_alike and _added_to(entry, parts):
+        timeline.append(entry, added)
+        timeline.touch(entry)
+    else:
+        timeline.write(entry, parts)
+    _note_labels(timeline, entry, parts)
+
+
+def _note_labels(timeline: Timeline, entry: Entry, parts: Sequence[Part]) -> None:
+    _forget_labels(timeline, entry)
+    if entry.size > _LONG:
+        noted = [entry.position, len(parts), _labels_of(parts)]
+        timeline.memory.labels = [*timeline.memory.labels, noted][-RECENT:]
+
+
+def _forget_labels(timeline: Timeline, entry: Entry) -> None:
+    timeline.memory.labels = [each for each in timeline.memory.labels if each[0] != entry.position]
+
+
+def _labels_of(parts: Sequence[Part]) -> int:
+    labels = [[part.media_type, part.filename, part.metadata] for part in parts]
+    return zlib.crc32(exactjson.canonical(labels).encode())
+
+
 def _added_to(entry: Entry, parts: Sequence[Part]) -> list[Part]:
     """What follows a long artifact's content, if these parts begin with all of that."""
     had, before = fingerprint_of(entry), Fingerprint()
-    for index, part in enumerate(parts if had.size > _LONG else ()):
+    for index, part in enumerate(parts):
         if before == had:
             return list(parts[index:])
         after = before.plus([part])

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from taskbay.db.batcher import Batcher
 from taskbay.live import announce
+from taskbay.protocol import slices
 from taskbay.protocol.events import Received
 from taskbay.tasks import ledger
 from taskbay.tasks.commands import outbox
@@ -45,8 +46,9 @@ async def release_if_quiet(leased: Task, batch: Sequence[Received]) -> bool:
     """End the lease of a task whose poll leaves nothing to record. Returns whether it did."""
     if leased.problem or leased.forgotten or leased.is_finished:
         return False
-    if not all(ledger.is_repeat(leased, received.event) for received in batch):
-        return False
+    for received in batch:
+        if not await slices.run(len(received.original), ledger.is_repeat, leased, received.event):
+            return False
     tick = wait_for(leased) * _LINGERING
     await asyncio.sleep(tick - asyncio.get_running_loop().time() % tick)
     return await _quiet.submit(leased)

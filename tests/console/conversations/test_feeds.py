@@ -17,7 +17,7 @@ from taskbay.agents.access import give_grant
 from taskbay.agents.models import Grant
 from taskbay.protocol.parser import read_batch
 from taskbay.tasks.appends import Append, Appender
-from taskbay.tasks.models import Source, Task
+from taskbay.tasks.models import Conversation, Source, Task
 from tests.tasks.events import artifact, report, status
 
 
@@ -137,3 +137,17 @@ def test_a_timeline_is_drawn_again_when_its_task_falls_silent(page, monkeypatch)
     later = timezone.now() + timedelta(seconds=61)
     monkeypatch.setattr("time.time", later.timestamp)
     assert not page.feed.is_settled
+
+
+def test_a_tasks_page_is_told_nothing_of_another_task(agent, page):
+    other = artifact("Other", task="other", append=True)
+    other["artifactUpdate"]["contextId"] = "shared"
+    Conversation.objects.update(context_id="shared", agent_context_id="shared")
+    page.feed.task_id, own, page.task = page.task.pk, page.task, report(agent, other)
+    assert page.task.conversation_id == own.conversation_id
+    page.draw()
+    page.append(" private")
+    assert page.read() == ""
+    page.task = own
+    page.append(" own")
+    assert "<div data-tail> own</div>" in page.read()
