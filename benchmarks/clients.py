@@ -18,14 +18,14 @@ Post = Callable[[object], Awaitable[None]]
 _STAMP = re.compile(r"at(\d+) ")
 
 
-async def delays_on(socket: ClientConnection, chunks: int) -> list[float]:
-    """The milliseconds from each stamp until it first arrives."""
-    seen: dict[str, float] = {}
+async def delays_on(socket: ClientConnection, chunks: int) -> dict[float, float]:
+    """For each stamp, as a time in seconds, the milliseconds until it first arrives."""
+    seen: dict[float, float] = {}
     while len(seen) < chunks:
         frame, now = str(await socket.recv()), time.monotonic_ns()
         for stamp in _STAMP.findall(frame):
-            seen.setdefault(stamp, (now - int(stamp)) / 1e6)
-    return list(seen.values())
+            seen.setdefault(int(stamp) / 1e9, (now - int(stamp)) / 1e6)
+    return seen
 
 
 @asynccontextmanager

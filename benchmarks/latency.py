@@ -80,7 +80,7 @@ async def _p95(
             await asyncio.gather(*(socket.recv() for socket in sockets))
         watching = asyncio.gather(*(delays_on(socket, CHUNKS) for socket in sockets))
         await produce()
-        return quantiles([delay for each in await watching for delay in each], n=20)[-1]
+        return quantiles([delay for each in await watching for delay in each.values()], n=20)[-1]
 
 
 def to_first_text(bench: Bench) -> Iterator[Figure]:

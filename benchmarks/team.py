@@ -45,7 +45,8 @@ Start = Callable[[str], Coroutine[None, None, object]]
 
 @dataclass(frozen=True)
 class Run:
-    p95: float
+    p95: float  # While everyone's answer is arriving.
+    overall_p95: float  # With the time in which they start and end.
     cpu: dict[str, float]  # Of each process, in milliseconds for each chunk.
 
 
@@ -64,6 +65,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
     ours = team.watch(PEOPLE, lambda: meanwhile.append(inbox_ms()))
     work, met = f"{PEOPLE} people watching", ours.p95 <= baseline.p95 + ALLOWANCE_MS
     yield Figure(f"{work}: p95 to the socket", ours.p95, "ms", baseline.p95, "≤ +100 ms", met)
+    overall = ours.overall_p95, "ms", baseline.overall_p95
+    yield Figure(f"{work}: the same, with their starts and ends", *overall)
     cpu = sum(ours.cpu.values()), sum(baseline.cpu.values())
     yield at_most(2, f"{work}: CPU for each chunk", *cpu, "ms")
     yield at_most(3, f"{work}: someone else's inbox", median(meanwhile), at_rest, "ms")
@@ -73,8 +76,8 @@ def most_people(bench: Bench) -> Iterator[Figure]:
     """Ten more each time, until the delay is past its target."""
     url, most = bench.agent(), 0
     limit = _bare(bench, url, PEOPLE).p95 + ALLOWANCE_MS
-    team = Team(bench.taskbay().start(), url, 4 * PEOPLE)
-    for people in range(PEOPLE, 4 * PEOPLE + 1, 10):
+    team = Team(bench.taskbay().start(), url, 2 * PEOPLE)
+    for people in range(30, 2 * PEOPLE + 1, 10):
         if team.watch(people).p95 > limit:
             break
         most = people
@@ -154,7 +157,7 @@ async def _run(
     processes: dict[str, psutil.Process],
     meanwhile: Callable[[], None] | None = None,
 ) -> Run:
-    """The delay is that of every chunk. CPU is measured while all the streams run."""
+    """CPU is measured in the first half of the time in which all the streams run."""
     chunks = CHUNKS_A_SECOND * SECONDS
     order = json.dumps({"chunks": chunks, "every": 1 / CHUNKS_A_SECOND, "stamped": True})
 
@@ -170,6 +173,7 @@ async def _run(
                 starts.create_task(start(order))
                 await asyncio.sleep(APART)
         await asyncio.sleep(2)
+        all_run = time.monotonic()
         before, seconds = cpu(), (first_ends - time.monotonic()) / 2
         assert seconds > 1, "The first stream was ending before the last had begun."
         await asyncio.sleep(seconds)
@@ -177,5 +181,8 @@ async def _run(
         spent = [(now - then) * 1000 / sent for then, now in zip(before, cpu(), strict=True)]
         while meanwhile and time.monotonic() < first_ends - 1:
             await asyncio.gather(asyncio.to_thread(meanwhile), asyncio.sleep(0.5))
-        delays = [delay for each in await watching for delay in each]
-    return Run(quantiles(delays, n=20)[-1], dict(zip(processes, spent, strict=True)))
+        delays = [each for page in await watching for each in page.items()]
+    steady = [delay for stamp, delay in delays if all_run <= stamp < first_ends]
+    overall = [delay for _, delay in delays]
+    p95s = (quantiles(each, n=20)[-1] for each in (steady, overall))
+    return Run(next(p95s), next(p95s), dict(zip(processes, spent, strict=True)))

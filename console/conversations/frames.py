@@ -200,7 +200,7 @@ class Framer:
 @prepared.select
 def _changed(version: int, conversation_id: UUID, *of_task: UUID) -> EntryQuerySet:
     entries = Entry.objects.filter(conversation=conversation_id, version__gt=version)
-    entries = entries.filter(task__in=of_task) if of_task else entries
+    entries = entries.filter(task=of_task[0]) if of_task else entries
     # A patch's own message is never on the page, so a burst of them is one change.
     entries = entries.exclude(place=Place.DRAWN, kind=Kind.MESSAGE)
     return entries.defer("parts", "excerpt").order_by()[: MOST_CHANGES + 1]

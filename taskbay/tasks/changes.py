@@ -1,4 +1,7 @@
-"""Every write to a conversation: under its lock, at a new version, and then made known."""
+"""Every write to a conversation: under its lock, at a new version, and then made known.
+
+`taskbay.tasks.appends` does the same for many conversations at once, for streamed text alone.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager

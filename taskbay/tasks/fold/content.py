@@ -17,7 +17,8 @@ RECENT = 8
 # Of an artifact's name and description, which every reader loads. The ledger has all of them.
 LONGEST_LABEL = 10_000
 # A longer artifact that is stated anew with more at its end is extended, and not written again.
-_LONG = 16_000
+# Search has by then indexed as much of it as it ever will.
+_LONG = 100_000
 
 # The name of a step that is reasoning or a tool's call or result, rather than progress.
 ASIDE = "aside"
@@ -149,7 +150,6 @@ def _restate(timeline: Timeline, entry: Entry, parts: Sequence[Part], *, may_ext
     is_alike = any(_labels_of(parts[:count]) == mark for _, count, mark in labels)
     if added := may_extend and is_alike and _added_to(entry, parts):
         timeline.append(entry, added)
-        timeline.touch(entry)
     else:
         timeline.write(entry, parts)
     _note_labels(timeline, entry, parts)

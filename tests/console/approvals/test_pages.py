@@ -162,4 +162,6 @@ def test_a_delivery_wakes_open_pages(agent, admin, monkeypatch, django_capture_o
     monkeypatch.setattr(layer, "group_send", sent := AsyncMock(wraps=layer.group_send))
     with django_capture_on_commit_callbacks(execute=True):
         mailbox.collect(agent, 0)
-    assert INBOX_GROUP in [call.args[0] for call in sent.await_args_list]
+    assert INBOX_GROUP in [
+        group for call in sent.await_args_list for group in call.args[1]["groups"]
+    ]
