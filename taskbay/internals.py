@@ -148,7 +148,7 @@ def _instance_maker(compiler: Any) -> Callable[[Sequence[Any]], Any]:
     model, places = compiler.klass_info["model"], compiler.klass_info["select_fields"]
     own = slice(places[0], places[-1] + 1)
     names = [column.target.attname for column, *_ in compiler.select[own]]
-    joined = get_related_populators(compiler.klass_info, compiler.select, compiler.using)
+    joined = get_related_populators(compiler.klass_info, compiler.select, compiler.using)  # type: ignore[call-arg]
 
     def make(row: Sequence[Any]) -> Model:
         instance: Model = model.from_db(compiler.using, names, row[own])

@@ -126,7 +126,7 @@ class _Body(httpx.AsyncByteStream):
     def __init__(self, answer: httpcore.Response, stream: ByteStream) -> None:
         self._answer, self._stream = answer, stream
 
-    def __aiter__(self) -> AsyncIterator[bytes]:  # type: ignore[override]
+    def __aiter__(self) -> AsyncIterator[bytes]:
         return self._answer.aiter_stream()
 
     async def aclose(self) -> None:
