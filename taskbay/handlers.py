@@ -7,7 +7,7 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponseBase
 
 from taskbay import live
-from taskbay.internals import HandlerWithoutMiddleware, StreamGuard
+from taskbay.internals.requests import HandlerWithoutMiddleware, StreamGuard
 from taskbay.web.errors import error_response, failure_response
 
 logger = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 
 from taskbay.accounts.models import User
 from taskbay.errors import Refusal
-from taskbay.internals import with_stack_room
+from taskbay.internals.others import with_stack_room
 from taskbay.protocol.text import printable
 
 

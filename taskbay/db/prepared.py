@@ -17,7 +17,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 from django.db.models import Expression, Field, QuerySet
 
-from taskbay.internals import Compiled, compiled_select, compiled_update
+from taskbay.internals.databases import Compiled, compiled_select, compiled_update
 
 Value: TypeAlias = UUID | int | datetime | None
 Update: TypeAlias = tuple[QuerySet[Any, Any], Mapping[str, object]]

@@ -12,7 +12,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
 from django.db.models.expressions import Col
 
-from taskbay.internals import converters_of
+from taskbay.internals.databases import converters_of
 
 M = TypeVar("M", bound=Model)
 Column: TypeAlias = "Field[Any, Any]"

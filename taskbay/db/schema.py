@@ -2,7 +2,7 @@ from django.conf import settings
 from django.core.management import CommandError, call_command
 from filelock import FileLock
 
-from taskbay.internals import has_unapplied_migrations
+from taskbay.internals.databases import has_unapplied_migrations
 
 
 def ensure_migrated() -> None:

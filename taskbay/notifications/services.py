@@ -16,7 +16,7 @@ from urllib.parse import parse_qs, urlsplit
 from weakref import WeakValueDictionary
 
 from taskbay.errors import Invalid
-from taskbay.internals import apprise_plugin
+from taskbay.internals.others import apprise_plugin
 from taskbay.protocol.origins import is_forbidden_address
 
 SEND_SECONDS = 30

@@ -14,7 +14,7 @@ from twisted.internet import reactor  # Importing Daphne has installed it.
 from twisted.internet.defer import Deferred
 
 from taskbay.asgi import application
-from taskbay.internals import Backpressure, BodyLimit, BreakOff, ConnectionControl
+from taskbay.internals.servers import Backpressure, BodyLimit, BreakOff, ConnectionControl
 from taskbay.operations import streams
 from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.server.lifetime import Service, run_until_stopped

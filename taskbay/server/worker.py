@@ -10,7 +10,7 @@ import redis
 from django.conf import settings
 
 from taskbay.celery import app
-from taskbay.internals import ask_worker_to_exit
+from taskbay.internals.others import ask_worker_to_exit
 from taskbay.turns import LANE_THREADS, close_lanes
 
 THREADS = 4 + LANE_THREADS

@@ -8,6 +8,7 @@ import functools
 import logging
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import compress, takewhile
@@ -204,7 +205,10 @@ def _fold_all(locked: Sequence[tuple[Append, Timeline]]) -> list[append_rows.Fol
     for append, timeline in locked:
         conversation = timeline.change.conversation
         length = conversation.length
-        if append.task.pk not in repeats and (each := _fold(append, timeline)):
+        each = None
+        with suppress(Exception):  # Then `ingest` meets the same fault, and fails for it alone.
+            each = None if append.task.pk in repeats else _fold(append, timeline)
+        if each:
             folded.append(each)
         else:
             conversation.length = length

@@ -15,7 +15,7 @@ from django.http import StreamingHttpResponse
 
 from taskbay import live
 from taskbay.db.threads import viewers
-from taskbay.internals import end_request_thread
+from taskbay.internals.requests import end_request_thread
 from taskbay.tasks.changes import group_of
 from taskbay.tasks.models import Conversation
 from taskbay.web.lookout import Caller, Lookout, access_marks

@@ -1,4 +1,4 @@
-"""The names that a library is free to take away: those in `taskbay/internals.py`, and the
+"""The names that a library is free to take away: those in `taskbay/internals/`, and the
 undocumented methods that our subclasses override, which would simply stop being called.
 
 They are looked for in the source, since many exist only on an instance and since importing Daphne

@@ -108,7 +108,11 @@ def delete(task):
     Conversation.objects.filter(pk=task.conversation_id).delete()
 
 
-@pytest.mark.parametrize("trouble", [lose_lease, fill_quota, grow_heavy, delete])
+def break_fold(task):
+    Task.objects.filter(pk=task.pk).update(memory=task.memory | {"drafts": {"said": 99}})
+
+
+@pytest.mark.parametrize("trouble", [lose_lease, fill_quota, grow_heavy, delete, break_fold])
 def test_one_that_cannot_be_appended_is_left_whole_and_spares_the_others(agent, trouble):
     first, troubled, last = (streaming(agent) for _ in range(3))
     trouble(troubled)

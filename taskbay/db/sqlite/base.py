@@ -9,7 +9,7 @@ import threading
 
 from django.db import OperationalError
 
-from taskbay.internals import SqliteWithOwnBegin
+from taskbay.internals.databases import SqliteWithOwnBegin
 
 _writer = threading.Lock()
 

@@ -16,7 +16,7 @@ from typing import IO, Literal
 from pydantic import BaseModel
 
 from taskbay.errors import Invalid
-from taskbay.internals import forget_members
+from taskbay.internals.others import forget_members
 
 VERSION = 1
 

@@ -25,7 +25,7 @@ from taskbay.approvals.models import Approval
 from taskbay.audit.log import record
 from taskbay.datadir import keep_secret_key
 from taskbay.errors import Conflict, Invalid
-from taskbay.internals import sequence_reset_sql
+from taskbay.internals.databases import sequence_reset_sql
 from taskbay.operations.backup import archive, schema, tables
 from taskbay.tasks.changes import changing
 from taskbay.tasks.commands import outbox

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from django.apps import apps
 from django.db.models import Model
 
-from taskbay import internals
+from taskbay.internals import databases
 from taskbay.operations.backup.archive import Migration
 
 # Sessions, lockouts and Django's own bookkeeping are not worth keeping, and sessions not safe to.
@@ -16,11 +16,11 @@ _TRANSIENT = ("artifacts.stagedpiece", "artifacts.deposit")
 
 def applied() -> set[Migration]:
     ours = _our_apps()
-    return {each for each in internals.applied_migrations() if each[0] in ours}
+    return {each for each in databases.applied_migrations() if each[0] in ours}
 
 
 def are_known(migrations: Collection[Migration]) -> bool:
-    return set(migrations) <= internals.known_migrations()
+    return set(migrations) <= databases.known_migrations()
 
 
 def models_at(migrations: Collection[Migration]) -> dict[str, type[Model]]:
@@ -28,7 +28,7 @@ def models_at(migrations: Collection[Migration]) -> dict[str, type[Model]]:
     ours = _our_apps()
     return {
         meta.label_lower: model
-        for model in internals.historical_models(migrations)
+        for model in databases.historical_models(migrations)
         if (meta := model._meta).app_label in ours and meta.managed and not meta.proxy
         if meta.label_lower not in _TRANSIENT
     }
@@ -38,8 +38,8 @@ def move_to(migrations: Collection[Migration]) -> None:
     """Migrate an empty store backwards, forwards or both, to exactly these."""
     latest = dict(sorted(migrations))
     ahead = {app for app, _ in applied() - set(migrations)}
-    internals.migrate_to([(app, latest.get(app)) for app in sorted(ahead)])
-    internals.migrate_to(sorted(set(latest.items()) - applied()))
+    databases.migrate_to([(app, latest.get(app)) for app in sorted(ahead)])
+    databases.migrate_to(sorted(set(latest.items()) - applied()))
 
 
 def _our_apps() -> set[str]:

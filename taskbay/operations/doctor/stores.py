@@ -13,7 +13,7 @@ from artifacts.models import Blob
 from artifacts.store import is_intact
 from taskbay.accounts.models import Role, User
 from taskbay.datadir import configured_directory
-from taskbay.internals import has_unapplied_migrations
+from taskbay.internals.databases import has_unapplied_migrations
 from taskbay.operations.backup import schema
 from taskbay.operations.doctor.findings import Finding, note, ok, problem, quoted
 from taskbay.protocol.text import one_line
