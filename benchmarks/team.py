@@ -46,7 +46,7 @@ Start = Callable[[str], Coroutine[None, None, object]]
 @dataclass(frozen=True)
 class Run:
     p95: float  # While everyone's answer is arriving.
-    overall_p95: float  # With the time in which they start and end.
+    overall_p95: float  # With the time in which they start and end, and that of `meanwhile`.
     cpu: dict[str, float]  # Of each process, in milliseconds for each chunk.
 
 
@@ -66,7 +66,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     work, met = f"{PEOPLE} people watching", ours.p95 <= baseline.p95 + ALLOWANCE_MS
     yield Figure(f"{work}: p95 to the socket", ours.p95, "ms", baseline.p95, "≤ +100 ms", met)
     overall = ours.overall_p95, "ms", baseline.overall_p95
-    yield Figure(f"{work}: the same, with their starts and ends", *overall)
+    yield Figure(f"{work}: the same, with starts, ends and inbox loads", *overall)
     cpu = sum(ours.cpu.values()), sum(baseline.cpu.values())
     yield at_most(2, f"{work}: CPU for each chunk", *cpu, "ms")
     yield at_most(3, f"{work}: someone else's inbox", median(meanwhile), at_rest, "ms")
@@ -157,7 +157,7 @@ async def _run(
     processes: dict[str, psutil.Process],
     meanwhile: Callable[[], None] | None = None,
 ) -> Run:
-    """CPU is measured in the first half of the time in which all the streams run."""
+    """Of the time in which all the streams run, CPU has the first half, `meanwhile` the second."""
     chunks = CHUNKS_A_SECOND * SECONDS
     order = json.dumps({"chunks": chunks, "every": 1 / CHUNKS_A_SECOND, "stamped": True})
 
@@ -177,12 +177,13 @@ async def _run(
         before, seconds = cpu(), (first_ends - time.monotonic()) / 2
         assert seconds > 1, "The first stream was ending before the last had begun."
         await asyncio.sleep(seconds)
+        undisturbed_until = time.monotonic() if meanwhile else first_ends
         sent = seconds * people * CHUNKS_A_SECOND
         spent = [(now - then) * 1000 / sent for then, now in zip(before, cpu(), strict=True)]
         while meanwhile and time.monotonic() < first_ends - 1:
             await asyncio.gather(asyncio.to_thread(meanwhile), asyncio.sleep(0.5))
         delays = [each for page in await watching for each in page.items()]
-    steady = [delay for stamp, delay in delays if all_run <= stamp < first_ends]
+    steady = [delay for stamp, delay in delays if all_run <= stamp < undisturbed_until]
     overall = [delay for _, delay in delays]
     p95s = (quantiles(each, n=20)[-1] for each in (steady, overall))
     return Run(next(p95s), next(p95s), dict(zip(processes, spent, strict=True)))

@@ -6,8 +6,6 @@ from datetime import datetime
 from typing import Self
 from uuid import UUID
 
-from django.db import connection
-
 from taskbay.db import given
 from taskbay.protocol.exactjson import dumps
 from taskbay.protocol.parts import join_text, to_stored
@@ -20,7 +18,6 @@ from taskbay.tasks.models import (
     Event,
     Kind,
     Place,
-    Receipt,
     Source,
     Task,
 )
@@ -77,14 +74,6 @@ def write(folded: Sequence[Folded], now: datetime) -> None:
     homes = {each.task.conversation_id: each.timeline.change.conversation for each in folded}
     versions = ((pk, each.version, each.length) for pk, each in homes.items())
     given.update(Conversation, ("id", "version", "length"), versions, updated_at=now)
-
-
-def write_receipts(receipts: Sequence[Receipt]) -> None:
-    """A twin request elsewhere may hold a key, and wait for a conversation. This gives way."""
-    if receipts and connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SET LOCAL lock_timeout = '100ms'")
-    Receipt.objects.bulk_create(receipts)
 
 
 def _task_row(folded: Folded) -> tuple[UUID | int | str, ...]:

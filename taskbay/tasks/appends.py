@@ -7,8 +7,8 @@ nothing but append is it written, in a few statements for all. Any other is left
 import functools
 import logging
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import compress, takewhile
@@ -124,16 +124,13 @@ class Appender:
         known = {pk: self._known.pop(pk) for pk in homes if pk in self._known}
         folded, now = [], timezone.now()
         try:
-            if connection.vendor == "sqlite" and not connection.in_atomic_block:
-                # Else each of these statements keeps what would undo it in a temporary file.
-                given.fetch("PRAGMA temp_store=MEMORY")
-            with transaction.atomic():
+            with _shared_transaction():
                 folded = _within_quotas(_fold_all(_lock(_by_task(appends), known)))
                 held = {(each.task.pk, each.task.lease) for each in folded}
                 stored = [(each.task.pk, each.task.lease) in held for each in appends]
                 append_rows.write(folded, now)
-                append_rows.write_receipts(
-                    [e.receipt for e in compress(appends, stored) if e.receipt]
+                Receipt.objects.bulk_create(
+                    e.receipt for e in compress(appends, stored) if e.receipt
                 )
         except Exception as error:
             logger.warning("A shared commit failed, so each part goes by itself: %r", error)
@@ -151,6 +148,19 @@ class Appender:
         unused = takewhile(lambda each: each.used_at < now - KEEP_SECONDS, self._known.values())
         for home in list(unused):
             del self._known[home.conversation.pk]
+
+
+@contextmanager
+def _shared_transaction() -> Iterator[None]:
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite" and not connection.in_atomic_block:
+            # Else each of its statements keeps what would undo it in a temporary file.
+            cursor.execute("PRAGMA temp_store=MEMORY")
+        with transaction.atomic():
+            if connection.vendor == "postgresql":
+                # It gives way to a frozen process, and in a deadlock, such as with a twin request.
+                cursor.execute("SET LOCAL lock_timeout = '500ms'")
+            yield
 
 
 def _by_task(appends: Iterable[Append]) -> list[Append]:
@@ -186,8 +196,12 @@ def _lock(appends: Sequence[Append], known: dict[UUID, _Known]) -> list[tuple[Ap
 
 @functools.cache
 def _lock_sql() -> str:
-    """It waits for no row, so it cannot deadlock, and one that is held up holds up no other."""
-    skips = connection.features.has_select_for_update_skip_locked
+    """A conversation that is held up holds up no other.
+
+    A task is locked without its conversation only for a moment, but a renewal of leases does that
+    to all of them at once. So those are waited for.
+    """
+    locks = "FOR NO KEY UPDATE OF conversation SKIP LOCKED FOR NO KEY UPDATE OF task"
     return f"""
         SELECT number, conversation.version, held IS NOT NULL AND task.due_at < %s
         FROM {given.table(task="uuid", held="uuid")}
@@ -195,7 +209,7 @@ def _lock_sql() -> str:
             AND (task.lease = held OR task.lease IS NULL AND held IS NULL)
         JOIN tasks_conversation AS conversation ON conversation.id = task.conversation_id
         ORDER BY conversation.id
-        {"FOR NO KEY UPDATE OF conversation, task SKIP LOCKED" if skips else ""}
+        {locks if connection.features.has_select_for_update else ""}
     """
 
 

@@ -11,12 +11,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from taskbay.protocol.parser import read_batch
-from taskbay.tasks import append_rows, appends, excerpts, quotas
+from taskbay.tasks import appends, excerpts, quotas
 from taskbay.tasks.appends import Append, Appender
 from taskbay.tasks.changes import changing, group_of
 from taskbay.tasks.fold.timeline import Memory
 from taskbay.tasks.ingest import ingest
-from taskbay.tasks.models import Conversation, Quota, Source, Task
+from taskbay.tasks.models import Conversation, Quota, Receipt, Source, Task
 from tests.support.waiting import PATIENCE
 from tests.tasks.events import artifact, message, report, shown, status, thought
 
@@ -152,7 +152,7 @@ def test_a_commit_that_fails_halfway_writes_and_remembers_nothing(agent, monkeyp
     appender, task = Appender(), streaming(agent)
     appender.commit([append(task, "1")])
     with monkeypatch.context() as patch:
-        patch.setattr(append_rows, "write_receipts", lambda _: 1 / 0)
+        patch.setattr(Receipt.objects, "bulk_create", lambda _: 1 / 0)
         assert appender.commit([append(task, "lost")]) == [False]
     assert appender.commit([append(task, "2")]) == [True]
     assert (shown(task), task.events.count()) == (["Begun.12"], 3)
@@ -188,6 +188,24 @@ def test_a_locked_conversation_holds_up_no_other(transactional_db, agent):
     is_done.set()
     holder.join()
     assert stored == [not connection.features.has_select_for_update, True]
+
+
+def test_a_renewal_of_leases_is_waited_for(transactional_db, agent):
+    task, is_locked, is_asked = streaming(agent), threading.Event(), threading.Event()
+
+    def renew():
+        with transaction.atomic():
+            Task.objects.update(due_at=None)
+            is_locked.set()
+            is_asked.wait(0.1)
+        connection.close()
+
+    (renewal := threading.Thread(target=renew)).start()
+    is_locked.wait(PATIENCE)
+    stored = Appender().commit([append(task, "More")])
+    is_asked.set()
+    renewal.join()
+    assert stored == [True]
 
 
 WAYS = {
