@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import shutil
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack
@@ -14,7 +13,7 @@ from websockets.asyncio.client import connect
 
 from benchmarks.bench import Bench, Figure, at_most
 from benchmarks.clients import delays_on, poster, read_with_sdk
-from tests.support.browser import sign_in
+from tests.support.browser import chromium, sign_in
 from tests.support.scripted import chunk
 from tests.support.sockets import signed_in, socket_options, version_on
 
@@ -90,7 +89,7 @@ def to_first_text(bench: Bench) -> Iterator[Figure]:
     conversation = server.api.start(server.api.connect(url), "{}")["conversationId"]
     times = []
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=chromium()).new_page()
         sign_in(page, server).goto(f"{server.url}/conversations/{conversation}")
         for _ in range(SENDS):
             page.wait_for_timeout(700)

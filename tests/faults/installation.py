@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 import redis
 
-from tests.support.browser import CHROMIUMS
+from tests.support.browser import chromium
 from tests.support.processes import ROOT, Process, accepts, free_port
 from tests.support.server import PASSWORD, TASKBAY, clean_environment
 from tests.support.waiting import wait_for
@@ -60,10 +60,6 @@ def _postgres_programs():
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda p: float(p.parent.name))
     found = shutil.which("initdb", path=debian[-1] if debian else None)
     return found and Path(found).resolve().parent
-
-
-def chromium():
-    return next(filter(None, map(shutil.which, CHROMIUMS)), None)
 
 
 def missing_programs():

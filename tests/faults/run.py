@@ -11,9 +11,9 @@ from tests.faults import evidence
 from tests.faults.agent import Job, Worker
 from tests.faults.checks import Fault
 from tests.faults.clients import Clients
-from tests.faults.installation import Installation, chromium
+from tests.faults.installation import Installation
 from tests.faults.strikes import IN_SHARED_COMMITS, STRIKES
-from tests.support.browser import Watch, sign_in
+from tests.support.browser import Watch, chromium, sign_in
 from tests.support.sdk import SdkAgent
 from tests.support.waiting import wait_for
 

@@ -1,3 +1,4 @@
+import shutil
 import time
 from contextlib import suppress
 
@@ -11,6 +12,10 @@ _REPORT_VIOLATIONS = """
 document.addEventListener("securitypolicyviolation", (event) =>
   console.error(`CSP violation: ${event.violatedDirective} ${event.blockedURI}`));
 """
+
+
+def chromium():
+    return next(filter(None, map(shutil.which, CHROMIUMS)), None)
 
 
 class Watch:
