@@ -13,6 +13,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 
+from console.rendering import code
 from console.rendering.autolinks import addresses_plugin
 from console.rendering.limits import PastLimit, check_size, too_deep
 from taskbay.protocol.text import printable
@@ -27,11 +28,12 @@ _LINKABLE = re.compile(r"https?://[^/]|mailto:", re.IGNORECASE)
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 
 
-def render(text: str) -> SafeString:
+def render(text: str, blocks: code.Blocks | None = None) -> SafeString:
     """Raises `PastLimit`."""
     check_size(text)
     work = _Work(min(500 + STEPS_PER_CHARACTER * len(text), MAX_STEPS))
-    return SafeString(_parser.render(printable(text).removeprefix("\ufeff"), {"work": work}))
+    env = {"work": work, "code": blocks or code.Blocks()}
+    return SafeString(_parser.render(printable(text).removeprefix("\ufeff"), env))
 
 
 def to_html(text: str) -> SafeString:
@@ -102,13 +104,7 @@ class _Renderer(RendererHTML):
         return f'<{tag} class="as-{written}">'
 
     def fence(self, tokens: Sequence[Token], at: int, _: OptionsDict, env: EnvType) -> str:
-        language = "".join(tokens[at].info.split()[:1])[:30]
-        return (
-            f'<div class="code"><div class="code-bar"><span>{escape(language)}</span>'
-            '<button type="button" class="button quiet small" data-copy>Copy</button></div>'
-            '<pre tabindex="0" role="group" aria-label="Code">'
-            f"<code>{escape(tokens[at].content)}</code></pre></div>\n"
-        )
+        return str(env["code"].draw(tokens[at].content, tokens[at].info))
 
     def code_block(self, tokens: Sequence[Token], at: int, _: OptionsDict, env: EnvType) -> str:
         return self.fence(tokens, at, _, env)
