@@ -28,7 +28,7 @@ _UNSEEN = (Place.HIDDEN, Place.DRAWN)
 # These go out thousands of times a second, and a template would cost more than all else together.
 _GROW = (
     '<template data-op="grow" data-entry="entry-{}" data-since="{}" data-version="{}">'
-    "{}<div data-tail>{}</div></template>"
+    "{}<div data-tail{}>{}</div></template>"
 )
 _BLOCKS = "<div data-blocks>{}</div>"
 _REACH = '<template data-op="reach" data-version="{:d}"></template>'
@@ -70,7 +70,8 @@ class _Tail:
             _BLOCKS, format_html_join("", "{}", zip(growth.blocks))
         )
         since, self.version, self.weight = self.version, appended.version, appended.weight
-        return format_html(_GROW, self.position, since, self.version, blocks or "", growth.tail)
+        tail = " data-rtl" if growth.is_rtl else "", growth.tail
+        return format_html(_GROW, self.position, since, self.version, blocks or "", *tail)
 
 
 class Framer:

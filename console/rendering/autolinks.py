@@ -1,17 +1,22 @@
-"""A markdown-it plugin that keeps the `_`, `*` and `\\` within bare addresses and paths as text."""
+"""A markdown-it plugin that keeps the `_`, `*` and `\\` of addresses, paths and names as text."""
 
 import re
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 
-_MARKS = "_*~\\&"
+_MARKS = "_*~\\&$"
+# A word between double underscores is a name, such as `__repr__`, unless it is one of these.
+_STRESSED = "always|bold|caution|important|must|never|not|note|only|strong|very|warning"
 # Each alternative starts only where a word does and never backs up, so the search is linear.
 _ADDRESS = re.compile(
-    r"""
-    (?<![^\W_]) (?: [a-z]{2,10}:// | www\. ) [^\s<>`\[\]]++         # https://host/_a_?b=*
-    | (?<![^\W_]) (?<![:.\\]) (?: [a-z]: | \.\.? | \\ ) \\ (?!\\) [^\s<>`\[\]*]++  # C:\a, \\host\a
-    | (?<!\w) (?P<dunder> __[a-z]++__ ) (?= / | \.[a-z] )           # __init__.py
+    rf"""
+    (?<![^\W_]) (?: [a-z]{{2,10}}:// | www\. ) [^\s<>`\[\]]++         # https://host/_a_?b=*
+    | (?<![^\W_]) (?<![:.\\]) (?: [a-z]: | \.\.? | \\ ) \\ (?![\\(]) [^\s<>`\[\]*]++  # C:\a, \\b\c
+    | (?<![a-z0-9_]) (?P<dunder> __ (?:
+        [a-z]++__ (?= / | \.[a-z] )                                 # __Main__.py
+        | (?! (?:{_STRESSED})__ | (?-i:[A-Z][a-z]++__) )            # __repr__, but not __Total__
+          [a-z] [a-z0-9_]*+ (?<=[a-z0-9]__) ) )
     | (?<![\w.-]) _*+ (?P<path> [\w.-]*+                            # src/__a__/**/*.py, a._b_@host
         (?: [/@] (?: [\w.-]++ | \*\*?+ (?= / | \.\w ) [\w.-]*+ ) )++ )
     """,

@@ -19,19 +19,24 @@ _LINE = re.compile(r".*\n|.+")
 
 
 def direction_of(text: str) -> Direction:
-    return (has_rtl(text) and prevailing(text)) or "ltr"
+    return (has_rtl(text) and prevailing(votes_of(text))) or "ltr"
 
 
 def has_rtl(text: str) -> bool:
     return not text.isascii() and bool(_ANY_RTL.search(text))
 
 
-def prevailing(text: str) -> Direction | None:
-    """None for text without a letter. The first word settles a tie."""
-    if not (words := _WORD.findall(text)):
+def votes_of(text: str) -> list[bool]:
+    """For each word, whether it runs from right to left."""
+    return list(map(bool, _WORD.findall(text)))
+
+
+def prevailing(votes: list[bool]) -> Direction | None:
+    """None if there is no word. The first settles a tie."""
+    if not votes:
         return None
-    lead = len(words) - 2 * words.count("")
-    return "rtl" if lead > 0 or (lead == 0 and words[0]) else "ltr"
+    lead = 2 * sum(votes) - len(votes)
+    return "rtl" if lead > 0 or (lead == 0 and votes[0]) else "ltr"
 
 
 def runs(text: str) -> list[tuple[Direction, str]]:
@@ -41,7 +46,7 @@ def runs(text: str) -> list[tuple[Direction, str]]:
     found: list[tuple[Direction, str]] = []
     current, start = None, 0
     for line in _LINE.finditer(text):
-        direction = prevailing(line[0]) or current
+        direction = prevailing(votes_of(line[0])) or current
         if current and direction != current:
             found.append((current, text[start : line.start()]))
             start = line.start()

@@ -2,6 +2,8 @@
 
 import re
 
+from console.rendering import formulas
+
 # Each is something that people rarely type by accident. A lone `*` or `_` is not.
 _MARKDOWN = re.compile(
     r"""
@@ -11,8 +13,12 @@ _MARKDOWN = re.compile(
     | ^\ {0,3}(?:[-*+]|\d{1,3}[.)])\ +\S.*+\n(?:\r?\n)?\ {0,8}(?:[-*+]|\d{1,3}[.)])\ +\S  # list
     | ^\ {0,3}[-*+]\ \[[\ xX]\]\ \S                                        # task
     | ^>\ \S                                                               # quotation
+    | ^\ {0,3}>\ ?\[![A-Za-z]{3,9}\]                                       # alert
+    | ^\ufeff?\ {0,3}<think(?:ing)?>                                       # reasoning
+    | ^\ {0,3}\[\^[^\s\[\]]{1,100}\]:\ *+\S                                # footnote
     | ^\ {0,3}\[[^\[\]\n]{1,100}\]:\ +<?https?://                          # reference
     | (?<![\w*])\*{2,3}+[^\s*/][^*\n]{0,300}+(?<![\s/])\*{2,3}+(?!\w)      # bold
+    | (?<=[\u3000-\ud7af])\*\*[^\s*][^*\n]{0,300}+(?<!\s)\*\*              # bold, in unspaced text
     | (?<![\w~])~~[^\s~][^~\n]{0,300}+(?<!\s)~~                            # strikethrough
     | (?<![\w`])`[^\s`][^`\n]{0,300}+(?<!\s)`(?!`)                         # code
     | (?<![\w\]])\[[^\[\]\n]{0,300}+\]\([^\s()]{0,100}?[:/.\#]             # link or image
@@ -35,7 +41,7 @@ _OPENS_AS_JSON = re.compile(r'\ufeff?\s*+(?:\{\s*+["}]|\[\s*+(?:[\[{"]|[-\d.]++\
 
 
 def reads_as_markdown(text: str) -> bool:
-    return bool(_MARKDOWN.search(text))
+    return bool(_MARKDOWN.search(text)) or any(each.is_closed for each in formulas.find(text))
 
 
 def is_html_page(text: str) -> bool:

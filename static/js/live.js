@@ -44,6 +44,8 @@ const operations = {
       tail.replaceChildren();
     }
     const text = content.lastElementChild.textContent;
+    const direction = "rtl" in content.lastElementChild.dataset ? "rtl" : "ltr";
+    if (tail.dir !== direction) tail.dir = direction;
     if (tail.lastChild) tail.lastChild.appendData(text);
     else tail.append(text);
     entry.dataset.version = dataset.version;

@@ -20,6 +20,8 @@ def prose(text):
         "src/a.py",
         "src/pkg/__init__.py",
         "__init__.py",
+        "__repr__, a.__dict__, __post_init__() and __FILE__",
+        "https://example.com/$a$",
         "__tests__/a.js and src/__pycache__",
         "src/**/*.py and lib/**/*.js",
         "first._x_@example.com",
@@ -44,6 +46,8 @@ def test_bare_addresses_stay_text(draw, text):
         (r"**C:\a\.b**: gone", r"<strong>C:\a\.b</strong>: gone"),
         ("**yes**/**no**", "<strong>yes</strong>/<strong>no</strong>"),
         ("**$5**/month", "<strong>$5</strong>/month"),
+        ("__Total__ and __two words__", "<strong>Total</strong> and <strong>two words</strong>"),
+        ("_see __len__ here_", "<em>see __len__ here</em>"),
         ("__bold__. Next", "<strong>bold</strong>. Next"),
         (r"snake\_case, 1\. and C:\\Users", r"snake_case, 1. and C:\Users"),
     ],
@@ -119,3 +123,158 @@ def test_awkward_markdown_is_plain_text_with_nothing_dropped(text):
     assert part["data-view"] == "text"
     assert part.select_one(".plain").text == prose(text).text == text
     assert "shown as plain text" in part.select_one(".notice").text
+
+
+@pytest.mark.parametrize(
+    ("text", "stressed"),
+    [
+        ("结果是**「通过」**请看", ["「通过」"]),
+        ("**注意。**Redis和**“甲”**或**“乙”**都", ["注意。", "“甲”", "“乙”"]),
+        ("**완료(1)**입니다", ["완료(1)"]),
+        ("これは~~「古い」~~です", ["「古い」"]),
+        ("2*3*4, (a)*(b)*c and x**2 + y**2", []),
+    ],
+)
+def test_emphasis_in_unspaced_scripts_and_not_in_arithmetic(text, stressed):
+    assert texts(drawn(text), "strong, em, s") == texts(prose(text), "strong, em, s") == stressed
+
+
+@pytest.mark.parametrize(
+    ("row", "cells"),
+    [
+        ("| `a | b` | c |", ["a | b", "c"]),
+        ("| ``a ` | b`` | `c \\| d` |", ["a ` | b", "c | d"]),
+        ("a \\| b | c", ["a | b", "c"]),
+        ("|$5|$6|", ["$5", "$6"]),
+        ("| $$ a | b $$ |", ["$$ a", "b $$"]),
+        ("| ` a | ` b |", ["` a", "` b"]),
+        ("| a |", ["a", ""]),
+        ("| a | b | c |", ["a", "b", "c"]),
+    ],
+)
+def test_a_rows_cells(row, cells):
+    assert rows(prose(f"|x|y|\n|-|-|\n{row}")) == [["x", "y", ""][: len(cells)], cells]
+
+
+def test_a_pipe_in_a_header_or_a_formula_splits_nothing():
+    html = prose("| `a|b` | c |\n|-|-|\n| $|x|$ | \\(P(A|B)\\) |")
+    assert texts(html, "th, annotation") == ["a|b", "c", "|x|", "P(A|B)"]
+
+
+def test_a_footnote_and_its_mark_lead_to_each_other():
+    part = drawn("Up[^a], again[^a].\n\n[^a]: See [it](https://example.com).\n\n    More.")
+    mark, note = part.select_one("sup"), part.select_one(".footnote")
+    assert [link["href"] for link in part.select("sup a")] == [f"#{note['id']}"] * 2
+    assert note.a["href"] == f"#{mark['id']}"
+    assert texts(note, "p") == ["See it.", "More."]
+
+
+def test_footnotes_that_are_uncited_repeated_or_undefined_are_all_shown():
+    html = prose("a[^1] [^a-z]\n\n[^1]: one\n[^1]: two\n[^2]: three")
+    assert html.p.text == "a1 [^a-z]"
+    assert [" ".join(each.split()) for each in texts(html, ".footnote")] == [
+        "1 one",
+        "1 two",
+        "2 three",
+    ]
+
+
+def test_the_ids_of_footnotes_are_ours_and_differ_between_parts():
+    text = "a[^live][^live]\n\n[^live]: b\n[^live]: c"
+    ids = [
+        each["id"] for index in (0, 1) for each in drawn(text, index=index).select(".prose [id]")
+    ]
+    assert ids == ["part-1-0-mark-1", "part-1-0-note-1", "part-1-1-mark-1", "part-1-1-note-1"]
+
+
+@pytest.mark.parametrize("kind", ["Note", "Tip", "Important", "Warning", "Caution"])
+def test_alerts(kind):
+    shown = texts(drawn(f">[!{kind.upper()}]\n>Mind it"), ".callout p")
+    assert [each.strip() for each in shown] == [kind, "Mind it"]
+
+
+@pytest.mark.parametrize(
+    ("text", "thought", "said"),
+    [
+        ("<think>\na\n\nb\n</think>\n\nc", ["a", "b"], ["c"]),
+        ("<thinking>a</thinking>b", ["a"], ["b"]),
+        ("a\n<think>b", ["b"], ["a"]),
+        ("<think>a `</think>` b</think>c", ["a </think> b"], ["c"]),
+        ("<think>\n\n</think>\n\na", [], ["a"]),
+        ("**Use** <think>a</think>", [], ["Use <think>a</think>"]),
+        ("```\n<think>a</think>\n```\nb", [], ["b"]),
+    ],
+)
+def test_reasoning_is_folded(text, thought, said):
+    part = drawn(text)
+    assert texts(part, ".reasoning:not([open]) p") == thought
+    assert texts(part, ".prose > p") == said
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "# a\n```sh\nb\n```\nc\n",
+        "Run:\n```\nb\n```\nc\n",
+        "```md\n```sh\nb\n```\n```\n",
+        "a\n\n",
+        "```sh\nnever closed\n",
+    ],
+)
+def test_a_fence_of_markdown_holds_other_fences(inner):
+    html = prose(f"```markdown\n{inner}```\n\n**After**")
+    assert texts(html, "pre code, p > strong") == [inner, "After"]
+
+
+def test_each_block_runs_as_most_of_its_words_do():
+    html = prose(
+        "# Redis هو مخزن\n\n- Redis\n- مخزن سريع `a b c d`\n\n> مخزن\n\n"
+        "|مخزن|سريع|\n|-|-|\n|1|2|\n\nEnd"
+    )
+    assert [(each.name, each["dir"]) for each in html.select("[dir]")] == [
+        ("h2", "rtl"),
+        ("ul", "rtl"),
+        ("bdi", "ltr"),
+        ("blockquote", "rtl"),
+        ("div", "rtl"),
+    ]
+
+
+def test_numbers_are_counted_only_if_they_are_all_one():
+    assert [item.get("value") for item in prose("1. a\n5. b\n6. c")("li")] == [None, "5", None]
+    assert not prose("1. a\n1. b").select("[value]")
+
+
+def test_only_definitions_that_no_link_uses_are_shown():
+    html = prose("[a][b]\n\n[b]: https://example.com 'Title'\n[b]: /again\n[c]: 未用")
+    assert texts(html, "p") == ["a (Title)", "[b]: /again", "[c]: 未用"]
+
+
+def test_terminal_codes_in_prose_are_dropped():
+    assert prose("\x1b[31m**a**\x1b[0m(b) `\x1b[1mc`").p.text == "a(b) c"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"\(\text{MARKUP}\)",
+        r"\[ \unknown MARKUP \]",
+        "$$\nMARKUP",
+        "```math\n\\text{</annotation></math>MARKUP}\n```",
+        "|a|\n|-|\n|`|MARKUP`|MARKUP|",
+        "a[^MARKUP]\n\n[^MARKUP]: MARKUP",
+        "> [!NOTE]\n> MARKUP",
+        "<think>MARKUP</think>",
+        "<think></details>MARKUP",
+        "```md\n```MARKUP\n```\n```",
+        "[MARKUP]: a 'MARKUP'",
+        "[a](b 'MARKUP') ![a](b 'MARKUP')",
+        "- مخزن MARKUP",
+    ],
+)
+@pytest.mark.parametrize("streaming", [False, True])
+def test_markup_in_any_construct_stays_text(text, streaming):
+    markup = '"><img/src=x/onerror=x>'
+    part = drawn(text.replace("MARKUP", markup) + "\n\n", "text/markdown", streaming=streaming)
+    assert markup in part.text
+    assert not part.select("img, [onerror], [src]")

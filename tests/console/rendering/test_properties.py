@@ -15,11 +15,19 @@ WORDS = """
     th thead tr u ul wbr
 """
 OURS = "a bdi button details input summary"
+MATHS = """
+    annotation math menclose mfrac mi mn mo mover mpadded mphantom mroot mrow mspace msqrt mstyle
+    msub msubsup msup mtable mtd mtext mtr munder munderover semantics
+"""
+OF_MATHS = """
+    accent columnalign display displaystyle encoding fence form largeop linethickness lspace
+    mathvariant maxsize minsize movablelimits notation rspace scriptlevel stretchy width
+"""
 ATTRIBUTES = """
     aria-expanded aria-label aria-pressed checked class colspan data-asked data-blocks data-copy
     data-dialog data-more data-own data-page data-paged data-placeholder data-same data-shown
     data-shows data-streamed data-tail data-toggle data-url data-view dir disabled download hidden
-    href id open rel role rowspan start tabindex target title type
+    href id open rel role rowspan start tabindex target title type value
 """
 FRAGMENTS = [
     *"<>&\"'`*_~[]()!|\\#-:;,{}\n\t\0\ud83d ",
@@ -28,6 +36,7 @@ FRAGMENTS = [
     *["<img src=x onerror=x>", "<a href=x>", "<p style='", "url(x)", "<!--", "-->", "<![", "<br>"],
     *["<form>", "<textarea>", "<div hx-get=x id=y class=z>", "&#0;", "&lt;", '" onclick="x'],
     *["[a](https://example.com '\"><i>')", "![<i>](x)", "[a](javascript:x)", "\n```<i>\n"],
+    *["$", "$$", "\\(\\text{<i>}\\)", "\\href{x}", "[^<i>]", "\n[^<i>]: ", "<think>", "> [!TIP]\n"],
 ]
 text = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=30).map("".join)
 types = st.sampled_from(["", "text/markdown", "text/html", "text/csv", "application/json"]) | text
@@ -43,12 +52,17 @@ def assert_allowed(part):
     for icon in part.select("svg.icon"):
         icon.decompose()
     for element in part(True):
+        if element.name in MATHS.split():
+            assert set(element.attrs) <= set(OF_MATHS.split())
+            continue
         assert element.name in f"{WORDS} {OURS}".split()
         assert set(element.attrs) <= set(ATTRIBUTES.split())
         assert (
             element.get("href", "mailto:")
             .lower()
-            .startswith(("http://", "https://", "mailto:", "/entries/1/parts/0/download"))
+            .startswith(
+                ("http://", "https://", "mailto:", "/entries/1/parts/0/download", "#part-1-0-")
+            )
         )
     for element in part.select(".sanitized *"):
         assert element.name in WORDS.split()

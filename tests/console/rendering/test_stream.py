@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -6,6 +7,7 @@ from taskbay.protocol.parts import TextPart
 from tests.console.rendering.fragments import drawn, soup, texts
 
 PIECES = ["\n", "\n\n", "\r\n", "```", "# ", "- ", "  ", "**b**", "word", '{"', "\ud83d", "\ude00"]
+PIECES += ["<think>", "</think>", "$$", "\\[", "\\]", "```md", "`", "\x1b[1m", "\x1b", "בדק "]
 
 
 def streamed(*chunks, media_type=""):
@@ -57,3 +59,49 @@ def test_past_the_limit_of_blocks_the_rest_waits_in_the_tail():
 
 def test_streaming_text_has_no_controls():
     assert not drawn("**a**\n\nb", streaming=True, on_task_page=True).select("button, summary")
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "\\[\na\n\n=\n\n- b\n\\]\n\n",
+        "So $$\na\n\n+ b\n$$\n\n",
+        "```md\n# a\n```sh\nb\n```\n\nc\n```\n",
+        "<think>\na\n\n```\n</think>\n```\n\n# b\n</think>",
+    ],
+)
+def test_what_has_gaps_within_it_is_one_block_and_is_drawn_as_it_will_be(block):
+    blocks, tail = streamed(*block, "end")
+    assert (soup(blocks[-1]).div.contents, tail) == (
+        drawn(block).select_one(".prose").contents,
+        "end",
+    )
+
+
+def test_an_open_formula_stays_as_it_was_written():
+    assert streamed(*"\\[\na*b*c\n\n=\n\n") == ([], "\\[\na*b*c\n\n=\n\n")
+
+
+def test_a_stray_delimiter_does_not_hold_up_the_rest():
+    assert streamed("Price: $$\n\nIt is very **good**\n\nend")[1] == "end"
+
+
+def test_reasoning_waits_in_the_tail_under_a_fold_without_its_tag():
+    blocks, tail = streamed("<thi", "nk>Perhaps\n\nnot")
+    assert (texts(soup("".join(blocks)), ".thinking"), tail) == (["Reasoning"], "Perhaps\n\nnot")
+
+
+def test_reasoning_past_a_limit_still_gives_way_to_the_answer():
+    blocks, tail = streamed("<think>", "> " * 40 + "deep</think>", "Answer")
+    assert "deep" in blocks[-1]
+    assert tail == "Answer"
+
+
+def test_terminal_codes_are_dropped_however_they_are_split():
+    blocks, tail = streamed(*"\x1b[31ma\x1b[0m\n\n\x1b]0;title\x1b\\b")
+    assert soup("".join(blocks)).text + tail == "a\n\nb"
+
+
+def test_plain_blocks_and_the_tail_run_in_their_own_directions():
+    part = drawn("Redis هو مخزن\nIt is quick\n\nRedis هو مخزن", streaming=True)
+    assert [each["dir"] for each in part.select(".plain")] == ["rtl", "ltr", "rtl"]

@@ -1,0 +1,138 @@
+import pytest
+
+from console.rendering import mathml
+from console.rendering.markdown import maths, to_html
+from tests.console.rendering.fragments import drawn, soup, texts
+
+
+def prose(text):
+    return soup(to_html(text))
+
+
+def typeset(tex):
+    return prose(f"$$\n{tex}\n$$").select_one("semantics > mrow")
+
+
+@pytest.mark.parametrize(
+    ("text", "tex", "display"),
+    [
+        (r"So \(A = 5*6*7\).", "A = 5*6*7", "inline"),
+        (r"\(x\)", "x", "inline"),
+        ("the $n$th", "n", "inline"),
+        ("$5 for $a_1 + b_1$", "a_1 + b_1", "inline"),
+        ("面积为$r^2$。", "r^2", "inline"),
+        (r"$ \alpha $", r"\alpha", "inline"),
+        ("$`a b`$", "a b", "inline"),
+        (r"So \[ x \].", "x", "block"),
+        ("So $$a+b$$.", "a+b", "block"),
+        ("```math\na+b\n```", "a+b", "block"),
+        ("Here:\n\\[\na\n=\nb\n-\nc\n+ d\n\n1. e\n\\]", "a\n=\nb\n-\nc\n+ d\n\n1. e", "block"),
+        ("Here: $$a\n=\nb$$ and so on", "a\n=\nb", "block"),
+        ("1. Step\n   $$\n   a\n   - b\n   $$\n2. Next", "a\n- b", "block"),
+        ("> $$\n> a\n> =\n> b\n> $$", "a\n=\nb", "block"),
+        ("\\(\na\n=\nb\n\\)", "a\n=\nb", "inline"),
+    ],
+)
+def test_a_formula_is_detected_and_typeset_with_its_source(text, tex, display):
+    part = drawn(text)
+    assert [(each.annotation.text, each["display"]) for each in part("math")] == [(tex, display)]
+    assert not part.select("h2, em, ul")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "$12 and $30",
+        "$5-$10, or $5/$10",
+        "US$5 or CA$7",
+        "5$ or 10$",
+        "$5 or 10$",
+        "售价$5、另一个10$",
+        "$HOME/$USER and $PATH:$HOME",
+        "${A}${B} and $DIR/$(date)",
+        "echo $$ and then $$",
+        "cheap ($$) or dear ($$$)",
+        "$ ls\n$ pwd",
+        "$5 and $x",
+    ],
+)
+def test_prices_and_variables_stay_as_they_are(text):
+    assert drawn(text)["data-view"] == "text"
+    assert prose(text).p.text == text
+
+
+@pytest.mark.parametrize(
+    "text", [r"See \[1\] and \[2, 3\]", r"\[citation needed\]", r"file\(s\)", r"\[1] a", r"\$a\$"]
+)
+def test_escapes_are_still_escapes(text):
+    assert prose(text).p.text == text.replace("\\", "")
+
+
+def test_code_holds_no_formula_and_stray_delimiters_no_blocks():
+    html = prose("`$a$` at $5 or `b$`\n\n- Price: $$\n- Very good\n\n- Price: $$")
+    assert (len(html("code")), len(html("li")), html.math) == (2, 3, None)
+
+
+@pytest.mark.parametrize(
+    "tex",
+    [
+        r"\nosuchcommand{a}*b*c",
+        r"\begin{tikzcd} a \end{tikzcd}",
+        r"\frac{a}",
+        r"\frac{a}{b",
+        r"a^b^c",
+        r"\left( a",
+        "a % and b",
+        "a & b",
+        r"\phantom{secret} a",
+        r"\mathchoice{a}{b}{c}{d}",
+        r"\text{a {b} c}",
+        r"\text{&#x0003c;}",
+        r"\href{https://example.com}{a}",
+        r"\style{position:fixed}{a}",
+        r"\def\a{\a\a}\a",
+        pytest.param("{" * 50 + "a" + "}" * 50, id="deep"),
+        pytest.param("{" * 1900 + "a" + "}" * 1900, id="deeper than the stack"),
+        pytest.param("a+" * mathml.MAX_CHARACTERS + "a", id="long"),
+    ],
+)
+def test_what_cannot_be_typeset_faithfully_is_its_source(tex):
+    source = f"\\[\n{tex}\n\\]"
+    assert texts(prose(source), "code, math") == [source]
+
+
+@pytest.mark.parametrize("source", ["\\[\na*b*c\n=\n\\frac{1}{", "$$\na\n- b", r"\(a = \{b*c*"])
+def test_a_formula_that_was_cut_off_is_its_source(source):
+    html = prose(f"{source}\n\nThe next **words** here")
+    assert texts(html, "code, strong") == [source, "words"]
+
+
+def test_formulas_past_a_texts_allowance_are_their_source(monkeypatch):
+    monkeypatch.setattr(maths, "MAX_FORMULAS", 2)
+    assert texts(prose("$a$ $b$ $c$"), "annotation, code") == ["a", "b", "$c$"]
+
+
+@pytest.mark.parametrize(
+    ("tex", "shown"),
+    [
+        (r"\mathbb R", "\N{DOUBLE-STRUCK CAPITAL R}"),
+        (r"a \not= b", "a=\u0338b"),
+        (r"50% + \text{\$1}", "50%+$1"),
+        (r"\big\{ a \big\}", "{a}"),
+        (r"\binom{n}{k}^2", "(nk)2"),
+        (r"\begin{pmatrix} a \end{pmatrix}^T", "(a)T"),
+        (r"\begin{align} a &= b \end{align}", "a=b"),
+        (r"\textcolor{white}{a} \hspace{-9em} b", "ab"),
+    ],
+)
+def test_usual_tex_shows_just_what_it_says(tex, shown):
+    row = typeset(tex)
+    assert row.text == shown
+    assert not row.select("[mathcolor], [width^='-']")
+
+
+@pytest.mark.parametrize(
+    "tex", [r"a=1 \\ b=2", r"a&=1 \\[2pt] b&=2", r"\begin{aligned} a&=1 \\ b&=2 \end{aligned}"]
+)
+def test_lines_stay_apart(tex):
+    assert texts(typeset(tex), "mtr") == ["a=1", "b=2"]
