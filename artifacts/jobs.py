@@ -1,18 +1,15 @@
 import tempfile
-from datetime import timedelta
 
 from celery import shared_task
 from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
 
-from artifacts import pdf, store
-from artifacts.models import Blob, Deposit, Document, Page
+from artifacts import documents, store
+from artifacts.models import Blob, Deposit, Document
 from artifacts.store import is_intact
 from taskbay.background import sweep_rows
 from taskbay.turns import DOCUMENTS
-
-_DRAWING_TIME = timedelta(seconds=2 * pdf.SECONDS)
 
 
 @shared_task
@@ -39,30 +36,8 @@ def settle(deposit_id: int) -> None:
 
 @shared_task
 def draw_pages(digest: str) -> None:
-    DOCUMENTS.run(digest, _draw_pages, digest)
-
-
-def _draw_pages(digest: str) -> None:
-    """Give a PDF its page images, or the reason why it has none."""
-    waiting = Document.objects.filter(blob=digest, due_at__isnull=False)
-    if not waiting.update(due_at=timezone.now() + _DRAWING_TIME):
-        return
-    try:
-        count, images = pdf.draw(store.read(Blob.objects.get(digest=digest)))
-    except pdf.Unreadable as problem:
-        waiting.update(due_at=None, problem=str(problem))
-        return
-    with transaction.atomic():
-        if not waiting.update(due_at=None, page_count=count):
-            return
-        for number, image in enumerate(images, 1):
-            Page.objects.create(
-                document_id=digest,
-                number=number,
-                image=store.stage(image.png),
-                width=image.width,
-                height=image.height,
-            )
+    """Read a document of any kind."""
+    DOCUMENTS.run(digest, documents.read, digest)
 
 
 def sweep() -> None:
@@ -80,7 +55,7 @@ def sweep() -> None:
             settle.delay(deposit.pk)
 
     def queue_document(document: Document) -> None:
-        if undrawn.filter(pk=document.pk).update(due_at=now + _DRAWING_TIME):
+        if undrawn.filter(pk=document.pk).update(due_at=now + documents.READING_TIME):
             draw_pages.delay(document.blob_id)
 
     sweep_rows(staged, queue_blob)

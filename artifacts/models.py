@@ -55,13 +55,24 @@ class Deposit(models.Model):
         return self.digest
 
 
+class Kind(models.TextChoices):
+    """Each is a module of `artifacts.readers`."""
+
+    PDF = "pdf", "PDF"
+    OFFICE = "office", "A Word document or a spreadsheet"
+    DIAGRAM = "diagram", "The source of a Mermaid diagram"
+
+
 class Document(models.Model):
-    """A PDF, whose pages a job turns into images."""
+    """What a job has made of a blob: images of its pages, its sheets or its HTML, and its words."""
 
     blob = models.OneToOneField(Blob, models.CASCADE, primary_key=True, related_name="document")
     due_at = models.DateTimeField(null=True, help_text="When to try again. Empty once it is done.")
     page_count = models.PositiveIntegerField(default=0, help_text="With or without an image.")
     problem = models.CharField(max_length=100, blank=True)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.PDF)
+    content = models.JSONField(default=dict, help_text="Its `sheets`, or its unsanitized `html`.")
+    words = models.TextField(null=True, help_text="Null until it is read.")  # noqa: DJ001
 
     class Meta:
         indexes = [

@@ -27,6 +27,8 @@ MODULES = {
     "a2ui.pressing": "a2ui.actions",
     "agui.speech": "agui.text_events",
     "agui.streaming": "agui.event_stream",
+    "artifacts.pdf": "artifacts.child",
+    "artifacts.rasterize": "artifacts.readers.program",
     "console.approvals.editing": "console.approvals.forms",
     "console.approvals.looks": "console.common.badges",
     "console.approvals.reading": "console.approvals.diff",
@@ -130,6 +132,7 @@ MODULES = {
 # For a module of today, the names that it no longer has: each one's new name there, or else
 # `module:name`.
 NAMES = {
+    "artifacts.readers.program": {"LONGEST_SIDE": "artifacts.readers.pdf:LONGEST_SIDE"},
     "console.agent_forms.prompts": {"Asking": "Prompts", "asking_in": "prompts_in"},
     "console.approvals.views": {"Choice": "console.approvals.forms:Choice"},
     "console.conversations.export_views": {"rename": "console.conversations.actions:rename"},

@@ -16,10 +16,15 @@ class _Described:
     metadata: JsonObject = field(default_factory=dict)
 
     @property
-    def declared_type(self) -> str:
-        """The type that the sender gave, in lower case and without parameters."""
+    def full_type(self) -> str:
+        """The type as the sender gave it."""
         declared = self.media_type or self.metadata.get("mimeType")
-        return declared.partition(";")[0].strip().lower() if isinstance(declared, str) else ""
+        return declared if isinstance(declared, str) else ""
+
+    @property
+    def declared_type(self) -> str:
+        """Likewise, in lower case and without parameters."""
+        return self.full_type.partition(";")[0].strip().lower()
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,10 @@
 import re
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# A colour or a cursor movement, a title or a link, or else the escape character on its own.
+TERMINAL_CODE = re.compile(
+    r"\x1b(?:\[[0-?]{0,64}+[@-~]|\]\d;[^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\([B0])?"
+)
 _UNPRINTABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -15,6 +19,11 @@ def rejoin(text: str) -> str:
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def without_codes(text: str) -> str:
+    """Without what a program writes to steer a terminal."""
+    return TERMINAL_CODE.sub("", text)
 
 
 def one_line(text: str, length: int) -> str:

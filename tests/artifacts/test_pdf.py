@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 from PIL import Image
 
-from artifacts import jobs, pdf, store
+from artifacts import child, jobs, store
 from artifacts.models import Document, Page
 from taskbay.demo import media
 
@@ -17,7 +17,7 @@ def drawn(content):
 
 
 def test_the_first_pages_become_images_once(monkeypatch):
-    monkeypatch.setattr(pdf, "MAX_PAGES", 2)
+    monkeypatch.setattr(child, "MAX_PAGES", 2)
     document = drawn(media.pdf(pages=3))
     jobs.draw_pages(document.pk)
     assert (document.page_count, [page.number for page in Page.objects.all()]) == (3, [1, 2])
@@ -35,7 +35,7 @@ def test_a_damaged_pdf_says_so():
     ("limit", "value", "problem"), [("SECONDS", 0, "too long"), ("MEMORY_BYTES", 2**20, "complex")]
 )
 def test_the_child_is_held_to_its_limits(monkeypatch, limit, value, problem):
-    monkeypatch.setattr(pdf, limit, value)
+    monkeypatch.setattr(child, limit, value)
     assert problem in drawn(media.pdf()).problem
     assert not Page.objects.exists()
 

@@ -24,7 +24,7 @@ PRELOADED = [
     "celery.app.base",
     "celery.apps.worker",
     "channels_redis.pubsub",
-    "charset_normalizer",
+    "chardet",
     "cryptography.fernet",
     "django.contrib.admin",
     "django.core.handlers.asgi",

@@ -1,0 +1,1 @@
+"""What runs in the limited child process. Nothing here imports Django or knows a setting."""

@@ -1,0 +1,117 @@
+"""Files that are text: which they are, and their bytes as characters."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import chardet
+import webencodings
+
+from artifacts import languages
+from taskbay.protocol.parts import FilePart, Part
+
+# What a person can choose from, by the names of the WHATWG Encoding Standard.
+CHARSETS = {
+    "utf-8": "UTF-8",
+    "utf-16le": "UTF-16",
+    "windows-1252": "Western (Windows-1252)",
+    "windows-1250": "Central European (Windows-1250)",
+    "windows-1251": "Cyrillic (Windows-1251)",
+    "windows-1253": "Greek (Windows-1253)",
+    "windows-1254": "Turkish (Windows-1254)",
+    "windows-1255": "Hebrew (Windows-1255)",
+    "windows-1256": "Arabic (Windows-1256)",
+    "windows-1257": "Baltic (Windows-1257)",
+    "windows-874": "Thai (Windows-874)",
+    "gb18030": "Simplified Chinese (GBK, GB18030)",
+    "big5": "Traditional Chinese (Big5)",
+    "shift_jis": "Japanese (Shift JIS)",
+    "euc-jp": "Japanese (EUC-JP)",
+    "euc-kr": "Korean (EUC-KR)",
+    "macintosh": "Western (Mac OS Roman)",
+}
+# By chardet's names. A second single-byte charset would win on many a short Western file.
+GUESSES = {
+    "utf-8": "utf-8",
+    "utf-8-sig": "utf-8",
+    "utf-16": "utf-16le",
+    "utf-16-le": "utf-16le",
+    "cp1252": "windows-1252",
+    "gb18030": "gb18030",
+    "big5hkscs": "big5",
+    "cp932": "shift_jis",
+    "cp949": "euc-kr",
+}
+
+SUFFIX_TYPES = {
+    ".txt": "text/plain",
+    ".md": "text/markdown",
+    ".markdown": "text/markdown",
+    ".json": "application/json",
+    ".jsonl": "application/jsonl",
+    ".ndjson": "application/jsonl",
+    ".csv": "text/csv",
+    ".tsv": "text/tab-separated-values",
+    ".html": "text/html",
+    ".htm": "text/html",
+    ".log": "text/x-log",
+    ".mmd": "text/x-mermaid",
+}
+_VAGUE = ("", "text/plain", "application/octet-stream", "application/vnd.ms-excel")
+_TEXT = re.compile(r"text/.*|application/(.*\+)?(x-)?(json|jsonl|jsonlines|ndjson|csv|xml)(\+.*)?")
+_CHARSET = re.compile(r';\s*charset="?([\w.:-]+)', re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    text: str
+    charset: str
+    origin: str  # "declared", "guessed" or "chosen".
+
+    @property
+    def is_certain(self) -> bool:
+        """Few bytes are valid Unicode by chance."""
+        is_unicode = self.charset.startswith("utf-") and self.origin != "chosen"
+        return is_unicode and "\ufffd" not in self.text
+
+
+def type_of(part: Part) -> str:
+    """The declared type or, if that says little, the one that the part's name suggests."""
+    if part.declared_type not in _VAGUE or not part.filename:
+        return part.declared_type[:200]
+    name = PurePath(part.filename.lower())
+    language = languages.BY_SUFFIX.get(name.suffix or name.name)
+    return SUFFIX_TYPES.get(
+        name.suffix, f"text/x-{language.lexer}" if language else part.declared_type
+    )
+
+
+def is_text(part: FilePart) -> bool:
+    """Whether it claims to be. `decode` finds out."""
+    claimed = type_of(part)
+    if part.filename.lower().endswith((".csv", ".tsv")) or _TEXT.fullmatch(claimed):
+        return True
+    return claimed.startswith("application/") and bool(languages.of_type(claimed))
+
+
+def declared_charset(part: FilePart) -> str:
+    found = _CHARSET.search(part.full_type[:200])
+    return found[1] if found else ""
+
+
+def decode(content: bytes, declared: str = "", chosen: str = "") -> Decoded | None:
+    """None if nothing names a charset and the bytes are not text. A byte order mark always wins."""
+    named = webencodings.lookup(chosen or declared)
+    if not (encoding := named or GUESSES.get(_guess(content))):
+        return None
+    text, used = webencodings.decode(content, encoding)
+    return Decoded(text, used.name, ("chosen" if chosen else "declared") if named else "guessed")
+
+
+def _guess(content: bytes) -> str:
+    # chardet takes a log with many colour codes for binary data.
+    sample = content.replace(b"\x1b[", b"  ")
+    found = chardet.detect(
+        sample, max_bytes=len(sample) + 1, compat_names=False, include_encodings=GUESSES
+    )
+    return found["encoding"] or ""
