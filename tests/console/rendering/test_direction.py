@@ -22,8 +22,8 @@ def test_most_words_decide(text, direction):
 
 
 def test_lines_without_letters_stay_with_their_neighbours():
-    assert runs("1.\nשלום\n\n42\nHello\nthere") == [
-        ("rtl", "1.\nשלום\n\n42\n"),
+    assert runs("1.\nבדק\n\n42\nHello\nthere") == [
+        ("rtl", "1.\nבדק\n\n42\n"),
         ("ltr", "Hello\nthere"),
     ]
 
