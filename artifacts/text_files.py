@@ -69,6 +69,10 @@ class Decoded:
     origin: str  # "declared", "guessed" or "chosen".
 
     @property
+    def label(self) -> str:
+        return CHARSETS.get(self.charset, self.charset)
+
+    @property
     def is_certain(self) -> bool:
         """Few bytes are valid Unicode by chance."""
         is_unicode = self.charset.startswith("utf-") and self.origin != "chosen"
@@ -77,21 +81,19 @@ class Decoded:
 
 def type_of(part: Part) -> str:
     """The declared type or, if that says little, the one that the part's name suggests."""
-    if part.declared_type not in _VAGUE or not part.filename:
-        return part.declared_type[:200]
-    name = PurePath(part.filename.lower())
+    declared, name = part.declared_type[:200], PurePath(part.filename[-255:].lower())
+    # Browsers and agents give CSV all sorts of types.
+    if declared not in _VAGUE and name.suffix not in (".csv", ".tsv"):
+        return declared
     language = languages.BY_SUFFIX.get(name.suffix or name.name)
-    return SUFFIX_TYPES.get(
-        name.suffix, f"text/x-{language.lexer}" if language else part.declared_type
-    )
+    return SUFFIX_TYPES.get(name.suffix, f"text/x-{language.lexer}" if language else declared)
 
 
 def is_text(part: FilePart) -> bool:
     """Whether it claims to be. `decode` finds out."""
     claimed = type_of(part)
-    if part.filename.lower().endswith((".csv", ".tsv")) or _TEXT.fullmatch(claimed):
-        return True
-    return claimed.startswith("application/") and bool(languages.of_type(claimed))
+    is_code = claimed.startswith("application/") and languages.of_type(claimed)
+    return bool(_TEXT.fullmatch(claimed) or is_code)
 
 
 def declared_charset(part: FilePart) -> str:

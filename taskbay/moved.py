@@ -148,14 +148,23 @@ NAMES = {
     },
     "console.rendering.limits": {"label_of": "fold_label"},
     "console.rendering.parts": {
+        **{
+            name: f"console.rendering.bodies:{name}"
+            for name in ("LAID_OUT", "Body", "as_json", "body_of", "choice_of", "source_of")
+        },
         "Setting": "PartContext",
         "for_other": "controls_for_other",
         "for_text": "controls_for_text",
     },
+    "console.rendering.tables": {"ENCODINGS": "artifacts.text_files:GUESSES"},
     "taskbay.agents.registry": {"client_for": "connector_for"},
     "taskbay.approvals.decisions": {"bar_to": "denial_reason"},
     "taskbay.approvals.jobs": {"ROUND": "taskbay.background:ROUND"},
     "taskbay.approvals.lifecycle": {"follow": "on_change"},
+    "taskbay.demo.agents.gallery": {
+        name: f"taskbay.demo.agents.gallery_texts:{name}"
+        for name in ("HTML", "INVOICE", "MARKDOWN", "SVG")
+    },
     "taskbay.inbox.items": {"track": "on_change"},
     "taskbay.inbox.models": {
         "Document": "taskbay.search.models:Document",

@@ -1,5 +1,6 @@
 """What each route and socket needs of its caller. test_access_walk.py tries them all."""
 
+import hashlib
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -58,6 +59,7 @@ def furnish(agent, admin, people):
     request = {"title": "Classified", "action": {"kind": "send_message", "text": "Classified"}}
     asking = status("input-required", {"data": request, "mediaType": APPROVAL_TYPE}, task="asking")
     pdf = report(agent, artifact({"raw": "JVBERi0xLjcK"}, task="pdf"))
+    diagram = report(agent, artifact("```mermaid\npie\n```", task="diagram"))
     waiting = report(agent, status("input-required", "Classified?", task="waiting"))
     reply = Submission(agent=agent, task_id=drawing.pk, parts=(TextPart("Classified"),))
     uncertain = submit(admin, reply)
@@ -68,6 +70,8 @@ def furnish(agent, admin, people):
         "surface": drawing.entries.get(kind=Kind.SURFACE).surface.pk,
         "approval": report(agent, asking).approvals.get().pk,
         "pdf": pdf.entries.get(kind=Kind.ARTIFACT).pk,
+        "diagram": diagram.entries.get(kind=Kind.ARTIFACT).pk,
+        "diagram_digest": hashlib.sha256(b"pie\n").hexdigest(),
         "waiting": waiting.pk,
         "first": 0,
         "as_text": "text",
@@ -185,6 +189,8 @@ ROUTES = [
     Route("GET", f"{PART}/download", N.READ, "entry first"),
     Route("GET", f"{PART}/dialog", N.READ, "entry first"),
     Route("GET", f"{PART}/preview", N.READ, "entry first"),
+    Route("GET", f"{PART}/text", N.READ, "entry first"),
+    Route("GET", f"{PART}/diagrams/<slug:digest>", N.READ, "diagram first diagram_digest"),
     Route("GET", f"{PART}/pages", N.READ, "pdf first"),
     Route("POST", "conversations/<uuid:pk>/rename", N.OPERATE, "conversation", {"title": "New"}),
     Route("GET", "conversations/<uuid:pk>/export.md", N.READ, "conversation"),

@@ -1,13 +1,14 @@
 """Why a part was drawn as it was, for the people who write agents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from console.rendering import files, parts
-from console.rendering.parts import PartContext
+from artifacts import text_files
+from console.rendering import bodies, files, parts
+from console.rendering.part_context import PartContext
 from console.rendering.view_selection import View
 from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart, UrlPart
 
-_NAMES = {"csv": "CSV", "pdf": "PDF pages", "file": "A download card"}
+_NAMES = {"pdf": "PDF pages", "file": "A download card"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,14 +21,20 @@ class Explanation:
 def explain(part: Part, setting: PartContext) -> Explanation:
     match part:
         case TextPart() | DataPart() | UnknownPart():
-            source = parts.source_of(part)
-            choice = parts.choice_of(part, source, setting.from_user)
-            body = parts.body_of(source, choice, choice.view, setting)
+            source = bodies.source_of(part)
+            choice = bodies.choice_of(part, source, setting.from_user)
+            body = bodies.body_of(source, choice, choice.view, setting)
             detected = "HTML" if choice.detected is View.HTML else choice.detected.label
             reason = f"{body.limit}." if body.limit else choice.reason
+            if (named := text_files.type_of(part)) != part.declared_type[:200]:
+                reason = f"Its name stands for {named}. {reason}"
             return Explanation(body.view.label, reason, "" if choice.limit else detected)
         case FilePart():
-            showing = files.showing_of(part)
+            showing = files.showing_of(part, setting)
+            if decoded := showing.decoded:
+                text = explain(parts.text_of_file(part, decoded.text), setting)
+                charset = f"Its charset is {decoded.charset}, as {decoded.origin}."
+                return replace(text, reason=f"{text.reason} {charset}")
             name = _NAMES.get(showing.view, showing.view.title())
             return Explanation(name, showing.reason, part.detected_type)
         case UrlPart():

@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass
 
-from artifacts import store
-from artifacts.models import PDF, Document
-from console.rendering import tables
-from console.rendering.limits import MAX_BYTES
-from console.rendering.view_selection import View, declared_view
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from artifacts import documents, pcm, store, text_files
+from artifacts.models import Document, Kind
+from console.common.fragments import fragments
+from console.rendering import sanitizer, tables
+from console.rendering.limits import MAX_BYTES, PastLimit
+from console.rendering.part_context import PartContext
 from taskbay.protocol.parts import FilePart
+
+# A page does not wait for a larger file or a later part, which is fetched as it comes into view.
+BYTES_WITH_PAGE = 100_000
+PARTS_WITH_PAGE = 10
 
 _PLAYERS = {
     "image": ("png", "apng", "jpeg", "gif", "webp", "avif"),
@@ -15,53 +23,103 @@ _PLAYERS = {
     "video": ("mp4", "webm", "ogg", "quicktime", "x-m4v"),
 }
 _INLINE = {f"{view}/{name}": view for view, names in _PLAYERS.items() for name in names}
-_INLINE |= {"application/ogg": "audio", PDF: "pdf"}
+_INLINE |= {"application/ogg": "audio", "application/pdf": "pdf"}
+# Samples, which have no signature, often begin like a frame of these.
+_BARELY_SIGNED = ("", "audio/mpeg", "audio/aac")
 
 
 @dataclass(frozen=True, slots=True)
 class Showing:
     view: str
     reason: str
-    table: tables.Table | None = None
+    decoded: text_files.Decoded | None = None
     # Said on the card, where a person would have expected more than a download.
     caveat: str = ""
+    samples: pcm.Format | None = None
+    is_deferred: bool = False
 
-
-def showing_of(part: FilePart) -> Showing:
-    family = part.declared_type.partition("/")[0]
-    is_named_csv = part.filename.lower().endswith((".csv", ".tsv"))
-    is_csv = is_named_csv or declared_view(part.declared_type[:200]) is View.CSV
-    as_table = _table(part) if is_csv else None
-    # A header may begin like a signature, as `GIFT` does.
-    if as_table and as_table.table:
-        return as_table
-    if view := _INLINE.get(part.detected_type):
-        # One container holds either.
-        if view in ("audio", "video") and family in ("audio", "video"):
-            view = family
-        return Showing(view, f"Its bytes are {part.detected_type}.")
-    if as_table:
-        return as_table
-    if part.declared_type in _INLINE:
-        return _card(f"Not shown here, since its bytes are not {part.declared_type}.")
-    return Showing("file", "Only images, audio, video, PDF and CSV are shown. SVG never is.")
-
-
-def document_of(part: FilePart) -> Document | None:
-    return Document.objects.filter(blob=part.digest).prefetch_related("pages").first()
-
-
-def _table(part: FilePart) -> Showing:
-    if part.size > MAX_BYTES:
-        return _card("Not shown as a table, since it is larger than 1 MB.")
-    try:
-        table = tables.parse(tables.decode(store.read_all(part.digest)))
-    except tables.NotATable as problem:
-        return _card(f"Not shown as a table, since {problem}.")
-    except OSError:
-        return _card("Not shown as a table, since the file store cannot be read.")
-    return Showing("csv", "It is declared or named as CSV, and its content fits that.", table)
+    @property
+    def table(self) -> tables.Table | None:
+        return tables.try_parse(self.decoded.text)[0] if self.decoded else None
 
 
 def _card(reason: str) -> Showing:
     return Showing("file", reason, caveat=reason)
+
+
+OUT_OF_REACH = _card("Not shown here, since the file store cannot be read.")
+
+
+def showing_of(part: FilePart, setting: PartContext | None = None) -> Showing:
+    try:
+        return examine(part, setting or PartContext(entry_id=0, index=0))
+    except OSError:
+        return OUT_OF_REACH
+
+
+def is_read_as_text(part: FilePart) -> bool:
+    return text_files.is_text(part) and 0 < part.size <= MAX_BYTES and not documents.kind_of(part)
+
+
+def examine(part: FilePart, setting: PartContext) -> Showing:
+    """Raises `OSError`."""
+    kind, is_text = documents.kind_of(part), is_read_as_text(part)
+    is_costly = part.size > BYTES_WITH_PAGE or setting.index >= PARTS_WITH_PAGE
+    if (is_text or kind is Kind.OFFICE) and is_costly and setting.among_many:
+        return Showing("file", "It has yet to come into view.", is_deferred=True)
+    if kind:
+        view = "pdf" if kind is Kind.PDF else "document"
+        return Showing(view, f"Its bytes are {part.detected_type or 'a document'}.")
+    if is_text:
+        # A text may begin like a signature, as `GIFT` does. Then only its bytes can vouch for it.
+        declared = "" if part.detected_type else text_files.declared_charset(part)
+        if decoded := text_files.decode(store.read_all(part.digest), declared, setting.charset):
+            return Showing("text", "It is declared or named as text.", decoded)
+    return _as_media(part) or _as_download(part)
+
+
+def _as_media(part: FilePart) -> Showing | None:
+    if part.detected_type in _BARELY_SIGNED and (samples := pcm.format_of(part)):
+        caveat = f"Played at {samples.rate:,} Hz, since it names no rate." * samples.is_assumed
+        return Showing("audio", "It is declared or named as raw PCM.", None, caveat, samples)
+    if not (view := _INLINE.get(part.detected_type)):
+        return None
+    family = part.declared_type.partition("/")[0]
+    if view in ("audio", "video") and family in ("audio", "video"):  # One container holds either.
+        view = family
+    return Showing(view, f"Its bytes are {part.detected_type}.")
+
+
+def _as_download(part: FilePart) -> Showing:
+    if part.size and text_files.is_text(part):
+        cause = "it is larger than 1 MB" if part.size > MAX_BYTES else "its bytes are not text"
+        return _card(f"Not shown here, since {cause}.")
+    if part.declared_type in _INLINE or part.declared_type in documents.OFFICE_TYPES:
+        return _card(f"Not shown here, since its bytes are not {part.declared_type}.")
+    return Showing("file", "Only text, images, audio, video and documents are shown. SVG never is.")
+
+
+def document_of(part: FilePart) -> Document | None:
+    found = Document.objects.filter(blob=part.digest).defer("content", "words")
+    return found.prefetch_related("pages").first()
+
+
+def draw_document(document: Document | None, setting: PartContext) -> SafeString | None:
+    """None until a job has read it. A PDF that is being read again still has its pages."""
+    if not document or (document.due_at and not document.pages.all()):
+        return None
+    if document.kind != Kind.OFFICE or document.problem:
+        return render_to_string("console/rendering/pages.html", {"document": document})
+    return fragments.get(f"{document.pk} {setting!r}", lambda: _draw_office(document, setting))
+
+
+def _draw_office(document: Document, setting: PartContext) -> SafeString:
+    if (sheets := document.content.get("sheets")) is not None:
+        shown = [sheet | {"table": tables.of_rows(sheet["rows"])} for sheet in sheets]
+        context = {"sheets": shown, "count": document.page_count, "setting": setting}
+        return render_to_string("console/rendering/sheets.html", context)
+    try:
+        html = sanitizer.inline(document.content["html"])
+    except PastLimit:
+        html = SafeString()
+    return render_to_string("console/rendering/word.html", {"html": html, "document": document})

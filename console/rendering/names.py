@@ -5,13 +5,13 @@ import re
 from dataclasses import replace
 
 from artifacts import documents, languages, text_files
-from console.rendering.view_selection import View, choose, declared_view
+from console.rendering.view_selection import View, choose
 from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart
 from taskbay.protocol.text import one_line
 from taskbay.tasks.models import Entry, Kind
 
-_FILE_NAME = re.compile(r"(.+)\.[a-zA-Z]\w{0,7}")
-_SUFFIXES = {View.MARKDOWN: ".md", View.JSON: ".json", View.CSV: ".csv", View.HTML: ".html"}
+_FILE_NAME = re.compile(r"(\S+)\.[a-zA-Z]\w{0,7}")
+_SUFFIXES = {View.MARKDOWN: ".md", View.JSON: ".json", View.CSV: ".csv", View.DIAGRAM: ".mmd"}
 _BY_TYPE = documents.OFFICE_TYPES | {
     "image/webp": ".webp",
     "audio/l16": ".pcm",
@@ -26,10 +26,13 @@ def name_of(part: Part, entry: Entry, index: int) -> str:
         return one_line(part.filename, 255)
     name = one_line(entry.name, 100) if entry.kind == Kind.ARTIFACT else ""
     as_file = _FILE_NAME.fullmatch(name)
-    if as_file and not index:
+    # A sentence may come before the file that the name is for.
+    if as_file and index == _first_file(entry):
         return name
-    stem = as_file[1] if as_file else name or f"{entry.kind}-{entry.position}"
-    return f"{stem}{f'-{index + 1}' if index else ''}{_suffix(part, entry.is_from_user)}"
+    suffix = _suffix(part, entry.is_from_user)
+    stem = as_file[1] if as_file else name.removesuffix(suffix) or f"{entry.kind}-{entry.position}"
+    number = f"-{index + 1}" if len(entry.content) > 1 else ""
+    return f"{stem}{number}{suffix}"
 
 
 def named(part: Part, entry: Entry, index: int) -> Part:
@@ -39,21 +42,19 @@ def named(part: Part, entry: Entry, index: int) -> Part:
     return replace(part, filename=name_of(part, entry, index))
 
 
+def _first_file(entry: Entry) -> int:
+    return next((at for at, part in enumerate(entry.content) if isinstance(part, FilePart)), 0)
+
+
 def _suffix(part: Part, from_user: bool) -> str:
     declared = part.declared_type[:200]
     match part:
         case TextPart(text):
             choice = choose(declared, text, from_user=from_user)
-            if choice.is_source and choice.has_html:
-                return ".html"
-            is_code = not declared_view(declared) and languages.of_type(declared)
-            return (
-                is_code.suffix
-                if is_code
-                else _BY_TYPE.get(declared)
-                if "jsonl" in declared
-                else _SUFFIXES.get(choice.view, ".txt")
-            )
+            if choice.is_json_lines:
+                return ".jsonl"
+            own = choice.language.suffix if choice.language else ".txt"
+            return _SUFFIXES.get(choice.view, own)
         case DataPart() | UnknownPart():
             return ".json"
         case FilePart():

@@ -1,20 +1,19 @@
-"""CSV, in the separators and encodings that spreadsheets save."""
+"""CSV, in the forms that spreadsheets save."""
 
 import csv
 import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
-import charset_normalizer
-
+from artifacts import text_files
+from console.rendering.direction import direction_of
 from console.rendering.limits import MAX_BYTES, PAGE_SIZE
-from taskbay.protocol.text import printable
+from taskbay.protocol.text import printable, without_codes
 
 # Among equals the first wins: a comma may well be a decimal mark.
 SEPARATORS = "\t;,|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MAX_TITLES = 5
 
 _SEPARATOR_HINT = re.compile(r"sep=([\t;,|])(?:\r\n?|\n)")
@@ -35,23 +34,41 @@ class Table:
     titles: list[str]
 
     @property
+    def direction(self) -> str:
+        return direction_of(" ".join(chain(self.header, *self.rows[:PAGE_SIZE])))
+
+    @property
     def pages(self) -> list[list[list[str]]]:
         return [self.rows[at : at + PAGE_SIZE] for at in range(0, len(self.rows), PAGE_SIZE)]
 
 
 def decode(content: bytes) -> str:
     """Raises `NotATable`."""
-    readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=100)
-    # Nearly any bytes are Windows-1252, while few are UTF-8 by chance.
-    best = max(readings, key=lambda reading: reading.multi_byte_usage, default=None)
-    if best is None:
-        raise NotATable("it is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(best)
+    if not (decoded := text_files.decode(content)):
+        raise NotATable("it is not text")
+    return decoded.text
+
+
+def try_parse(text: str) -> tuple[Table | None, str]:
+    """A table, or else why there is none."""
+    try:
+        return parse(text), ""
+    except NotATable as problem:
+        return None, str(problem)
+
+
+def of_rows(rows: list[list[str]]) -> Table | None:
+    """A sheet's rows, of any lengths, without the columns that none of them fills."""
+    if not (columns := [each for each in zip_longest(*rows, fillvalue="") if any(each)]):
+        return None
+    rows = [list(row) for row in zip(*columns, strict=True)]
+    start = _header_index(rows)
+    return Table(rows[start], rows[start + 1 :], [row[0] for row in rows[:start]])
 
 
 def parse(text: str) -> Table:
     """Read with the separator that fits the most lines, then columns. Raises `NotATable`."""
-    text = printable(text).removeprefix("\ufeff")
+    text = printable(without_codes(text)).removeprefix("\ufeff")
     if hint := _SEPARATOR_HINT.match(text):
         return _read(text[hint.end() :], hint[1])
     tables, problem = {}, NotATable(_TOO_SMALL)
@@ -69,8 +86,7 @@ def parse(text: str) -> Table:
 def _read(text: str, separator: str) -> Table:
     lines = _lines(text, separator)
     top = list(islice(lines, MAX_TITLES + 2))
-    # A title fills only the first cell, though a spreadsheet pads it to the table's width.
-    start = next((at for at, (_, cells) in enumerate(top[:-1]) if any(cells[1:])), 0)
+    start = _header_index([cells for _, cells in top])
     rows: list[list[str]] = []
     for number, cells in chain(top[start:], lines):
         if rows and len(cells) != len(rows[0]):
@@ -82,6 +98,11 @@ def _read(text: str, separator: str) -> Table:
     if len(rows) < 2 or len(rows[0]) < 2:
         raise NotATable(_TOO_SMALL)
     return Table(rows[0], rows[1:], [cells[0] for _, cells in top[:start]])
+
+
+def _header_index(rows: list[list[str]]) -> int:
+    """A title fills only the first cell, though a spreadsheet pads it to the table's width."""
+    return next((at for at, cells in enumerate(rows[: MAX_TITLES + 2][:-1]) if any(cells[1:])), 0)
 
 
 def _lines(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from console.rendering.limits import MAX_DEPTH, PAGE_SIZE, SHORT, fold_label, too_deep
-from taskbay.protocol.text import printable
+from taskbay.protocol.text import printable, without_codes
 
 # What comes after this many values is still in the page, as lines of JSON text.
 MAX_ROWS = 5000
@@ -69,6 +69,13 @@ def parse(text: str) -> Document | None:
     return Document(value, len(text))
 
 
+def parse_lines(text: str) -> Document | None:
+    """JSON Lines as an array. None unless each line that is not blank is a value."""
+    lines = [line for line in text.removeprefix("\ufeff").split("\n") if line.strip()]
+    document = parse(f"[{','.join(lines)}]")
+    return document if document and lines and len(document.value) == len(lines) else None
+
+
 def rows_of(document: Document) -> list[Row]:
     rows: list[Row] = []
     open_levels = MAX_DEPTH if document.length <= SMALL else 2
@@ -103,8 +110,8 @@ def _entries(value: Any) -> Iterator[tuple[int | str, Any]]:
 
 def _leaf(key: str | None, value: Any) -> Row:
     if type(value) is str:
-        return Row("leaf", key, "string", printable(value), fold_label(value, SHORT))
-    return Row("leaf", key, "number" if isinstance(value, _Number) else "word", _source(value))
+        return Row("leaf", key, "string", printable(without_codes(value)), fold_label(value, SHORT))
+    return Row("leaf", key, "number" if isinstance(value, _Number) else "word", source_of(value))
 
 
 def _summary(value: list[Any] | tuple[Any, ...]) -> str:
@@ -114,11 +121,12 @@ def _summary(value: list[Any] | tuple[Any, ...]) -> str:
 
 def _sources(container: list[Any] | tuple[Any, ...]) -> Iterator[str]:
     if isinstance(container, list):
-        return map(_source, container)
-    return (f"{_quote(key)}: {_source(value)}" for key, value in container)
+        return map(source_of, container)
+    return (f"{_quote(key)}: {source_of(value)}" for key, value in container)
 
 
-def _source(value: Any) -> str:
+def source_of(value: Any) -> str:
+    """A value of a document, as JSON on one line."""
     if isinstance(value, list | tuple):
         return ("[{}]" if isinstance(value, list) else "{{{}}}").format(", ".join(_sources(value)))
     return value if isinstance(value, _Number) else _quote(value)

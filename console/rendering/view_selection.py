@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from console.rendering import format_detection, tables, trees
+from artifacts import languages
+from console.rendering import format_detection, records, tables, trees
 from console.rendering.limits import PastLimit, check_size
 
 
@@ -15,6 +16,8 @@ class View(StrEnum):
     CSV = "csv"
     HTML = "html"
     RAW = "raw"
+    TABLE = "table"
+    DIAGRAM = "diagram"
 
     @property
     def label(self) -> str:
@@ -27,7 +30,11 @@ _DECLARED = {
     View.JSON: re.compile(r"(application|text)/(.*\+)?json(\+.*)?"),
     View.CSV: re.compile(r"(application|text)/(x-)?csv|text/tab-separated-values"),
     View.HTML: re.compile(r"text/html|application/xhtml\+xml"),
+    View.DIAGRAM: re.compile(r"text/(x-|vnd\.)mermaid"),
 }
+_SOURCES = (View.JSON, View.CSV, View.DIAGRAM)
+_JSON_LINES = re.compile(r"(application|text)/(x-)?(jsonl|jsonlines|ndjson)")
+_DIFF = re.compile(r"diff --git |(?:--- .*\n\+\+\+ .*\n)?@@ -\d[\d,]* \+\d")
 # In these a `#` starts a comment, and a `-` is no bullet.
 _CODE = re.compile(r"\w+/(x-(?!markdown|csv).*|css|javascript|sql|toml|xml|yaml|.*\+xml)")
 
@@ -46,10 +53,13 @@ class Choice:
     # Markup or code, which is set apart in a box.
     is_source: bool = False
     limit: str = ""
+    language: languages.Language | None = None
+    is_json_lines: bool = False
+    has_records: bool = False
 
     @property
     def is_ordinary(self) -> bool:
-        return not (self.formatted or self.has_html)
+        return not (self.formatted or self.has_html or self.is_source)
 
 
 def declared_view(declared_type: str) -> View | None:
@@ -57,7 +67,8 @@ def declared_view(declared_type: str) -> View | None:
 
 
 def names_code(declared_type: str) -> bool:
-    return bool(_CODE.fullmatch(declared_type)) and not declared_view(declared_type)
+    is_code = _CODE.fullmatch(declared_type) or languages.of_type(declared_type)
+    return bool(is_code) and not declared_view(declared_type)
 
 
 def choose(declared_type: str, text: str, *, from_user: bool = False) -> Choice:
@@ -65,16 +76,22 @@ def choose(declared_type: str, text: str, *, from_user: bool = False) -> Choice:
     declared_type = declared_type[:200]
     try:
         check_size(text)
-        document = trees.parse(text)
+        lines = trees.parse_lines(text) if _JSON_LINES.fullmatch(declared_type) else None
+        document = lines or trees.parse(text)
     except PastLimit as limit:
         return Choice(View.TEXT, f"{limit}.", limit=str(limit))
 
-    declared, (table, table_problem) = declared_view(declared_type), _as_table(text)
+    declared = View.JSON if lines else declared_view(declared_type)
+    table, table_problem = tables.try_parse(text)
     detected = _detect(text, document, table)
     misfit = _misfit(declared, text, document, table_problem, from_user)
     is_code = names_code(declared_type)
+    language = languages.of_type(declared_type) if is_code else None
 
-    if declared is View.HTML:
+    if not (declared or is_code or from_user) and _DIFF.match(text):
+        view, reason = View.TEXT, "Its content reads as a diff."
+        is_code, language = True, languages.of_label("diff")
+    elif declared is View.HTML:
         view = View.TEXT
         reason = f"It is declared as HTML, {misfit or 'which is only ever rendered on request'}."
     elif declared and not misfit:
@@ -94,7 +111,10 @@ def choose(declared_type: str, text: str, *, from_user: bool = False) -> Choice:
         is_json=document is not None,
         is_table=table is not None and document is None,
         has_html=is_html or (detected is View.TEXT and format_detection.has_element(text)),
-        is_source=is_html or is_code or detected is View.JSON or view in (View.JSON, View.CSV),
+        is_source=is_html or is_code or detected is View.JSON or view in _SOURCES,
+        language=language or (languages.of_label("html") if is_html else None),
+        is_json_lines=lines is not None,
+        has_records=records.are_in(document),
     )
 
 
@@ -110,13 +130,6 @@ def _detect(text: str, document: trees.Document | None, table: tables.Table | No
     # Sentences have a space after their commas, and any short line would pass for a title.
     is_prose = re.search(r"[,;] ", text.lstrip().partition("\n")[0])
     return View.CSV if table and not (is_prose or table.titles) else View.TEXT
-
-
-def _as_table(text: str) -> tuple[tables.Table | None, str]:
-    try:
-        return tables.parse(text), ""
-    except tables.NotATable as problem:
-        return None, str(problem)
 
 
 def _misfit(

@@ -1,23 +1,25 @@
-"""Other views of one part. Each is made on request, and none is stored."""
+"""Other views of one part, its downloads, and what a job has drawn for it."""
 
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
-from django.utils.http import content_disposition_header
+from django.utils.http import urlencode
 from django.views.decorators.http import require_safe
 
+from artifacts import documents, text_files
 from console.common.guards import SignedInRequest, signed_in
-from console.rendering import files, parts, sanitizer
+from console.rendering import bodies, diagrams, files, names, parts, sanitizer
 from console.rendering.details import explain
 from console.rendering.limits import PAGE_WEIGHT, PastLimit
 from console.rendering.originals import originals
-from console.rendering.parts import PartContext
-from console.rendering.view_selection import View
+from console.rendering.part_context import PartContext
+from console.rendering.view_selection import View, declared_view
 from taskbay.db.reads import snapshot
-from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart
+from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart, UrlPart
+from taskbay.protocol.text import without_codes
 from taskbay.tasks.models import Entry, Event, Place
-from taskbay.web.bodies import INERT_HEADERS
+from taskbay.web.bodies import INERT_HEADERS, saved_as
 
 PREVIEW_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; form-action 'none'; base-uri 'none';"
@@ -62,7 +64,7 @@ def preview_dialog(request: SignedInRequest, pk: int, index: int) -> HttpRespons
 @snapshot()
 def preview(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
     """A document of its own, since a `srcdoc` would inherit the page's policy and lose its CSS."""
-    source = _source(_find(request, pk, index)[1])
+    source = _source(*_find(request, pk, index)[1:])
     context: dict[str, object]
     try:
         context = {"html": sanitizer.preview(source)}
@@ -79,26 +81,52 @@ def preview(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
 @snapshot()
 def download(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
     entry, part, setting = _find(request, pk, index)
+    name = names.name_of(part, entry, index)
+    if isinstance(part, FilePart):
+        return redirect(f"{part.url}?{urlencode({'filename': name})}")
     if entry.is_excerpt:
         return redirect(entry.download_url())
-    name = f"{setting.element_id}.{'txt' if isinstance(part, TextPart) else 'json'}"
-    headers = {"Content-Disposition": str(content_disposition_header(True, name))}
-    # A lone surrogate becomes its JSON escape.
-    content = _source(part).encode(errors="backslashreplace")
-    return HttpResponse(content, headers=INERT_HEADERS | headers)
+    return _inert(_source(part, setting), name)
 
 
 @signed_in
 @require_safe
 @snapshot()
+def text(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
+    """For the clipboard: in UTF-8, whatever a file's own charset is."""
+    entry, part, setting = _find(request, pk, index)
+    if entry.is_excerpt and not isinstance(part, FilePart):
+        return redirect(entry.download_url())
+    return _inert(without_codes(_source(part, setting)), names.name_of(part, entry, index))
+
+
+@signed_in
+@require_safe
 def pages(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
-    """A PDF's pages, or no content while they are being made."""
-    _, part, _ = _find(request, pk, index)
-    if not (isinstance(part, FilePart) and (document := files.document_of(part))):
+    """A document's pages, sheets or text, or no content while a job is reading it."""
+    _, part, setting = _find(request, pk, index)
+    if not (isinstance(part, FilePart) and (kind := documents.kind_of(part))):
         raise Http404
+    drawn = files.draw_document(documents.request(part.digest, kind), setting)
+    return HttpResponse(drawn) if drawn else HttpResponse(status=204)
+
+
+@signed_in
+@require_safe
+def diagram(request: SignedInRequest, pk: int, index: int, digest: str) -> HttpResponse:
+    """Likewise for one of the part's diagrams, by the digest of its source."""
+    entry = get_object_or_404(Entry.objects.readable_by(request.user).defer("parts"), pk=pk)
+    if not (document := diagrams.find(entry, digest)):
+        _, part, setting = _find(request, pk, index)
+        is_mermaid = declared_view(text_files.type_of(part)) is View.DIAGRAM
+        sources = diagrams.sources_in(_source(part, setting), setting, is_mermaid=is_mermaid)
+        if digest not in sources:
+            raise Http404
+        document = diagrams.request(entry, sources[digest])
     if document.due_at:
         return HttpResponse(status=204)
-    return render(request, "console/rendering/pages.html", {"document": document})
+    context = {"image": document.pages.first(), "problem": document.problem}
+    return HttpResponse(render_to_string("console/rendering/diagram.html", context))
 
 
 def _entry(request: SignedInRequest, pk: int) -> Entry:
@@ -110,6 +138,8 @@ def _find(request: SignedInRequest, pk: int, index: int) -> tuple[Entry, Part, P
     entry = _entry(request, pk)
     if index >= len(entry.content):
         raise Http404
+    if (charset := request.GET.get("charset", "")) not in ("", *text_files.CHARSETS):
+        raise BadRequest(f"`charset` must be one of {', '.join(text_files.CHARSETS)}.")
     setting = PartContext(
         entry_id=pk,
         index=index,
@@ -117,11 +147,23 @@ def _find(request: SignedInRequest, pk: int, index: int) -> tuple[Entry, Part, P
         in_step=entry.place == Place.STEP,
         streaming=entry.is_arriving and index == len(entry.content) - 1,
         on_task_page="task" in request.GET,
+        charset=charset,
     )
-    return entry, entry.content[index], setting
+    return entry, names.named(entry.content[index], entry, index), setting
 
 
-def _source(part: Part) -> str:
-    if not isinstance(part, TextPart | DataPart | UnknownPart):
-        raise Http404
-    return parts.source_of(part)
+def _source(part: Part, setting: PartContext) -> str:
+    match part:
+        case TextPart() | DataPart() | UnknownPart():
+            return bodies.source_of(part)
+        case UrlPart(url):
+            return url
+        case FilePart() if decoded := files.showing_of(part, setting).decoded:
+            return decoded.text
+    raise Http404
+
+
+def _inert(text: str, name: str) -> HttpResponse:
+    # A lone surrogate becomes its JSON escape.
+    content = text.encode(errors="backslashreplace")
+    return HttpResponse(content, headers=INERT_HEADERS | saved_as(name))

@@ -9,11 +9,12 @@ from django.utils.safestring import SafeString
 from console.agent_forms.prompts import prompts_in
 from console.common.fragments import fragment
 from console.conversations.wording import obstacle_to_repeating
+from console.rendering.names import named
 from console.rendering.parts import PartContext, draw
 from console.templatetags.ui import time
 from taskbay.protocol import adk
-from taskbay.protocol.parts import text_of
-from taskbay.protocol.text import one_line
+from taskbay.protocol.parts import TextPart, text_of
+from taskbay.protocol.text import one_line, without_codes
 from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Entry, Kind, Place
 
@@ -52,8 +53,16 @@ def step_of(entry: Entry) -> Step:
         return Step("wrench", f"Called {tool}", f"Calling {tool}")
     if adk.is_tool_result(first):
         return Step("corner-down-right", f"Result of {tool}", f"Called {tool}")
-    label, said = one_line(adk.note_label(first), 80), one_line(text_of(entry.content, " "), 100)
+    label = one_line(adk.note_label(first), 80)
+    said = one_line(without_codes(text_of(entry.content, " ")[:1000]), 100)
     return Step("dot", label, said or label)
+
+
+@register.filter
+def has_text_to_copy(entry: Entry) -> bool:
+    """Ordinary text has no controls of its own, so its entry has them."""
+    is_settled = entry.place != Place.STEP and not entry.streaming
+    return is_settled and any(isinstance(part, TextPart) for part in entry.content)
 
 
 @register.simple_tag
@@ -71,7 +80,7 @@ def parts(context: Context, entry: Entry) -> list[SafeString]:
     last = len(entry.content) - 1
     drawn = [
         draw(
-            part,
+            named(part, entry, index),
             PartContext(
                 entry_id=entry.pk,
                 index=index,
@@ -79,6 +88,7 @@ def parts(context: Context, entry: Entry) -> list[SafeString]:
                 in_step=entry.place == Place.STEP,
                 streaming=entry.is_arriving and index == last,
                 on_task_page=context["viewing"].task is not None,
+                among_many=True,
                 note=prompts.notes.get(id(part), ""),
             ),
         )

@@ -3,7 +3,8 @@
 import { toast } from "./toast.js";
 
 async function read(url) {
-  const response = await fetch(url, { redirect: "error" });
+  // With this header, someone who is signed out gets an error and not the sign-in page.
+  const response = await fetch(url, { headers: { "HX-Request": "true" } });
   if (!response.ok) throw new Error(response.statusText);
   return response.text();
 }

@@ -1,7 +1,10 @@
 // The controls of parts. What a person chooses lives in the page alone.
 import { isAtEnd, scrollToEnd } from "./place.js";
+import "./tables.js";
+import "./tabs.js";
 import { toast } from "./toast.js";
 
+const FOLD = ":is(.part, .file-body) > .fold > .fold-toggle";
 const latestRequest = new WeakMap();
 let copies = 0;
 
@@ -14,16 +17,18 @@ async function fragmentAt(url) {
   return new DOMParser().parseFromString(await response.text(), "text/html").body.firstElementChild;
 }
 
-async function show(part, view, focus) {
-  const request = fragmentAt(part.dataset.url + view);
+async function show(part, view, focus, charset) {
+  const url = new URL(part.dataset.url + view, location);
+  if (charset !== undefined) url.searchParams.set("charset", charset);
+  const request = fragmentAt(url);
   latestRequest.set(part, request);
   const fresh = await request;
   if (!fresh || latestRequest.get(part) !== request || !part.isConnected) return;
   // The route knows nothing of the note, which also counts towards `data-same`.
   if (fresh.dataset.same && part.dataset.same) fresh.dataset.same = part.dataset.same;
   fresh.append(...part.querySelectorAll(":scope > .part-note"));
-  const folded = part.querySelector(":scope > .fold > .fold-toggle")?.ariaExpanded;
-  fresh.querySelector(":scope > .fold > .fold-toggle")?.setAttribute("aria-expanded", folded ?? "false");
+  const folded = part.querySelector(FOLD)?.ariaExpanded;
+  fresh.querySelector(FOLD)?.setAttribute("aria-expanded", folded ?? "false");
   part.replaceWith(fresh);
   htmx.process(fresh);
   if (focus) (fresh.querySelector(focus) ?? fresh.querySelector(".part-foot summary"))?.focus();
@@ -71,7 +76,8 @@ const actions = {
   ".part-dialog [data-closes]": (button) => button.closest("dialog").close(),
   ".part [data-more]": showMore,
   ".fold-toggle": toggleFold,
-  ".code [data-copy], .file [data-copy]": nameSource,
+  ".code [data-source]": (button) => (button.ariaPressed = button.ariaPressed !== "true"),
+  ".code-bar [data-copy], .file [data-copy]": nameSource,
 };
 
 document.addEventListener("click", ({ target }) => {
@@ -80,6 +86,12 @@ document.addEventListener("click", ({ target }) => {
     if (button) act(button);
   }
 }, true);
+
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches(".part [data-charset]")) return;
+  const part = target.closest(".part");
+  show(part, part.dataset.asked ?? "auto", "[data-charset]", target.value);
+});
 
 // A menu opens towards the side that has room, clear of the composer.
 document.addEventListener("toggle", ({ target }) => {
@@ -103,6 +115,8 @@ function admitUnplayable(media) {
 }
 
 const MEDIA = ".stage:not(.pages) > *";
+// Without its image, a diagram is its source again.
+document.addEventListener("error", ({ target }) => target.closest?.(".diagram")?.remove(), true);
 document.addEventListener("error", ({ target }) => target.matches?.(MEDIA) && admitUnplayable(target), true);
 for (const media of document.querySelectorAll(MEDIA)) {
   if (media.error || (media.complete && !media.naturalWidth)) admitUnplayable(media);
@@ -114,17 +128,17 @@ let wasFollowing = false;
 for (const name of ["scroll", "taskbay:updated"]) document.addEventListener(name, () => (wasFollowing = follows()));
 document.addEventListener("click", () => (wasFollowing = false), true);
 for (const name of ["load", "loadedmetadata", "htmx:load"]) {
-  document.addEventListener(name, ({ target }) => wasFollowing && target.closest?.(".stage") && scrollToEnd(), true);
+  document.addEventListener(name, ({ target }) => wasFollowing && target.closest?.(".part") && scrollToEnd(), true);
 }
 
-// Waiting for a PDF's pages is nothing that the person asked for, so its failures make no noise.
+// Waiting for a document or a diagram is nothing that the person asked for, so its failures make no noise.
 for (const name of ["htmx:sendError", "htmx:responseError"]) {
   document.addEventListener(name, (event) => event.target.matches("[data-quiet]") && event.stopPropagation(), true);
 }
 
 document.addEventListener("taskbay:updated", () => {
   for (const part of document.querySelectorAll(".part[data-streamed][data-same]")) {
-    part.querySelector(":scope > .fold > .fold-toggle")?.setAttribute("aria-expanded", "true");
+    part.querySelector(FOLD)?.setAttribute("aria-expanded", "true");
     delete part.dataset.streamed;
   }
   // New content comes in its own view, and is fetched again in the one that the person chose.

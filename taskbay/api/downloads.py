@@ -3,28 +3,27 @@
 import itertools
 import logging
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 from django.db.models import Exists, OuterRef
 from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404
-from django.utils.http import content_disposition_header
 from ninja import Router
+from pydantic import Field
 
-from artifacts import store
+from artifacts import pcm, store
 from artifacts.models import Page
 from taskbay.accounts.models import User
 from taskbay.api.openapi import answering, refusals
 from taskbay.protocol import outlines
-from taskbay.protocol.text import printable
+from taskbay.protocol.text import one_line, printable
 from taskbay.tasks import pieces
-from taskbay.tasks.models import Attachment, Entry, Event
+from taskbay.tasks.models import Attachment, Entry, Event, Kind
 from taskbay.web.auth import ApiRequest
-from taskbay.web.bodies import INERT_HEADERS
+from taskbay.web.bodies import INERT_HEADERS, saved_as
 from taskbay.web.errors import error_response
 from taskbay.web.streams import in_pieces
 
@@ -34,8 +33,6 @@ router = Router(tags=["Files"])
 
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 _RANGE = re.compile(r"bytes=([0-9]{0,30})-([0-9]{0,30})")
-_RESERVED = re.compile(r'[<>:"|?*]')
-_INVISIBLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
 _DAMAGED = (
     "Taskbay's copy of this file is missing or damaged. It is repaired when the same file is sent"
     " again, or when an admin puts it back from a backup."
@@ -52,15 +49,27 @@ class _File:
 @router.get(
     "/artifacts/{digest}",
     openapi_extra=answering(
-        "application/octet-stream", {200: "The bytes.", 206: "The range asked for."}, 404, 410, 416
+        "application/octet-stream",
+        {200: "The bytes.", 206: "The range asked for."},
+        400,
+        404,
+        410,
+        416,
     ),
 )
-def download(request: ApiRequest, digest: str, filename: str = "") -> HttpResponseBase:
-    """A file, a PDF's page or an original event, by its SHA-256.
+def download(
+    request: ApiRequest,
+    digest: str,
+    filename: str = "",
+    rate: Annotated[int | None, Field(ge=pcm.MIN_RATE, le=pcm.MAX_RATE)] = None,
+    channels: Annotated[int, Field(ge=1, le=pcm.MAX_CHANNELS)] = 1,
+) -> HttpResponseBase:
+    """A file, a PDF's page, a diagram or an original event, by its SHA-256.
 
-    `filename` picks among a file's own names.
+    `filename` picks among a file's own names, or names one that has none. With `rate`, a file of
+    raw 16-bit samples is given as WAV.
     """
-    file = _find(request.auth, digest, filename)
+    file = _find(request.auth, digest, filename, pcm.Format(rate, channels) if rate else None)
     wanted = _wanted_range(request.headers.get("Range", ""), file.size)
     if wanted is None:
         return _send(file.read(0, file.size), 200, _headers(file))
@@ -94,18 +103,27 @@ def download_entry(
     readable = Entry.objects.readable_by(request.auth).defer("parts", "excerpt")
     entry = get_object_or_404(readable, pk=entry_id)
     write, suffix = (pieces.as_text, "txt") if form == "text" else (pieces.as_parts, "json")
-    disposition = content_disposition_header(True, f"entry-{entry.pk}.{suffix}")
-    return _send(write(entry), 200, INERT_HEADERS | {"Content-Disposition": str(disposition)})
+    stem = one_line(entry.name, 100) if entry.kind == Kind.ARTIFACT else ""
+    name = f"{stem.removesuffix(f'.{suffix}') or f'entry-{entry.pk}'}.{suffix}"
+    return _send(write(entry), 200, INERT_HEADERS | saved_as(name))
 
 
-def _find(user: User, digest: str, filename: str) -> _File:
+def _find(user: User, digest: str, filename: str, samples: pcm.Format | None = None) -> _File:
     if not _DIGEST.fullmatch(digest):
         raise Http404
     attachments = Attachment.objects.readable_by(user).filter(blob=digest).select_related("blob")
-    named = attachments.filter(filename=printable(filename)).first() if filename else None
+    fitting = attachments.filter(filename__in=[printable(filename), ""]).order_by("-filename")
+    named = fitting.first() if filename else None
     if attachment := named or attachments.first():
         blob = attachment.blob
-        return _File(attachment.filename, blob.size, partial(store.read, blob))
+        name = attachment.filename or one_line(filename, 255)
+        if samples:
+            return _File(
+                f"{name or 'audio'}.wav",
+                pcm.wav_size(blob),
+                partial(pcm.read_as_wav, blob, samples),
+            )
+        return _File(name, blob.size, partial(store.read, blob))
     readable = Attachment.objects.readable_by(user).filter(blob=OuterRef("document"))
     if page := Page.objects.filter(Exists(readable), image=digest).select_related("image").first():
         return _File(f"page-{page.number}.png", page.image.size, partial(store.read, page.image))
@@ -123,19 +141,8 @@ def _find(user: User, digest: str, filename: str) -> _File:
 
 
 def _headers(file: _File) -> dict[str, str]:
-    disposition = content_disposition_header(as_attachment=True, filename=_safe_name(file.name))
-    return INERT_HEADERS | {
-        "Accept-Ranges": "bytes",
-        "Content-Disposition": str(disposition),
-        "Content-Length": str(file.size),
-    }
-
-
-def _safe_name(name: str) -> str:
-    """The last step of a path, without what could hide the file or disguise its extension."""
-    last = name.replace("\\", "/").rpartition("/")[2]
-    visible = "".join(each for each in last if unicodedata.category(each) not in _INVISIBLE)
-    return _RESERVED.sub("_", visible).strip(". ")
+    sized = {"Accept-Ranges": "bytes", "Content-Length": str(file.size)}
+    return INERT_HEADERS | saved_as(file.name) | sized
 
 
 def _wanted_range(header: str, size: int) -> range | None:

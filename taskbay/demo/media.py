@@ -11,8 +11,9 @@ _BARS = (0.42, 0.55, 0.5, 0.68, 0.74, 0.92)
 _INK, _ACCENT = "#1b1c22", "#4f52d4"
 
 
-def _chart(grown: float = 1) -> Image.Image:
-    image = Image.new("RGB", (640, 320), "white")
+def _chart(grown: float = 1, mode: str = "RGB") -> Image.Image:
+    """As RGBA, it is on a transparent ground."""
+    image = Image.new("RGBA", (640, 320), "#ffffff00").convert(mode)
     pen = ImageDraw.Draw(image)
     pen.text((32, 20), "Orders by month (sample)", _INK, font_size=20)
     for index, share in enumerate(_BARS):
@@ -27,7 +28,7 @@ def _saved(image: Image.Image, format: str, **options: object) -> bytes:
 
 
 def png() -> bytes:
-    return _saved(_chart(), "PNG")
+    return _saved(_chart(mode="RGBA"), "PNG")
 
 
 def pdf(pages: int = 2) -> bytes:
@@ -38,13 +39,17 @@ def pdf(pages: int = 2) -> bytes:
     return _saved(sheets[0], "PDF", save_all=True, append_images=sheets[1:], quality=90)
 
 
-def wav(seconds: int = 3, rate: int = 8000) -> bytes:
+def pcm(seconds: int = 3, rate: int = 8000) -> bytes:
     """A note that fades once a second."""
     times = (index / rate for index in range(seconds * rate))
     samples = (8000 * math.sin(math.tau * 440 * at) * (1 - at % 1) ** 4 for at in times)
+    return b"".join(struct.pack("<h", int(sample)) for sample in samples)
+
+
+def wav(seconds: int = 3, rate: int = 8000) -> bytes:
     with wave.open(buffer := io.BytesIO(), "wb") as file:
         file.setparams((1, 2, rate, 0, "NONE", ""))
-        file.writeframes(b"".join(struct.pack("<h", int(sample)) for sample in samples))
+        file.writeframes(pcm(seconds, rate))
     return buffer.getvalue()
 
 

@@ -1,8 +1,10 @@
 """Django's handling of requests."""
 
+from contextlib import suppress
 from typing import Any
 
 from asgiref.sync import SyncToAsync
+from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpRequest, HttpResponseBase
@@ -27,6 +29,12 @@ class StreamGuard(ASGIHandler):
     def stream_failed(self, request: HttpRequest, error: Exception) -> HttpResponseBase:
         """Report the error. What this returns is sent if nothing else has been."""
         raise NotImplementedError
+
+    async def listen_for_disconnect(self, receive: Any) -> None:
+        # Django acts on this task's end alone. If the request was cancelled in the meantime,
+        # nobody would collect its error, and asyncio would log that.
+        with suppress(RequestAborted):
+            await super().listen_for_disconnect(receive)
 
     async def run_get_response(self, request: Any) -> Any:
         response: Any = await super().run_get_response(request)

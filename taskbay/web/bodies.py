@@ -1,10 +1,13 @@
 """Bodies in and out: JSON with every digit and code unit kept, and downloads that stay inert."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.datastructures import MultiValueDict
+from django.utils.http import content_disposition_header
 from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 
@@ -18,6 +21,16 @@ INERT_HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; sandbox",
 }
+_RESERVED = re.compile(r'[<>:"|?*]')
+_INVISIBLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
+
+
+def saved_as(name: str) -> dict[str, str]:
+    """A download's header: a path's last step, without what could hide it or its extension."""
+    last = name.replace("\\", "/").rpartition("/")[2]
+    visible = "".join(each for each in last if unicodedata.category(each) not in _INVISIBLE)
+    safe = _RESERVED.sub("_", visible).strip(". ")
+    return {"Content-Disposition": str(content_disposition_header(True, safe))}
 
 
 def read_json(request: HttpRequest) -> Json:

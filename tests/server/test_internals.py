@@ -42,8 +42,8 @@ NAMES = {
         "django.contrib.admin.options:ModelAdmin": "get_changelist_instance log_addition "
         "log_change log_deletions render_change_form",
         "django.contrib.auth.admin:UserAdmin": "user_change_password",
-        "django.core.handlers.asgi:ASGIHandler": "create_request handle load_middleware "
-        "run_get_response send_response",
+        "django.core.handlers.asgi:ASGIHandler": "create_request handle listen_for_disconnect "
+        "load_middleware run_get_response send_response",
         "django.core.handlers.base:BaseHandler": "_exception_middleware _get_response_async "
         "_middleware_chain _template_response_middleware _view_middleware",
         "django.db.backends.base.operations:BaseDatabaseOperations": "get_db_converters "

@@ -1,71 +1,66 @@
 """Sends one of every kind of content, and sends back whatever it is sent."""
 
 import asyncio
+from datetime import date
 
 from a2a.types import Part
 
-from taskbay.demo import media
+from taskbay.demo import documents, media
+from taskbay.demo.agents import gallery_texts as texts
 from taskbay.demo.sample import Sample, Script, Turn, part
-
-MARKDOWN = """\
-## Orders grew in every region
-
-Basic is **$12** and Pro is $30. The ~~old~~ new plan is in the [A2A docs](https://a2a-protocol.org).
-
-| Region | Orders | Next step |
-|:--|--:|:--|
-| North | 1,204 | pack<br>ship |
-| South | 987 | `restock` |
-
-- [x] Count the orders
-- [ ] Reorder tea
-
-```python
-total = sum(order.amount for order in orders)
-```
-
-![A remote chart](https://example.com/chart.png)
-"""
-HTML = """\
-<!doctype html>
-<html>
-<style>
-  body { padding: 1rem; border-radius: 12px; background: #eef; }
-  h1 { color: #4548c9; }
-</style>
-<body>
-  <h1>Invoice 482</h1>
-  <p>Tea, <b style="color: #156c37">paid in full</b>.</p>
-  <script>document.write("This never runs.")</script>
-</body>
-</html>
-"""
-INVOICE = (
-    '{"invoice": 1234567890123456789, "total": 12.50, "paid": true, "note": "Ring twice.\\nThanks",'
-    ' "lines": [{"item": "tea", "count": 5}]}'
-)
-SVG = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 2 2"><circle r="1"/></svg>'
 
 
 def _exhibits() -> dict[str, list[Part]]:
-    rows = "".join(f"{1000 + n};Tea no. {n};{n % 9 + 1},50\r\n" for n in range(1, 251))
     log = "\n".join(f"09:{minute:02} shipped order {1000 + minute}" for minute in range(45))
-    files = {
-        "orders.csv": ("text/csv", f"order;item;cost\r\n{rows}".encode("utf-8-sig")),
-        "chart.png": ("image/png", media.png()),
-        "chime.wav": ("audio/wav", media.wav()),
-        "growth.webm": ("video/webm", media.webm()),
-        "report.pdf": ("application/pdf", media.pdf()),
-        "logo.svg": ("image/svg+xml", SVG.encode()),
-    }
     return {
-        "JSON": [Part(text=INVOICE, media_type="application/json")],
+        "Maths": [Part(text=texts.MATHS)],
+        "Code": [Part(text=texts.CODE)],
+        "A diagram": [Part(text=texts.DIAGRAM)],
+        "Other scripts": [Part(text=texts.LANGUAGES)],
+        "A terminal": [Part(text=texts.TERMINAL)],
+        "JSON": [Part(text=texts.INVOICE, media_type="application/json")],
         "A long log": [Part(text=log)],
-        "HTML": [Part(text=HTML, media_type="text/html")],
-        "Files": [
-            *(Part(raw=raw, media_type=kind, filename=name) for name, (kind, raw) in files.items()),
+        "HTML": [Part(text=texts.HTML, media_type="text/html")],
+        "Documents": _files(_documents()),
+        "Media": [
+            *_files(_media()),
             part(url="https://example.com/orders.zip", filename="orders.zip"),
         ],
+    }
+
+
+def _files(files: dict[str, tuple[str, bytes]]) -> list[Part]:
+    return [Part(raw=raw, media_type=kind, filename=name) for name, (kind, raw) in files.items()]
+
+
+def _documents() -> dict[str, tuple[str, bytes]]:
+    rows = "".join(f"{1000 + n};Tea no. {n};{n % 9 + 1},50\r\n" for n in range(1, 251))
+    sales: list[list[object]] = [
+        ["Month", "Orders", "Revenue", "Growth"],
+        [(date(2026, 1, 1), "mmm yyyy"), 1204, (14448, "$#,##0.00"), (0.125, "0.0%")],
+        [(date(2026, 2, 1), "mmm yyyy"), 987, (9844.5, "$#,##0.00"), (-0.18, "0.0%")],
+    ]
+    stock: list[list[object]] = [["Item", "Tins"], ["Green tea", 40], ["Black tea", 75]]
+    return {
+        "notes.md": ("text/markdown", b"# Notes\n\n- Call the supplier\n- Count the tins\n"),
+        "restock.py": ("", b"for item in stock:\n    if item.tins < 50:\n        reorder(item)\n"),
+        "runs.jsonl": ("", b'{"run": 1, "ok": true}\n{"run": 2, "ok": false}\n'),
+        "orders.csv": ("text/csv", f"order;item;cost\r\n{rows}".encode("utf-8-sig")),
+        "茶叶.csv": ("text/csv", "名称,库存\r\n红茶,75\r\n绿茶,40\r\n".encode("gbk")),
+        "sales.xlsx": ("", documents.xlsx({"Sales": sales, "Stock": stock})),
+        "letter.docx": ("", documents.docx("To our supplier", "Please send 40 tins of green tea.")),
+        "report.pdf": ("application/pdf", media.pdf()),
+        "order-form.pdf": ("application/pdf", documents.pdf_form("Tins to order:", "40")),
+    }
+
+
+def _media() -> dict[str, tuple[str, bytes]]:
+    return {
+        "chart.png": ("image/png", media.png()),
+        "chime.wav": ("audio/wav", media.wav()),
+        "chime.pcm": ("audio/L16;codec=pcm;rate=8000", media.pcm()),
+        "growth.webm": ("video/webm", media.webm()),
+        "logo.svg": ("image/svg+xml", texts.SVG.encode()),
     }
 
 
@@ -75,7 +70,7 @@ async def respond(turn: Turn) -> None:
         await turn.add_artifact(received, name="What you sent")
     else:
         await turn.use_tool("count_orders", {"months": 6}, {"north": 1204, "south": 987})
-        await turn.stream(MARKDOWN)
+        await turn.stream(texts.MARKDOWN)
         for name, parts in (await asyncio.to_thread(_exhibits)).items():
             await turn.add_artifact(parts, name=name, last_chunk=True)
     await turn.complete()
@@ -94,7 +89,7 @@ SAMPLE = Sample(
             {
                 "id": "show",
                 "name": "Show content",
-                "description": "Sends Markdown, JSON, CSV, HTML, an image, audio, video and a PDF.",
+                "description": "Sends text, maths, code, a diagram, data, documents and media.",
                 "tags": ["content"],
                 "examples": ["Show me everything"],
             }

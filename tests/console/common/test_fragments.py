@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 from unittest.mock import Mock, patch
 
@@ -58,3 +59,16 @@ def test_a_kept_row_or_byline_follows_names_and_the_clock(admin_client, agent):
     assert all("<b>Renamed</b>" in text for text in shown())
     with patch.object(timezone, "now", return_value=timezone.now() + timedelta(hours=2)):
         assert all("2h ago" in text for text in shown())
+
+
+def test_viewers_who_come_together_share_one_drawing():
+    kept, second_drew = Fragments(50_000), Mock(return_value=SafeString("second"))
+
+    def draw():
+        others.append(pool.submit(kept.get, "a", second_drew))
+        wait(others, timeout=0.2)
+        return SafeString("first")
+
+    with ThreadPoolExecutor() as pool:
+        others = []
+        assert [kept.get("a", draw), others[0].result()] == ["first", "first"]

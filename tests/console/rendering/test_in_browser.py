@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from taskbay.demo import media
+from taskbay.demo import documents, media
 from tests.console.rendering.fragments import file
 from tests.support.browser import sign_in
 from tests.tasks.events import artifact, call, status, thought
@@ -38,6 +38,18 @@ def marked_events():
         file(table.encode(), f"{MARKUP}.csv"),
         file(media.png(), MARKUP, MARKUP),
         file(MARKUP.encode(), MARKUP, "image/svg+xml"),
+        {"text": f"\x1b[31m{MARKUP}\x1b[{MARKUP}m", "filename": f"{short}.log"},
+        {
+            "text": f'```mermaid\ngraph LR; A["{short}"]\n```\n```mermaid\n{MARKUP}\n```\n```js\n{MARKUP}'
+        },
+        {
+            "text": f"<think>{MARKUP}</think>\n\n> [!NOTE]\n> \\(\\text{{{short}}}\\)[^a] $${MARKUP}$$\n\n[^a]: {MARKUP}"
+        },
+        {"data": [{MARKUP: MARKUP}] * 2},
+        file(f"é{MARKUP}".encode("cp1252"), f"{short}.py", f"text/plain; charset={MARKUP}"),
+        file(documents.xlsx({"<img src=x onerror=top.ran=1>": [[MARKUP, MARKUP]] * 2}), "a.xlsx"),
+        file(documents.docx(MARKUP, MARKUP), "a.docx"),
+        file(media.pcm(1), MARKUP, f"audio/L16;rate={MARKUP}"),
         {"url": f"javascript:{MARKUP}", "filename": MARKUP},
         {"raw": MARKUP, "filename": MARKUP},
         {MARKUP: MARKUP},
@@ -73,6 +85,9 @@ def test_markup_in_every_field_stays_text_in_every_view(server, new_page, csp):
 
     page.goto(f"{server.url}/tasks/{task['id']}")
     page.locator(".activity > summary").click()
+    expect(page.get_by_role("tab")).to_have_text("<img src=x onerror=top.ran=1>")
+    expect(page.locator(".document")).to_contain_text(MARKUP)
+    expect(page.locator(".part [hx-get]")).to_have_count(0)
     seen = set()
     for part in page.locator(".part").all():
         seen.add(part.get_attribute("data-view"))
@@ -92,7 +107,68 @@ def test_markup_in_every_field_stays_text_in_every_view(server, new_page, csp):
             page.get_by_role("button", name="Close").dispatch_event("click")
             expect(page.locator(".part-dialog")).to_have_count(0)
     assert seen >= {"text", "markdown", "json", "csv", "html", "image", "file", "url", "preview"}
+    assert seen >= {"table", "document", "audio"}
     assert [each for each in requests if each[0] != "GET" or "/noticed" in each[1]] == []
+
+
+def test_a_table_sorts_and_leaves_as_csv_whose_cells_stay_text(server, new_page):
+    page = new_page(permissions=["clipboard-read", "clipboard-write"])
+    filler = "".join(f"tea {n};{n},5;01.01.2020\n" for n in range(10, 110))
+    table = f'item;cost;day\n=1+1;1.200,00;02.01.2026\n{filler}"a""b";-2,50;01.02.2026\n@x;;\n'
+    sheets = {"One": [["a"], [1]], "Two": [["b"], [2]]}
+    parts = file(table.encode(), "costs.csv"), file(documents.xlsx(sheets), "book.xlsx")
+    watch(server, page, artifact(*parts, lastChunk=True), status("completed"))
+    costs, book = page.locator(".part").all()
+
+    def after_sorting(column):
+        costs.get_by_role("button", name=column, exact=True).click()
+        items = costs.locator("td:first-child").all_text_contents()
+        assert costs.locator("tbody tr:visible").count() == 100
+        return [*items[:2], *items[-3:]]
+
+    assert after_sorting("cost") == ['a"b', "tea 10", "tea 109", "=1+1", "@x"]
+    assert after_sorting("cost") == ["=1+1", "tea 109", "tea 10", 'a"b', "@x"]
+    assert after_sorting("day") == ["tea 10", "tea 11", "=1+1", 'a"b', "@x"]
+    after_sorting("day")
+    assert after_sorting("day") == ["=1+1", "tea 10", "tea 109", 'a"b', "@x"]
+
+    costs.get_by_role("button", name="Copy CSV").click()
+    expect(page.locator("#announcer")).to_have_text("Copied")
+    lines = page.evaluate("navigator.clipboard.readText()").splitlines()
+    assert [lines[1], *lines[-2:]] == [
+        '\'=1+1,"1.200,00",02.01.2026',
+        '"a""b","-2,50",01.02.2026',
+        "'@x,,",
+    ]
+
+    book.get_by_role("tab", name="One").press("ArrowRight")
+    with page.expect_download() as saved:
+        book.get_by_role("button", name="Download CSV").click()
+    assert saved.value.suggested_filename == "book-Two.csv"
+    assert saved.value.path().read_bytes() == "b\r\n2\r\n".encode("utf-8-sig")
+
+
+def test_a_diagram_a_charset_and_samples_work_live_and_after_a_reload(server, page):
+    agent = watch(server, page, status("working"))
+    parts = [
+        "```mermaid\ngraph LR; Order --> Ship\n```",
+        file("чай,3\nщи,4".encode("cp1251"), "a.csv"),
+        file(media.pcm(2), media_type="audio/L16;rate=8000"),
+        file(b"word " * 30_000, "large.txt"),
+    ]
+    server.api.webhook(agent, [artifact(*parts, lastChunk=True), status("completed")])
+    for _ in "live", "reloaded":
+        image, source = page.locator(".diagram img"), page.get_by_text("Order --> Ship")
+        expect(image).not_to_have_js_property("naturalWidth", 0)
+        expect(source).to_be_hidden()
+        page.get_by_role("button", name="Source").click()
+        expect(source).to_be_visible()
+        page.get_by_label("Encoding").select_option("windows-1251")
+        expect(page.get_by_role("cell", name="щи")).to_be_visible()
+        expect(page.locator("audio")).to_have_js_property("duration", 2)
+        page.get_by_text("large.txt").evaluate("name => name.scrollIntoView()")
+        expect(page.get_by_text("Show all 150,000 characters")).to_be_attached()
+        page.reload()
 
 
 def test_media_plays_and_seeks_and_a_pdf_gets_its_pages(server, page):

@@ -17,10 +17,21 @@ def test_ordinary_text_has_its_type_and_no_control():
 
 def test_the_menu_lists_the_views_that_apply():
     common = ["Auto", "Text", "Markdown"]
-    assert texts(drawn("# a"), "button") == ["Plain text", *common, "Sanitized HTML", "Details"]
+    assert texts(drawn("# a"), "button") == [
+        "Plain text",
+        *common,
+        "Sanitized HTML",
+        "Copy text",
+        "Details",
+    ]
     assert texts(drawn("a,b\n1,2"), "button")[:5] == ["Format as CSV", *common, "CSV"]
-    assert texts(drawn("[1]", from_user=True), "button")[:5] == ["Format as JSON", *common, "JSON"]
-    assert texts(drawn("<p>a</p>", "text/html"), "button, .menu p")[:2] == [
+    assert texts(drawn("[1]", from_user=True), "[data-shows]")[:5] == [
+        "Format as JSON",
+        *common,
+        "JSON",
+    ]
+    assert texts(drawn("<p>a</p>", "text/html"), "button, .menu p")[:3] == [
+        "Copy",
         "Preview HTML",
         "Declared as text/html",
     ]
@@ -28,7 +39,10 @@ def test_the_menu_lists_the_views_that_apply():
 
 def test_raw_is_on_the_task_page_alone():
     for part in "Hello", DataPart({}), UrlPart("https://example.com"):
-        assert texts(drawn(part, on_task_page=True), "button")[-2:] == ["Raw", "Details"]
+        assert texts(drawn(part, on_task_page=True), "[data-shows], [data-dialog]")[-2:] == [
+            "Raw",
+            "Details",
+        ]
         assert "Raw" not in texts(drawn(part), "button")
     assert json.loads(drawn("Hi", asked=View.RAW).select_one(".source").text) == {"text": "Hi"}
 
@@ -145,3 +159,33 @@ def test_past_a_limit_there_is_plain_text_a_notice_and_a_download(text, asked, l
 
 def test_at_the_limit_of_depth_there_is_a_tree():
     assert drawn("[" * 64 + "1" + "]" * 64)["data-view"] == "json"
+
+
+@pytest.mark.parametrize(
+    ("text", "titles"),
+    [("{}", []), ('{{"total": 2.0, "rows": {}}}', ["total: 2.0"])],
+)
+def test_similar_records_can_be_seen_as_a_table(text, titles):
+    text = text.format('[{"id": 1.50, "tags": ["<b>"]}, {"id": null, "tags": "", "more": "x"}]')
+    assert "Show as table" in texts(drawn(text), "button")
+    table = drawn(text, asked=View.TABLE)
+    assert rows(table) == [["id", "tags", "more"], ["1.50", '["<b>"]', ""], ["null", "", "x"]]
+    assert texts(table, "caption") == titles
+
+
+@pytest.mark.parametrize(
+    "text", ['[{"a": 1}]', '[{"a": 1}, 2]', '[{"a": 1}, {"b": 2}]', '[{"a": 1, "a": 2}, {"a": 3}]']
+)
+def test_other_json_is_no_table(text):
+    part = drawn(text, asked=View.TABLE)
+    assert (part["data-view"], part.select("[data-shows=table]")) == ("text", [])
+
+
+def test_each_line_of_plain_text_runs_as_most_of_its_words_do():
+    hebrew = "Docker הוא כלי טוב מאוד.\n"
+    plain = drawn(f"{hebrew}It works.").select_one(".plain")
+    assert (plain["dir"], plain.text, texts(plain, ".ltr")) == (
+        "rtl",
+        f"{hebrew}It works.",
+        ["It works."],
+    )

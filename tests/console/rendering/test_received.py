@@ -59,7 +59,9 @@ def test_a_long_number_keeps_its_digits_and_a_whole_float_is_whole(received):
 
 def test_base64_in_either_alphabet_and_an_error_on_one_part_alone(received):
     *good, bad = received(*({"raw": raw} for raw in ("-_8", "-_8=", "+/8=", "no!")))
-    assert [store.read_all(part.a["href"][-64:]) for part in good] == [b"\xfb\xff"] * 3
+    assert [store.read_all(part.a["href"].partition("?")[0][-64:]) for part in good] == [
+        b"\xfb\xff"
+    ] * 3
     assert "base64" in bad.select_one(".notice").text
 
 
@@ -130,8 +132,8 @@ def test_a_header_that_begins_like_media_is_still_a_table(received, header):
 
 def test_a_csv_file_that_is_no_table_says_why(received):
     [part] = received(file(b"a,b\n1,2\n3,4,5\n", "a.csv"))
-    assert part["data-view"] == "file"
-    assert "line 3" in part.text
+    assert texts(part, ".plain") == ["a,b\n1,2\n3,4,5\n"]
+    assert "line 3" in part.select_one(".panel-foot").text
 
 
 def test_chunks_join_with_nothing_between(agent, admin_client):

@@ -24,7 +24,7 @@ def test_another_view_changes_nothing_that_is_stored(received, admin_client):
 def test_what_does_not_exist_is_refused(received, admin_client):
     [part] = received(file(b"bytes"))
     assert admin_client.get(part["data-url"] + "movie").status_code == 400
-    for rest in "9", "9" * 30, "/preview", "/download", "/pages":
+    for rest in "9", "9" * 30, "/preview", "/text", "/pages", "/diagrams/0":
         assert admin_client.get(url_of(part) + rest).status_code == 404
 
 
