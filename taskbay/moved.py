@@ -27,6 +27,8 @@ MODULES = {
     "a2ui.pressing": "a2ui.actions",
     "agui.speech": "agui.text_events",
     "agui.streaming": "agui.event_stream",
+    "artifacts.pdf": "artifacts.child",
+    "artifacts.rasterize": "artifacts.readers.program",
     "console.approvals.editing": "console.approvals.forms",
     "console.approvals.looks": "console.common.badges",
     "console.approvals.reading": "console.approvals.diff",
@@ -130,6 +132,7 @@ MODULES = {
 # For a module of today, the names that it no longer has: each one's new name there, or else
 # `module:name`.
 NAMES = {
+    "artifacts.readers.program": {"LONGEST_SIDE": "artifacts.readers.pdf:LONGEST_SIDE"},
     "console.agent_forms.prompts": {"Asking": "Prompts", "asking_in": "prompts_in"},
     "console.approvals.views": {"Choice": "console.approvals.forms:Choice"},
     "console.conversations.export_views": {"rename": "console.conversations.actions:rename"},
@@ -145,14 +148,23 @@ NAMES = {
     },
     "console.rendering.limits": {"label_of": "fold_label"},
     "console.rendering.parts": {
+        **{
+            name: f"console.rendering.bodies:{name}"
+            for name in ("LAID_OUT", "Body", "as_json", "body_of", "choice_of", "source_of")
+        },
         "Setting": "PartContext",
         "for_other": "controls_for_other",
         "for_text": "controls_for_text",
     },
+    "console.rendering.tables": {"ENCODINGS": "artifacts.text_files:GUESSES"},
     "taskbay.agents.registry": {"client_for": "connector_for"},
     "taskbay.approvals.decisions": {"bar_to": "denial_reason"},
     "taskbay.approvals.jobs": {"ROUND": "taskbay.background:ROUND"},
     "taskbay.approvals.lifecycle": {"follow": "on_change"},
+    "taskbay.demo.agents.gallery": {
+        name: f"taskbay.demo.agents.gallery_texts:{name}"
+        for name in ("HTML", "INVOICE", "MARKDOWN", "SVG")
+    },
     "taskbay.inbox.items": {"track": "on_change"},
     "taskbay.inbox.models": {
         "Document": "taskbay.search.models:Document",
