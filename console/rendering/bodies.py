@@ -67,13 +67,16 @@ def choice_of(part: TextPart | DataPart | UnknownPart, source: str, from_user: b
 
 def body_of(source: str, choice: Choice, view: View, setting: PartContext) -> Body:
     """Content that does not fit the view falls back to text."""
-    fold = fold_label(source, SHORT if setting.in_step else LONG)
+    size = SHORT if setting.in_step else LONG
+    fold = fold_label(source, size)
     parse = trees.parse_lines if choice.is_json_lines else trees.parse
     limit = choice.limit
     try:
         match View.TEXT if limit else view:
             case View.MARKDOWN:
-                return Body(view, markdown.render(source, code.Blocks(setting)), fold)
+                scope = setting.element_id if setting.entry_id else ""
+                html = markdown.render(source, code.Blocks(setting), scope=scope)
+                return Body(view, html, fold_label(markdown.without_reasoning(source), size))
             case View.HTML:
                 return Body(view, sanitizer.inline(terminal.without_codes(source)), fold)
             case View.JSON if document := parse(source):

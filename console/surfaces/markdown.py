@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from console.rendering.autolinks import addresses_plugin
+from console.rendering.markdown.emphasis import emphasis_plugin
 
 
 def _nothing(*_: Any) -> str:
@@ -30,7 +31,7 @@ def _code(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
 
 
 _parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("strikethrough")
-_parser.use(addresses_plugin)
+_parser.use(addresses_plugin).use(emphasis_plugin)
 _RULES: dict[str, Callable[..., str]] = {
     "link_open": _nothing,
     "link_close": _nothing,

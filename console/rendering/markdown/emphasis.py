@@ -16,7 +16,7 @@ def emphasis_plugin(parser: MarkdownIt) -> None:
 
 def _read_delimiters(state: StateInline, silent: bool) -> bool:
     start, text = state.pos, state.src
-    if silent:
+    if silent or text[start] not in "*~":
         return False
     known = len(state.delimiters)
     read = emphasis.tokenize if text[start] == "*" else strikethrough.tokenize

@@ -54,7 +54,7 @@ def _read_link(state: StateInline, silent: bool) -> bool:
 def _skips_words(state: StateInline) -> bool:
     """markdown-it reads `[a](b c[label]` as `[a][label]`, and drops what lies between."""
     start = state.pos
-    label_end = state.md.helpers.parseLinkLabel(state, start, True)
+    label_end: int = state.md.helpers.parseLinkLabel(state, start, True)
     if label_end < 0 or not state.src.startswith("(", label_end + 1):
         return False
     is_link = rules_inline.link(state, True)

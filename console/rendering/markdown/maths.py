@@ -6,6 +6,7 @@ from html import escape
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
+from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markdown_it.utils import EnvType
@@ -47,6 +48,7 @@ class Typesetter:
 
 def maths_plugin(parser: MarkdownIt) -> None:
     parser.block.ruler.before("lheading", "formula", _read_lines, {"alt": ["paragraph"]})
+    parser.core.ruler.before("inline", "formula_paragraphs", _keep_paragraphs)
     parser.inline.ruler.before("escape", "formula", _read_formula)
     parser.add_render_rule("formula", _draw)
     parser.add_render_rule("softbreak", _draw_break)
@@ -64,10 +66,10 @@ def _read_lines(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     if not any("\n" in formula.source for formula in formulas.find(text)):
         return False
     if not silent:
-        state.push("formula_lines_open", "p", 1)
+        state.push("paragraph_open", "p", 1).info = "formula"
         token = state.push("inline", "", 0)
         token.content = state.getLines(start, stop, state.sCount[start], False).strip()
-        state.push("formula_lines_close", "p", -1)
+        state.push("paragraph_close", "p", -1).info = "formula"
         state.line = stop
     return True
 
@@ -86,6 +88,13 @@ def _end_of_formula(state: StateBlock, start: int, end: int, closer: str) -> int
             paragraph_end = paragraph_end or line
         previous, line = text, line + 1
     return paragraph_end or line
+
+
+def _keep_paragraphs(state: StateCore) -> None:
+    """A tight list hides its paragraphs, which would join these lines to the one above."""
+    for token in state.tokens:
+        if token.hidden and token.info == "formula":
+            token.hidden = False
 
 
 def _read_formula(state: StateInline, silent: bool) -> bool:

@@ -138,3 +138,14 @@ def test_a_refused_message_keeps_its_text_and_can_be_sent_again(server, scripted
     expect(page.get_by_text("Very well")).to_be_visible()
     expect(page.get_by_role("button", name="Send again")).to_have_count(0)
     assert remote.calls[-1].json["params"]["message"]["parts"] == [{"text": "Please"}]
+
+
+def test_reasoning_is_folded_as_it_arrives_and_the_tail_finds_its_direction(server, page):
+    agent = watch(server, page, chunk("<think>Perhaps"))
+    tail = page.locator("[data-tail]")
+    expect(page.locator(".thinking")).to_be_visible()
+    expect(tail).to_be_hidden()
+    server.api.webhook(agent, chunk("</think>Redis هو مخزن"))
+    expect(tail).to_be_visible()
+    expect(tail).to_have_css("direction", "rtl")
+    expect(page.locator(".reasoning:visible")).to_have_count(1)

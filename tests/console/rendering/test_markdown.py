@@ -136,7 +136,8 @@ def test_awkward_markdown_is_plain_text_with_nothing_dropped(text):
     ],
 )
 def test_emphasis_in_unspaced_scripts_and_not_in_arithmetic(text, stressed):
-    assert texts(drawn(text), "strong, em, s") == texts(prose(text), "strong, em, s") == stressed
+    for html in drawn(text), prose(text), soup(surfaces.to_html(text)):
+        assert texts(html, "strong, em, s") == stressed
 
 
 @pytest.mark.parametrize(
@@ -209,6 +210,10 @@ def test_reasoning_is_folded(text, thought, said):
     part = drawn(text)
     assert texts(part, ".reasoning:not([open]) p") == thought
     assert texts(part, ".prose > p") == said
+
+
+def test_long_reasoning_does_not_fold_a_short_answer():
+    assert not drawn("<think>" + "Perhaps\n" * 50 + "</think>Yes").select(".fold-toggle")
 
 
 @pytest.mark.parametrize(

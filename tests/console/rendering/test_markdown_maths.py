@@ -136,3 +136,9 @@ def test_usual_tex_shows_just_what_it_says(tex, shown):
 )
 def test_lines_stay_apart(tex):
     assert texts(typeset(tex), "mtr") == ["a=1", "b=2"]
+
+
+def test_a_formulas_lines_in_a_list_keep_their_checkbox_and_their_break():
+    html = prose("- [ ] $$\n  a\n  $$\n- b\n  c $$\n  d^2\n  $$")
+    assert html.input["aria-label"] == "To do"
+    assert html("li")[1].p.text.startswith("c ")
