@@ -32,6 +32,7 @@ CHARSETS = {
 }
 # By chardet's names. A second single-byte charset would win on many a short Western file.
 GUESSES = {
+    "ascii": "utf-8",
     "utf-8": "utf-8",
     "utf-8-sig": "utf-8",
     "utf-16": "utf-16le",
@@ -75,8 +76,8 @@ class Decoded:
     @property
     def is_certain(self) -> bool:
         """Few bytes are valid Unicode by chance."""
-        is_unicode = self.charset.startswith("utf-") and self.origin != "chosen"
-        return is_unicode and "\ufffd" not in self.text
+        is_unicode = self.charset.startswith("utf-") and "\ufffd" not in self.text
+        return (is_unicode or self.text.isascii()) and self.origin != "chosen"
 
 
 def type_of(part: Part) -> str:

@@ -1,14 +1,17 @@
 """How the time to draw a part grows with its size. Run `python -m benchmarks.rendering`.
 
-Each input is drawn at one size and at ten times that, with `parts.draw` or the preview's sanitizer.
+Each input is drawn at one size and at ten times that, with `parts.draw`, the preview's sanitizer or
+the child process. Arguments name the views to measure.
 A figure is the least processor time of several runs, with the cycle collector off as in `timeit`.
 The small input is drawn ten times a run, so that both runs last as long and meet the same noise.
 The exit status is 1 if a ratio passes 15.
 """
 
+import functools
 import gc
 import itertools
 import os
+import resource
 import sys
 import tempfile
 import time
@@ -28,6 +31,7 @@ ARTICLE = (
     "| a | b |\n|---|--:|\n| 1 | 2 |\n\n```py\nprint(1)\n```\n\n"
 )
 PAGE = '<div style="color: red"><h2>Title</h2><p>Some <b>bold</b> words in a sentence.</p></div>'
+PROGRAM = 'def total(orders):\n    """In cents."""\n    return sum(orders) * 100  # No tax.\n\n'
 
 
 class Case(NamedTuple):
@@ -46,6 +50,10 @@ def wide_markdown(size: int) -> str:
 
 def references(size: int) -> str:
     return "[a] " * (size // 8) + "\n\n[a]: https://example.com/" + "x" * (size // 2)
+
+
+def tree_diagram(size: int) -> str:
+    return "graph TD\n" + "".join(f"n{n // 2} --> n{n}\n" for n in range(1, size // 1000))
 
 
 CASES = [
@@ -79,15 +87,30 @@ CASES = [
     Case("preview", "page", run_of(PAGE)),
     Case("preview", "style sheet", run_of("p > b { color: red }\n", "<style>", "</style>")),
     Case("preview", "`(` run in CSS", run_of("(", "<style>", "</style>")),
+    Case("table", "records", run_of('{"id": 12345, "name": "Some tea"},', "[", '{"id": 0}]')),
+    Case("text/x-python", "a program", lambda size: run_of(PROGRAM)(size // 2)),
+    Case("text/x-c", "spaces", lambda size: run_of(" ", "x", "!")(size // 2)),
+    Case("text/x-diff", "a diff", lambda size: run_of(" same\n-old\n+new\n")(size // 2)),
+    Case("auto", "colour codes", lambda size: run_of("\x1b[31mfailed\x1b[0m a\n")(size // 2)),
+    Case("file", "CSV in GBK", run_of("名称,库存\n红茶,75\n")),
+    Case(
+        "workbook", "five columns", lambda size: run_of("1001,Green tea,2.5,North,x\n")(size // 2)
+    ),
+    Case(
+        "word", "paragraphs", run_of("It was a long quarter, and most of it needs no formatting.\n")
+    ),
+    Case("diagram", "a tree", tree_diagram),
 ]
 
 
 def drawer(view: str) -> Callable[[str], str]:
+    from artifacts import child, text_files
     from console.rendering import parts, sanitizer
     from console.rendering.limits import PastLimit
     from console.rendering.parts import PartContext
     from console.rendering.stream import Stream
     from console.rendering.view_selection import View
+    from taskbay.demo import documents
     from taskbay.protocol.parts import TextPart
 
     def stream(text: str) -> str:
@@ -103,24 +126,49 @@ def drawer(view: str) -> Callable[[str], str]:
     entries = itertools.count(1)  # A part that has been drawn is kept.
 
     def draw(text: str) -> str:
-        asked = None if view == "auto" else View(view)
-        return parts.draw(TextPart(text), PartContext(entry_id=next(entries), index=0), asked)
+        asked = View(view) if view in list(View) else None
+        part = TextPart(text, media_type=view if "/" in view else "")
+        return parts.draw(part, PartContext(entry_id=next(entries), index=0), asked)
 
-    return {"stream": stream, "preview": preview}.get(view, draw)
+    def file(text: str) -> str:
+        decoded = text_files.decode(text.encode("gbk"))
+        return draw(decoded.text if decoded else "")
+
+    def in_child(kind: str, make: Callable[[str], bytes]) -> Callable[[str], str]:
+        made = functools.cache(make)
+        return lambda text: str(child.read(kind, [made(text)])[0].keys())
+
+    def workbook(text: str) -> bytes:
+        return documents.xlsx({"Sheet": [line.split(",") for line in text.splitlines()]})
+
+    return {
+        "stream": stream,
+        "preview": preview,
+        "file": file,
+        "workbook": in_child("office", workbook),
+        "word": in_child("office", lambda text: documents.docx("Title", *text.splitlines())),
+        "diagram": in_child("diagram", str.encode),
+    }.get(view, draw)
+
+
+def processor_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def milliseconds(draw: Callable[[str], str], text: str, times: int) -> float:
     gc.collect()
-    return timeit.timeit(lambda: draw(text), timer=time.process_time, number=times) / times * 1000
+    return timeit.timeit(lambda: draw(text), timer=processor_seconds, number=times) / times * 1000
 
 
 def main() -> int:
     print("| View | Input | Characters | ms | ms at ten times | Ratio | Outcome |")
     print("|---|---|--:|--:|--:|--:|---|")
     worst = 0.0
-    for view, name, make in CASES:
+    for view, name, make in (case for case in CASES if case.view in sys.argv or len(sys.argv) == 1):
         draw, once, tenfold = drawer(view), make(SIZE), make(SIZE * 10)
         refused = "so it is shown as plain text" in draw(tenfold)
+        draw(once)  # What is loaded on first use is not counted.
         runs = [(milliseconds(draw, once, 10), milliseconds(draw, tenfold, 1)) for _ in range(RUNS)]
         small, large = map(min, zip(*runs, strict=True))
         worst = max(worst, ratio := large / small)

@@ -88,7 +88,9 @@ def body_of(source: str, choice: Choice, view: View, setting: PartContext) -> Bo
         limit = str(error)
     text = printable(source)
     if choice.is_source or terminal.has_codes(text):
-        return Body(View.TEXT, _halves(code.runs(text, choice.language)), fold, True, limit)
+        return Body(
+            View.TEXT, _halves(code.Colours().runs(text, choice.language)), fold, True, limit
+        )
     prevailing = direction.direction_of(text)
     runs: list[Run] = [
         ("" if way == prevailing else way, lines) for way, lines in direction.runs(text)

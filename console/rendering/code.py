@@ -3,26 +3,25 @@
 import hashlib
 import time
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import groupby
 from typing import Any, TypeAlias
 
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
-from pygments.lexers import get_lexer_by_name
 from pygments.token import Token
 
 from artifacts import languages
 from artifacts.languages import Language
 from console.rendering import terminal
 from console.rendering.part_context import PartContext
+from taskbay.internals.lexers import lexer_for
 
-# Both are for one text, with all of its fences.
+# These three are for one text, with all of its fences.
 MAX_COLOURED = 100_000
+MAX_SECONDS = 1.0  # Of the processor. Ordinary code takes half of that at the largest size.
 MAX_DIAGRAMS = 10
 MAX_DIAGRAM_LENGTH = 20_000
-# Many lexers rescan a line from each of its characters, and some the rest of the text.
-MAX_LINE = 1000
-SECONDS_PER_CHARACTER = 30e-6
 
 Run: TypeAlias = tuple[str, str]
 
@@ -49,19 +48,50 @@ _CLASSES = {
 }
 
 
+class Colours:
+    """Colours the code of one text, until it has had its share of characters or of time."""
+
+    def __init__(self) -> None:
+        self._room, self._seconds = MAX_COLOURED, MAX_SECONDS
+
+    def runs(self, text: str, language: Language | None) -> list[Run]:
+        """Together they are the text, less any terminal codes."""
+        if len(text) > self._room:
+            return [("", terminal.without_codes(text))]
+        self._room -= len(text)
+        if terminal.has_codes(text):
+            return _merged(terminal.runs(text))
+        found = _merged(self._tokens(text, language)) if language and self._seconds > 0 else []
+        return found if "".join(piece for _, piece in found) == text else [("", text)]
+
+    def _tokens(self, text: str, language: Language) -> Iterator[Run]:
+        """They end early if the lexer is slow."""
+        lexer = lexer_for(language.lexer, startinline="<?" not in text)
+        deadline, left = time.thread_time() + self._seconds, len(text)
+        try:
+            # Lexers expect a line break at the end.
+            for _, kind, piece in lexer.get_tokens_unprocessed(f"{text}\n"):
+                self._seconds = deadline - time.thread_time()
+                if left <= 0 or self._seconds <= 0:
+                    return
+                yield _class_of(kind), piece[:left]
+                left -= len(piece)
+        except TimeoutError:
+            self._seconds = 0
+
+
 class Blocks:
     """Draws the fenced blocks of one text. A diagram needs to know the part that it is in."""
 
     def __init__(self, setting: PartContext | None = None) -> None:
         self.diagrams: dict[str, bytes] = {}  # Each source, by its digest.
         self._setting = setting
-        self._room = MAX_COLOURED
+        self._colours = Colours()
 
     def draw(self, source: str, label: str) -> SafeString:
         label = "".join(label.split()[:1])[:30]
-        coloured = runs(source, languages.of_label(label), self._room)
-        self._room -= len(source) if len(coloured) > 1 else 0
-        context = {"label": label, "runs": coloured, "setting": self._setting}
+        runs = self._colours.runs(source, languages.of_label(label))
+        context = {"label": label, "runs": runs, "setting": self._setting}
         if label.lower() == "mermaid" and self._setting and self._setting.entry_id:
             context |= self._diagram(source)
         return render_to_string("console/rendering/code.html", context)
@@ -76,31 +106,9 @@ class Blocks:
         return {"diagram": digest}
 
 
-def runs(text: str, language: Language | None, room: int = MAX_COLOURED) -> list[Run]:
-    """Together they are the text, less any terminal codes. Past a limit, it has no colours."""
-    if len(text) > room:
-        return [("", terminal.without_codes(text))]
-    if terminal.has_codes(text):
-        return _merged(terminal.runs(text))
-    if language and max(map(len, text.split("\n"))) <= MAX_LINE:
-        found = _merged(_tokens(text, language))
-        if "".join(piece for _, piece in found) == text:
-            return found
-    return [("", text)]
-
-
-def _tokens(text: str, language: Language) -> Iterator[Run]:
-    """They end early if the lexer is slow."""
-    lexer = get_lexer_by_name(language.lexer, startinline="<?" not in text)
-    deadline = time.thread_time() + 0.05 + SECONDS_PER_CHARACTER * len(text)
-    left = len(text)
-    # Lexers expect a line break at the end.
-    for _, kind, piece in lexer.get_tokens_unprocessed(f"{text}\n"):
-        if left <= 0 or time.thread_time() > deadline:
-            return
-        known = next((each for each in reversed(kind.split()) if each in _CLASSES), None)
-        yield _CLASSES[known] if known else "", piece[:left]
-        left -= len(piece)
+@cache
+def _class_of(kind: Any) -> str:
+    return next((_CLASSES[each] for each in reversed(kind.split()) if each in _CLASSES), "")
 
 
 def _merged(found: Iterable[Run]) -> list[Run]:

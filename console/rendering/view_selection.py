@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from artifacts import languages
-from console.rendering import format_detection, records, tables, trees
+from console.rendering import format_detection, records, tables, terminal, trees
 from console.rendering.limits import PastLimit, check_size
 
 
@@ -102,6 +102,7 @@ def choose(declared_type: str, text: str, *, from_user: bool = False) -> Choice:
             reason = f"It is declared as {declared.label}, {misfit}. {reason}"
 
     is_html = detected is View.HTML or (declared is View.HTML and not misfit)
+    is_output = view is View.TEXT and terminal.has_codes(text)
     suggested = detected if detected not in (View.TEXT, View.HTML) and not is_html else None
     return Choice(
         view,
@@ -111,7 +112,7 @@ def choose(declared_type: str, text: str, *, from_user: bool = False) -> Choice:
         is_json=document is not None,
         is_table=table is not None and document is None,
         has_html=is_html or (detected is View.TEXT and format_detection.has_element(text)),
-        is_source=is_html or is_code or detected is View.JSON or view in _SOURCES,
+        is_source=is_html or is_code or is_output or detected is View.JSON or view in _SOURCES,
         language=language or (languages.of_label("html") if is_html else None),
         is_json_lines=lines is not None,
         has_records=records.are_in(document),

@@ -76,7 +76,7 @@ const actions = {
   ".part-dialog [data-closes]": (button) => button.closest("dialog").close(),
   ".part [data-more]": showMore,
   ".fold-toggle": toggleFold,
-  ".code [data-source]": (button) => (button.ariaPressed = button.ariaPressed !== "true"),
+  ".code-bar [aria-pressed]": (button) => (button.ariaPressed = button.ariaPressed !== "true"),
   ".code-bar [data-copy], .file [data-copy]": nameSource,
 };
 

@@ -65,6 +65,7 @@ NAMES = {
         "django.db.models.sql.query:Query": "chain get_compiler selected",
         "django.db.models.sql.subqueries:UpdateQuery": "add_update_values",
     },
+    "pygments": {"pygments.lexer:RegexLexerMeta": "_process_regex"},
     "twisted": {
         "twisted.protocols.policies:TimeoutMixin": "callLater",
         "twisted.web.http:Request": "channel content gotLength handleContentChunk producer",

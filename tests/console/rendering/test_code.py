@@ -54,12 +54,18 @@ def test_no_view_shows_a_terminal_code(text, media_type):
     assert "31m" not in shown
 
 
-def test_past_a_limit_code_is_whole_without_colours(monkeypatch):
-    python = languages.of_label("python")
-    for text in "if x: " + "y" * code.MAX_LINE, "if x\n" * code.MAX_COLOURED:
-        assert code.runs(text, python) == [("", text)]
-    monkeypatch.setattr(code, "SECONDS_PER_CHARACTER", -1)
-    assert code.runs("if x", python) == [("", "if x")]
+@pytest.mark.parametrize(
+    ("label", "text"),
+    [("python", "if x\n" * code.MAX_COLOURED), ("c", "x" + " " * 20_000 + "!")],
+    ids=["long", "a match that would take a minute"],
+)
+def test_past_a_limit_code_is_whole_without_colours(label, text):
+    assert code.Colours().runs(text, languages.of_label(label)) == [("", text)]
+
+
+def test_a_slow_lexer_is_stopped(monkeypatch):
+    monkeypatch.setattr(code, "MAX_SECONDS", 1e-9)
+    assert code.Colours().runs("if x", languages.of_label("python")) == [("", "if x")]
 
 
 def test_the_fences_of_a_text_share_its_limit(monkeypatch):
@@ -73,4 +79,6 @@ def test_the_fences_of_a_text_share_its_limit(monkeypatch):
     st.text(st.sampled_from("aZ09 \t\r\n\"'`#/*<>?$\\{}()-+@\ufeffé"), max_size=40),
 )
 def test_colouring_changes_no_character(label, text):
-    assert "".join(piece for _, piece in code.runs(text, languages.of_label(label))) == text
+    assert (
+        "".join(piece for _, piece in code.Colours().runs(text, languages.of_label(label))) == text
+    )

@@ -64,6 +64,7 @@ def test_a_text_file_opens_in_the_viewer(received, name, declared, content, view
             "Read as Cyrillic (Windows-1251), as its sender declared.",
         ),
         (STOCK, "utf-8", "; charset=unicode_escape", None),
+        ("item,cost\ntea,2", "ascii", "", None),
         (STOCK, "utf-16", "; charset=utf-8", None),
     ],
 )

@@ -214,11 +214,16 @@ def test_copy_and_show_more(server, new_page):
     tree = {"text": json.dumps([f"item {n}" for n in range(101)]), "mediaType": "application/json"}
     code, url = "```\na < b\n```", "https://example.com/a"
     watch(server, page, artifact(code, {"url": url}, table, tree), status("completed"))
-    buttons = page.locator("#timeline [data-copy]").all()
+    buttons = page.get_by_role("button", name="Copy", exact=True).all()
     for button, text in zip(buttons, ("a < b\n", url), strict=True):
         button.click()
         expect(button).to_have_attribute("data-copied", "")
         assert page.evaluate("navigator.clipboard.readText()") == text
+    page.get_by_label("View options").last.click()
+    page.get_by_role("button", name="Copy text").click()
+    page.wait_for_function(
+        "async text => await navigator.clipboard.readText() === text", arg=tree["text"]
+    )
     for hidden in "row 101", "row 201", "item 100":
         expect(page.get_by_text(hidden)).to_be_hidden()
         page.get_by_role("button", name="Show more").first.click()
