@@ -27,6 +27,7 @@ ATTRIBUTES = """
     aria-expanded aria-label aria-pressed checked class colspan data-asked data-blocks data-copy
     data-dialog data-more data-own data-page data-paged data-placeholder data-same data-shown
     data-shows data-streamed data-tail data-toggle data-url data-view dir disabled download hidden
+    data-copy-url data-csv data-table
     href id open rel role rowspan start tabindex target title type value
 """
 FRAGMENTS = [
