@@ -19,7 +19,7 @@ from taskbay.internals.lexers import lexer_for
 
 # These three are for one text, with all of its fences.
 MAX_COLOURED = 100_000
-MAX_SECONDS = 1.0  # Of the processor. Ordinary code takes half of that at the largest size.
+MAX_SECONDS = 2.0  # Of the processor. Dense code takes less than half of that at the largest size.
 MAX_DIAGRAMS = 10
 MAX_DIAGRAM_LENGTH = 20_000
 

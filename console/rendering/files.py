@@ -1,5 +1,6 @@
 """How an archived file is shown. Its bytes decide; a label only settles what they leave open."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.template.loader import render_to_string
@@ -118,8 +119,7 @@ def _draw_office(document: Document, setting: PartContext) -> SafeString:
         shown = [sheet | {"table": tables.of_rows(sheet["rows"])} for sheet in sheets]
         context = {"sheets": shown, "count": document.page_count, "setting": setting}
         return render_to_string("console/rendering/sheets.html", context)
-    try:
+    html = None
+    with suppress(PastLimit):
         html = sanitizer.inline(document.content["html"])
-    except PastLimit:
-        html = SafeString()
     return render_to_string("console/rendering/word.html", {"html": html, "document": document})

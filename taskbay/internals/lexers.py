@@ -1,7 +1,7 @@
 """Pygments' lexers, with a time limit on each match.
 
-A few of their patterns take most of a minute over 20 KB of spaces, and `re` would hold every thread of the
-process for that long. The `regex` package can stop a match, but Pygments has no way to ask for it.
+A few of their patterns take most of a minute over 20 KB of spaces, and `re` would hold every thread
+of the process for that long. The `regex` package can stop a match, but Pygments cannot ask for it.
 """
 
 import re

@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pygments.lexer import RegexLexer
+from pygments.token import Token
 
 from artifacts import languages
 from console.rendering import code
@@ -54,13 +56,20 @@ def test_no_view_shows_a_terminal_code(text, media_type):
     assert "31m" not in shown
 
 
-@pytest.mark.parametrize(
-    ("label", "text"),
-    [("python", "if x\n" * code.MAX_COLOURED), ("c", "x" + " " * 20_000 + "!")],
-    ids=["long", "a match that would take a minute"],
-)
-def test_past_a_limit_code_is_whole_without_colours(label, text):
-    assert code.Colours().runs(text, languages.of_label(label)) == [("", text)]
+def test_past_the_limit_code_is_whole_without_colours():
+    text = "if x\n" * code.MAX_COLOURED
+    assert code.Colours().runs(text, languages.of_label("python")) == [("", text)]
+
+
+def test_a_match_that_would_not_end_is_stopped(monkeypatch):
+    class Backtracks(RegexLexer):
+        tokens = {"root": [(r"(a|aa)+$", Token.String), (r"(?s).", Token.Keyword)]}
+
+    monkeypatch.setattr(code, "lexer_for", lambda *_, **__: Backtracks())
+    colours, python = code.Colours(), languages.of_label("python")
+    assert colours.runs("b", python) == [("magenta", "b")]
+    for text in "a" * 80 + "!", "b":
+        assert colours.runs(text, python) == [("", text)]
 
 
 def test_a_slow_lexer_is_stopped(monkeypatch):

@@ -39,12 +39,9 @@ def marked_events():
         file(media.png(), MARKUP, MARKUP),
         file(MARKUP.encode(), MARKUP, "image/svg+xml"),
         {"text": f"\x1b[31m{MARKUP}\x1b[{MARKUP}m", "filename": f"{short}.log"},
-        {
-            "text": f'```mermaid\ngraph LR; A["{short}"]\n```\n```mermaid\n{MARKUP}\n```\n```js\n{MARKUP}'
-        },
-        {
-            "text": f"<think>{MARKUP}</think>\n\n> [!NOTE]\n> \\(\\text{{{short}}}\\)[^a] $${MARKUP}$$\n\n[^a]: {MARKUP}"
-        },
+        f'```mermaid\ngraph LR; A["{short}"]\n```\n```mermaid\n{MARKUP}\n```\n```js\n{MARKUP}',
+        f"<think>{MARKUP}</think>\n\n> [!NOTE]\n> {MARKUP}[^a]\n\n[^a]: {MARKUP}",
+        rf"\(\text{{{short}}}\) \(\href{{/noticed}}{{a}}\) $${MARKUP}$$",
         {"data": [{MARKUP: MARKUP}] * 2},
         file(f"é{MARKUP}".encode("cp1252"), f"{short}.py", f"text/plain; charset={MARKUP}"),
         file(documents.xlsx({"<img src=x onerror=top.ran=1>": [[MARKUP, MARKUP]] * 2}), "a.xlsx"),
