@@ -7,12 +7,31 @@ from ag_ui.core import BaseEvent, CustomEvent
 from agui.history import Edit, History
 from agui.text_events import Speech
 from taskbay.protocol.events import ArtifactUpdate, Event
-from taskbay.protocol.parts import TextPart, join_text, text_of
+from taskbay.protocol.parts import Part, TextPart, continues, join_text, text_of
 from taskbay.protocol.serializer import write_part
 from taskbay.tasks.fold.content import ASIDE, key_of
 from taskbay.tasks.models import Entry, Kind, Place
 
 _SHOWN = (Place.MAIN, Place.DRAWN)
+
+
+class _Paragraphs:
+    """An artifact's texts as one message: chunks are joined, and a blank line parts two texts."""
+
+    def __init__(self) -> None:
+        self._current: Part | None = None
+        self._gap = ""
+        self._has_text = False
+
+    def add(self, parts: Sequence[Part]) -> str:
+        pieces = []
+        for part in parts:
+            if not (self._current and continues(self._current, part)):
+                self._current, self._gap = part, "\n\n" if self._has_text else ""
+            if isinstance(part, TextPart) and part.text:
+                pieces += [self._gap, part.text]
+                self._gap, self._has_text = "", True
+        return "".join(pieces)
 
 
 class Content:
@@ -22,6 +41,7 @@ class Content:
         self._draft: Entry | None = None
         # Those whose text may grow, by key. Many agents never mark a last chunk.
         self._open_artifacts: dict[str, Entry] = {}
+        self._paragraphs: dict[int, _Paragraphs] = {}  # Of each artifact, by its position.
 
     def tell(self, event: Event, edits: Sequence[Edit], *, is_last: bool) -> Iterator[BaseEvent]:
         """Artifacts go first, so that the answer ends before a question or a failure follows it."""
@@ -77,13 +97,16 @@ class Content:
                 yield from self._finish_artifact(key)
         elif (edit.parts or edit.replaces) and (entry.place in _SHOWN or speech.knows(entry)):
             self._open_artifacts[entry.key] = entry
+            if edit.replaces or not speech.knows(entry):
+                self._paragraphs[entry.position] = _Paragraphs()
+            paragraphs = self._paragraphs[entry.position]
             if edit.replaces:
-                yield from speech.write(entry, text_of(edit.parts))
+                yield from speech.write(entry, paragraphs.add(edit.parts))
             else:
                 if not speech.knows(entry):
                     earlier = self._history.parts_of(entry)[: -len(edit.parts)]
-                    speech.take_as_said(entry, text_of(earlier))
-                yield from speech.append(entry, text_of(edit.parts))
+                    speech.take_as_said(entry, paragraphs.add(earlier))
+                yield from speech.append(entry, paragraphs.add(edit.parts))
         if edit.replaces and not (entry.streaming or text_of(edit.parts)):
             yield from self._finish_artifact(entry.key)
 

@@ -30,6 +30,8 @@ class _Described:
 @dataclass(frozen=True, slots=True)
 class TextPart(_Described):
     text: str
+    # It is no further chunk of the text before it. `taskbay.protocol.chunks` finds that out.
+    is_apart: bool = field(default=False, kw_only=True, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +100,7 @@ _STORED_KINDS: dict[str, type[Part]] = {
 _STORED_NAMES = {kind: name for name, kind in _STORED_KINDS.items()}
 _FIELDS = {kind: [each.name for each in fields(kind)] for kind in _STORED_NAMES}
 _KINDS_OF_TEXT = ("adk_thought", "kagent_thought")
-_OPTIONAL = {"once_digest", *(described.name for described in fields(_Described))}
+_OPTIONAL = {"once_digest", "is_apart", *(described.name for described in fields(_Described))}
 
 
 def url_of(digest: str) -> str:
@@ -118,30 +120,42 @@ def from_stored(stored: JsonObject) -> Part:
     return _STORED_KINDS[values.pop("kind")](**values)
 
 
+def is_file(part: Part) -> bool:
+    """Whether it is bytes that we hold, or text or data that its sender has named as a file."""
+    is_named = bool(part.filename) and isinstance(part, TextPart | DataPart)
+    return is_named or isinstance(part, FilePart)
+
+
 def continues(first: Part, second: Part) -> bool:
     """Whether `second` is a further chunk of the text in `first`."""
     return (
         isinstance(first, TextPart)
         and isinstance(second, TextPart)
+        and not second.is_apart
         and second.declared_type in ("", first.declared_type)
         and second.filename in ("", first.filename)
         and all(first.metadata.get(mark) == second.metadata.get(mark) for mark in _KINDS_OF_TEXT)
     )
 
 
-def join_text(parts: Iterable[Part]) -> tuple[Part, ...]:
-    """Join each run of text chunks, with nothing between them."""
+def runs_in(parts: Iterable[Part]) -> list[list[Part]]:
+    """Each part that continues no other, with those that continue it."""
     runs: list[list[Part]] = []
     for part in parts:
         if runs and continues(runs[-1][0], part):
             runs[-1].append(part)
         else:
             runs.append([part])
+    return runs
+
+
+def join_text(parts: Iterable[Part]) -> tuple[Part, ...]:
+    """Join each run of text chunks, with nothing between them."""
     return tuple(
         replace(first, text=rejoin(text_of(itertools.chain([first], rest))))
         if rest and isinstance(first, TextPart)
         else first
-        for first, *rest in runs
+        for first, *rest in runs_in(parts)
     )
 
 

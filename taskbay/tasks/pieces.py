@@ -7,6 +7,7 @@ from taskbay.db.budgets import bytes_in, first_rows
 from taskbay.db.reads import snapshot
 from taskbay.errors import Conflict
 from taskbay.protocol import exactjson
+from taskbay.protocol.chunks import set_apart
 from taskbay.protocol.parts import DataPart, Part, TextPart, continues, from_stored, join_text
 from taskbay.protocol.serializer import write_part
 from taskbay.tasks.masks import PartWriter
@@ -59,8 +60,9 @@ def _pieces(entry: Entry) -> Iterator[list[Part]]:
     with snapshot():
         stored = Entry.objects.values_list("parts", flat=True).get(pk=entry.pk)
         last = chunks.values_list("pk", flat=True).last() or 0
-    yield [writer.masked(entry, from_stored(part)) for part in stored]
-    del stored
+    first = [writer.masked(entry, from_stored(part)) for part in stored]
+    yield first if last else list(map(set_apart, first))
+    del stored, first
     version = reached = 0
     while reached < last:
         unread = chunks.filter(version__gte=version, pk__gt=reached, pk__lte=last)

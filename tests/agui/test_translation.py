@@ -248,3 +248,12 @@ def test_a_run_ends_once_it_would_hold_too_much(translate, monkeypatch):
     assert translate(*rewritten, DONE).ending == "success"
     growing = [artifact(letter * 10_000, append=True) for letter in "abcd"]
     assert translate(*growing, DONE).ending == "too_large"
+
+
+def test_the_texts_of_an_artifact_are_paragraphs(translate):
+    named = {"text": "x,y", "filename": "more.csv"}
+    rest = [artifact(named, append=True), artifact("z", append=True)]
+    run = translate(artifact('{"a":1}', '{"b":2}'), *rest, DONE)
+    assert run.texts == ['{"a":1}\n\n{"b":2}\n\nx,yz']
+    (whole,) = run.custom("a2a.artifact")
+    assert [part["text"] for part in whole["parts"]] == ['{"a":1}', '{"b":2}', "x,yz"]

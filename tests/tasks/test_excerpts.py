@@ -41,6 +41,12 @@ def whole(write, entry):
     return b"".join(write(entry))
 
 
+@pytest.mark.parametrize("event", [artifact("One", "Two"), status("working", "One", "Two")])
+def test_a_download_has_a_line_break_between_two_texts(agent, event):
+    entry = report(agent, event).entries.last()
+    assert whole(pieces.as_text, entry) == b"One\nTwo"
+
+
 def test_a_read_of_the_ledger_stops_at_a_few_megabytes(agent):
     task = [report(agent, snapshot("working", artifacts={"a": [c * MB]})) for c in "abcdef"][-1]
     report(agent, artifact("x" * (READ_BYTES + 1)), status("completed"))

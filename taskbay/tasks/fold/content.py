@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from taskbay.protocol import adk, exactjson
+from taskbay.protocol import adk, chunks, exactjson
 from taskbay.protocol.events import Artifact, Message, Role
 from taskbay.protocol.parts import Part, TextPart, join_text
 from taskbay.tasks.fold import surfaces
@@ -108,6 +108,7 @@ def put_artifact(
 ) -> Entry:
     """Add, extend or replace an artifact. `streaming` is None in a snapshot, which does not say."""
     aside, said = split(artifact.parts)
+    said = chunks.tell_apart(said, sent_whole=streaming is False and not append)
     entry = timeline.find(key_of(artifact))
     draws = has_surfaces(timeline, said)
     if entry and (draws or (timeline.draws and entry.draws)):
@@ -185,7 +186,8 @@ def _added_to(entry: Entry, parts: Sequence[Part]) -> list[Part]:
                 each.decode("utf-16-le", "surrogatepass") for each in (units[:cut], units[cut:])
             )
             is_continued = before.plus([TextPart(head)]) == had
-            return [replace(part, text=rest), *parts[index + 1 :]] if is_continued else []
+            added = [replace(part, text=rest, is_apart=False), *parts[index + 1 :]]
+            return added if is_continued else []
         before = after
     return []
 

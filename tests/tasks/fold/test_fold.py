@@ -97,6 +97,41 @@ def test_streamed_text_before_a_tool_call_turns_out_to_be_a_step(fold):
     assert (shown(task), shown(task, Place.STEP)) == ([], ["Let me look.", ""])
 
 
+def texts_in(task):
+    return [part.text for part in task.entries.get(kind=Kind.ARTIFACT).content]
+
+
+TABLE = {"text": "item,cost\ntea,2", "mediaType": "text/csv"}
+
+
+@pytest.mark.parametrize(
+    "event", [artifact(TABLE, "That is"), snapshot("working", artifacts={"a": [TABLE, "That is"]})]
+)
+def test_the_texts_of_an_artifact_stay_apart_and_the_last_one_grows(fold, event):
+    task = fold(event, artifact(" all.", append=True))
+    assert texts_in(task) == [TABLE["text"], "That is all."]
+
+
+@pytest.mark.parametrize(
+    ("events", "texts"),
+    [
+        ([], ["alphabeta"]),
+        ([artifact("alpha"), artifact("beta", append=True)], ["alphabeta"]),
+        ([artifact("alpha", "beta")], ["alpha", "beta"]),
+    ],
+)
+def test_a_snapshot_leaves_texts_as_their_events_made_them(fold, events, texts):
+    task = fold(*events, snapshot("completed", artifacts={"a": ["alpha", "beta"]}))
+    assert texts_in(task) == texts
+
+
+def test_a_long_text_that_follows_another_goes_on_in_the_next_snapshot(fold):
+    long = "It is long. " * 10_000 + "The end."
+    stated = [[TABLE, long], [TABLE, f"{long} Or not."]]
+    task = fold(*(snapshot("working", artifacts={"a": parts}) for parts in stated))
+    assert texts_in(task) == [TABLE["text"], f"{long} Or not."]
+
+
 def test_a_snapshot_equal_to_the_last_is_not_stored(fold):
     same = snapshot("working", artifacts={"a": ["x"]})
     assert fold(same, same, same).events.count() == 1
