@@ -4,13 +4,16 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeAlias
 
+from django.db.models.signals import post_delete
 from django.dispatch import Signal
 
+from artifacts.documents import document_read
 from taskbay.approvals import lifecycle, signals
 from taskbay.background import contained
 from taskbay.inbox import assignments, items
 from taskbay.notifications import receivers as notifications
-from taskbay.search import index
+from taskbay.search import files, index
+from taskbay.search.models import File
 from taskbay.tasks.changes import Change, changed
 from taskbay.tasks.commands import mailbox
 
@@ -25,6 +28,7 @@ def connect() -> None:
         lifecycle.on_change,
         items.on_change,
         dispensable(index.on_change, when=index.is_concerned),
+        dispensable(files.on_change, when=files.is_concerned),
         dispensable(notifications.on_change, when=notifications.is_concerned),
     )
     _connect(
@@ -41,6 +45,8 @@ def connect() -> None:
     )
     _connect(signals.settled, items.let_go, items.wake, dispensable(notifications.on_settlement))
     _connect(assignments.assigned, dispensable(notifications.on_assignment))
+    _connect(document_read, dispensable(files.on_document_read))
+    post_delete.connect(files.on_delete, sender=File)
 
 
 def dispensable(receiver: Receiver, when: Callable[[Change], bool] | None = None) -> Receiver:

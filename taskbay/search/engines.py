@@ -5,8 +5,12 @@ from uuid import UUID
 
 from django.db import connection
 
+from taskbay.search.terms import is_prefix
+
 # Among this many of the newest documents, a common word fills a page without the index.
 _RECENT = 1000
+# With fewer matches than this among them, a word is rare enough for SQLite's index.
+_COMMON = 20
 
 
 def newest_with(
@@ -20,7 +24,11 @@ def newest_with(
 def _ask_sqlite(
     terms: Sequence[str], agents: Sequence[UUID] | None, before: int, limit: int
 ) -> list[int]:
-    wanted = [f'"{term}"' for term in terms]
+    """FTS5 gathers every match of a prefix before it gives the first, so a walk is tried first."""
+    recent = _walk_sqlite(terms, agents, before, limit)
+    if len(recent) >= min(_COMMON, limit):
+        return recent
+    wanted = [f'"{term}"*' if is_prefix(term) else f'"{term}"' for term in terms]
     if agents:
         wanted.append("({})".format(" OR ".join(f'"{agent.hex}"' for agent in agents)))
     return _ids(
@@ -32,6 +40,24 @@ def _ask_sqlite(
     )
 
 
+def _walk_sqlite(
+    terms: Sequence[str], agents: Sequence[UUID] | None, before: int, limit: int
+) -> list[int]:
+    needles = {f"term{n}": f" {t}" if is_prefix(t) else f" {t} " for n, t in enumerate(terms)}
+    conditions = [f"INSTR(' ' || terms || ' ', %({name})s)" for name in needles]
+    if agents:
+        conditions.insert(0, "INSTR(%(agents)s, agent_id)")
+    return _ids(
+        f"SELECT id FROM inbox_document WHERE id < %(before)s AND {' AND '.join(conditions)}"
+        f" AND id >= (SELECT MAX(id) FROM inbox_document WHERE id < %(before)s) - {_RECENT}"
+        " ORDER BY id DESC LIMIT %(limit)s",
+        agents=" ".join(agent.hex for agent in agents or ()),
+        before=before,
+        limit=limit,
+        **needles,
+    )
+
+
 def _ask_postgresql(
     terms: Sequence[str], agents: Sequence[UUID] | None, before: int, limit: int
 ) -> list[int]:
@@ -40,7 +66,7 @@ def _ask_postgresql(
     The planner cannot tell which is worse for a word, so a short walk is tried first.
     """
     within = "id < %(before)s" + (" AND agent_id = ANY(%(agents)s)" if agents else "")
-    query = " & ".join(f"'{term}'" for term in terms)
+    query = " & ".join(f"'{term}':*" if is_prefix(term) else f"'{term}'" for term in terms)
     values = {"query": query, "agents": list(agents or ()), "before": before, "limit": limit}
     recent = _ids(
         f"SELECT id FROM (SELECT id, vector FROM inbox_document WHERE {within}"

@@ -15,9 +15,18 @@ from taskbay.db import prepared
 from taskbay.db.budgets import READ_BYTES
 from taskbay.protocol.events import FINISHED, PAUSED
 from taskbay.protocol.exactjson import Json, JsonObject
-from taskbay.protocol.parts import DataPart, Part, TextPart, UrlPart, from_stored, join_text
-from taskbay.protocol.text import printable
-from taskbay.search.models import Document
+from taskbay.protocol.parts import (
+    DataPart,
+    Part,
+    TextPart,
+    UrlPart,
+    from_stored,
+    is_file,
+    join_text,
+)
+from taskbay.protocol.text import printable, without_codes
+from taskbay.search import files
+from taskbay.search.models import Document, FileHolder
 from taskbay.search.terms import terms_of
 from taskbay.tasks.changes import Change
 from taskbay.tasks.models import Chunk, Conversation, Entry, Kind, Place, Task
@@ -51,7 +60,7 @@ def on_change(change: Change, **_: object) -> None:
 
 @transaction.atomic
 def rebuild() -> None:
-    """Index everything again, from the tasks and entries alone."""
+    """Index everything again, from the tasks and entries alone. Jobs then read the files."""
     Document.objects.all().delete()
     tasks = Task.objects.only("agent", "title", "created_at").order_by("created_at")
     entries = Entry.objects.defer("parts").order_by("created_at")
@@ -61,10 +70,11 @@ def rebuild() -> None:
     while batch := list(itertools.islice(oldest_first, _BATCH)):
         titles = [_of_task(each) for each in batch if isinstance(each, Task)]
         said = [each for each in batch if isinstance(each, Entry)]
-        complete = [entry for entry in said if _is_complete(entry)]
-        _save([*titles, *_read(complete), *_drawn([entry.pk for entry in said])])
+        complete = _read([entry for entry in said if _is_complete(entry)], notes_files=False)
+        _save([*titles, *complete, *_drawn([entry.pk for entry in said])])
     for conversation in Conversation.objects.filter(renamed=True).iterator(_BATCH):
         _index_title(conversation)
+    files.start_over()
 
 
 def _is_complete(entry: Entry) -> bool:
@@ -81,12 +91,17 @@ def _is_at_hand(entry: Entry) -> bool:
     return Entry.conversation.is_cached(entry)
 
 
-def _read(entries: list[Entry]) -> Iterator[Document]:
+def _read(entries: list[Entry], *, notes_files: bool = True) -> Iterator[Document]:
     """Documents for those of the entries whose content is not indexed yet."""
     by_id = {entry.pk: entry for entry in entries}
-    for pk, parts, agent_id, title, has_chunks in _unindexed(*by_id) if by_id else []:
-        appended = _appended(by_id[pk]) if has_chunks else []
-        yield _document(by_id[pk], agent_id, title, _texts_of(by_id[pk], parts + appended))
+    for pk, stored, agent_id, title, has_chunks, had_files in _unindexed(*by_id) if by_id else []:
+        entry, parts = by_id[pk], list(map(from_stored, stored))
+        if has_chunks:
+            parts = list(join_text([*parts, *map(from_stored, _appended(entry))]))
+        # It may have lost its files, or have gained one in a shared commit, which sends no signal.
+        if notes_files and not entry.gained_files and had_files != any(map(is_file, parts)):
+            files.note([entry])
+        yield _document(entry, agent_id, title, _texts_of(entry, parts))
 
 
 @prepared.select
@@ -94,7 +109,9 @@ def _unindexed(*ids: int) -> QuerySet[Entry, Any]:
     indexed = Document.objects.filter(entry=OuterRef("pk"), checksum=OuterRef("checksum"))
     has_chunks = Exists(Chunk.objects.filter(entry=OuterRef("pk")))
     entries = Entry.objects.filter(~Exists(indexed), pk__in=ids).order_by("created_at")
-    return entries.values_list("pk", "parts", "conversation__agent", "task__title", has_chunks)
+    had_files = Exists(FileHolder.objects.filter(entry=OuterRef("pk")))
+    columns = "pk", "parts", "conversation__agent", "task__title"
+    return entries.values_list(*columns, has_chunks, had_files)
 
 
 @prepared.select
@@ -140,13 +157,12 @@ def _index_title(conversation: Conversation) -> None:
 
 def _of_new(entry: Entry) -> Document:
     agent_id, title = entry.conversation.agent_id, entry.task.title if entry.task else None
-    return _document(entry, agent_id, title, _texts_of(entry, entry.parts))
+    return _document(entry, agent_id, title, _texts_of(entry, map(from_stored, entry.parts)))
 
 
-def _texts_of(entry: Entry, stored: list[JsonObject]) -> Iterator[str]:
+def _texts_of(entry: Entry, parts: Iterable[Part]) -> Iterator[str]:
     labels = [entry.name, entry.description] if entry.kind == Kind.ARTIFACT else []
-    parts = (part for part in join_text(map(from_stored, stored)) if not entry.is_drawn(part))
-    return itertools.chain(labels, *map(_texts, parts))
+    return itertools.chain(labels, *(_texts(part) for part in parts if not entry.is_drawn(part)))
 
 
 def _document(entry: Entry, agent_id: UUID, title: str | None, texts: Iterable[str]) -> Document:
@@ -201,4 +217,4 @@ def _bounded(texts: Iterable[str]) -> str:
         room -= len(text) + 1
         if room <= 0:
             break
-    return printable(" ".join(kept))
+    return printable(without_codes("\n".join(kept)))

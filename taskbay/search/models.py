@@ -2,6 +2,7 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Coalesce
 
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
@@ -10,14 +11,15 @@ from taskbay.tasks.models import Conversation, Entry, Task
 
 class DocumentQuerySet(models.QuerySet["Document"]):
     def readable_by(self, user: User) -> Self:
-        entry = Entry.objects.readable_by(user).filter(pk=OuterRef("entry"))
+        own_or_of_file = Coalesce(OuterRef("entry"), OuterRef("file__holder"))
+        entry = Entry.objects.readable_by(user).filter(pk=own_or_of_file)
         task = Task.objects.readable_by(user).filter(pk=OuterRef("task"))
         conversation = Conversation.objects.readable_by(user).filter(pk=OuterRef("conversation"))
         return self.filter(Q(Exists(entry)) | Q(Exists(task)) | Q(Exists(conversation)))
 
 
 class Document(models.Model):
-    """What search knows of an entry, or of the title of a task or a renamed conversation.
+    """What search knows of an entry, a file, or the title of a task or a renamed conversation.
 
     Each database derives its own index from these rows. SQLite does so with triggers, which a
     migration that rebuilds this table has to create again.
@@ -39,3 +41,49 @@ class Document(models.Model):
 
     def __str__(self) -> str:
         return f"Document {self.pk}"
+
+
+class FileHolder(models.Model):
+    """An entry that has files. The list of a conversation's files and their reading start here."""
+
+    entry = models.OneToOneField(
+        Entry, models.CASCADE, primary_key=True, related_name="file_holder"
+    )
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+", db_index=False)
+    position = models.PositiveBigIntegerField(help_text="Its entry's.")
+    due_at = models.DateTimeField(null=True, help_text="When to read its files. Empty once done.")
+    tries = models.PositiveIntegerField(default=0, help_text="None yet, if it is in a backlog.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["conversation", "position"], name="file_holders_in_order"),
+            models.Index(
+                fields=["tries", "due_at"],
+                condition=Q(due_at__isnull=False),
+                name="file_holders_due",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Files of entry {self.pk}"
+
+
+class File(models.Model):
+    """A file whose words are in a document. That goes with it: see `files.on_delete`."""
+
+    holder = models.ForeignKey(FileHolder, models.CASCADE, related_name="files", db_index=False)
+    digest = models.CharField(max_length=64)
+    name = models.CharField(max_length=255, blank=True)
+    is_markdown = models.BooleanField()
+    # Without a constraint or a cascade, any number of documents are deleted in one statement.
+    document = models.OneToOneField(
+        Document, models.DO_NOTHING, db_constraint=False, related_name="file"
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["holder", "digest", "name"], name="file_once")
+        ]
+
+    def __str__(self) -> str:
+        return self.name or self.digest

@@ -9,9 +9,10 @@ from django.db.models.functions import Coalesce
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.search import engines
+from taskbay.search.excerpts import excerpt_of
 from taskbay.search.index import UNSEEN
 from taskbay.search.models import Document
-from taskbay.search.terms import excerpt, wanted_by
+from taskbay.search.terms import wanted_by
 from taskbay.tasks.models import Conversation, Task
 
 PAGE_SIZE = 25
@@ -19,6 +20,10 @@ NEWEST = 2**62
 _BATCH = 100
 # One task may match in thousands of steps. A page ends after this many, however short it is.
 _MOST_MATCHES = 1000
+
+_HOLDER = "file__holder__entry"
+_TASK = Coalesce("task", "entry__task", f"{_HOLDER}__task")
+_CONVERSATION = Coalesce("conversation", "entry__conversation", "file__holder__conversation")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +33,7 @@ class Hit:
     subject: Task | Conversation
     position: int | None
     excerpt: tuple[str, str, str]
+    filename: str = ""  # Of the file that the excerpt is from.
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,10 +60,10 @@ def _matches(user: User, wanted: Sequence[str], before: int) -> Iterator[tuple[i
     agents = None if user.is_admin else list(readable)
     if not wanted or agents == []:
         return
-    shown = Document.objects.readable_by(user).exclude(entry__place__in=UNSEEN).order_by("-pk")
-    subject_id = Coalesce("task", "entry__task", "entry__conversation", "conversation")
+    shown = Document.objects.readable_by(user).order_by("-pk")
+    shown = shown.exclude(entry__place__in=UNSEEN).exclude(**{f"{_HOLDER}__place__in": UNSEEN})
     while ids := engines.newest_with(wanted, agents, before, _BATCH):
-        yield from shown.filter(pk__in=ids).values_list("pk", subject_id)
+        yield from shown.filter(pk__in=ids).values_list("pk", Coalesce(_TASK, _CONVERSATION))
         before = ids[-1]
 
 
@@ -65,10 +71,12 @@ def _hits(ids: list[int], wanted: list[str]) -> list[Hit]:
     documents = Document.objects.filter(pk__in=ids).order_by("-pk")
     rows = list(
         documents.values_list(
-            Coalesce("task", "entry__task"),
-            Coalesce("conversation", "entry__conversation"),
-            "entry__position",
+            _TASK,
+            _CONVERSATION,
+            Coalesce("entry__position", "file__holder__position"),
             "text",
+            "file__name",
+            Coalesce("file__is_markdown", True),
         )
     )
     tasks = Task.objects.select_related("agent").defer("memory", "agent__card_json")
@@ -78,6 +86,11 @@ def _hits(ids: list[int], wanted: list[str]) -> list[Hit]:
         **conversations.in_bulk([row[1] for row in rows if not row[0]]),
     }
     return [
-        Hit(subjects[task_id or conversation_id], position, excerpt(text, wanted))
-        for task_id, conversation_id, position, text in rows
+        Hit(
+            subjects[task_id or conversation_id],
+            position,
+            excerpt_of(text, wanted, is_markdown=is_markdown),
+            filename or "",
+        )
+        for task_id, conversation_id, position, text, filename, is_markdown in rows
     ]

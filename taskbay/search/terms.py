@@ -1,7 +1,8 @@
 """What counts as a word, in a text and in a query.
 
 Neighbours with no space between them are also indexed as a pair. So `nightly-42` finds itself
-and not "nightly-41 ran 42 tests", and scripts without spaces can be searched at all.
+and not "nightly-41 ran 42 tests", and scripts without spaces can be searched at all. A query
+finds the start of a word, and so a Korean word whatever its ending.
 """
 
 import itertools
@@ -16,6 +17,7 @@ _MOST_WANTED = 16
 _ACCENT = re.compile("[\u0300-\u036f]")
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana and Han.
 _WORD = re.compile(f"(?=\\w)[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
+_HANGUL = re.compile("[\uac00-\ud7a3]")  # One of these is a syllable, and often a word.
 _JOINER = "·"  # No word holds it, and neither database's parser splits at it.
 
 
@@ -30,17 +32,32 @@ def wanted_by(query: str) -> list[str]:
     return list(dict.fromkeys(found))[:_MOST_WANTED]
 
 
-def excerpt(text: str, wanted: list[str], length: int = 160) -> tuple[str, str, str]:
-    """What comes before the first match, the match, and what follows."""
+def is_prefix(term: str) -> bool:
+    """Whether it also finds the words that begin with it. One letter begins too many."""
+    last = term.rpartition(_JOINER)[2]
+    return len(last) > 1 or bool(_HANGUL.match(last))
+
+
+def first_match(text: str, wanted: list[str]) -> re.Match[str] | None:
+    """The first run of characters between spaces that has one of the wanted terms."""
     words = {word for term in wanted for word in term.split(_JOINER)}
+    prefixes = tuple(filter(is_prefix, wanted))
     for run in re.finditer(r"\S{1,80}", text):
         folded = _fold(run[0])
-        if any(word in folded for word in words) and set(terms_of(folded)).intersection(wanted):
-            start = max(run.start() - length // 4, 0)
-            before = text[start : run.start()]
-            before = f"…{before.split(' ', 1)[-1]}" if start else before
-            return before, run[0], text[run.end() : run.end() + length]
-    return text[:length], "", ""
+        terms = terms_of(folded) if any(word in folded for word in words) else []
+        if any(term in wanted or term.startswith(prefixes) for term in terms):
+            return run
+    return None
+
+
+def excerpt(text: str, wanted: list[str], length: int = 160) -> tuple[str, str, str]:
+    """What comes before the first match, the match, and what follows."""
+    if not (run := first_match(text, wanted)):
+        return text[:length], "", ""
+    start = max(run.start() - length // 4, 0)
+    before = text[start : run.start()]
+    before = f"…{before.split(' ', 1)[-1]}" if start else before
+    return before, run[0], text[run.end() : run.end() + length]
 
 
 def _fold(text: str) -> str:

@@ -19,7 +19,7 @@ from taskbay.protocol.events import (
     status_of,
 )
 from taskbay.protocol.extensions import A2UI
-from taskbay.protocol.parts import Part, join_text, to_stored
+from taskbay.protocol.parts import Part, is_file, join_text, to_stored
 from taskbay.tasks import excerpts
 from taskbay.tasks.changes import Change
 from taskbay.tasks.fold import surfaces
@@ -128,6 +128,7 @@ def save(timeline: Timeline) -> None:
 def _append(entry: Entry, parts: Sequence[Part]) -> None:
     was_light = entry.weight <= excerpts.LIGHT
     entry.weight += excerpts.weigh_appended(parts)
+    entry.gained_files = any(map(is_file, parts))
     rows.update(entry, _EDITABLE)
     stored = [to_stored(part) for part in parts]
     rows.insert(Chunk, {"entry": entry.pk, "version": entry.version, "parts": stored})

@@ -52,6 +52,13 @@ LOGIN = ui.part(
         ("ПРИВЕТ, мир", "привет", True),
         ("東京都の天気", "天気", True),
         ("東京都の天気", "東天", False),
+        ("배송이 완료되었습니다.", "배송 완료", True),
+        ("집에 갑니다", "집", True),
+        ("The invoices are late", "INVOICE la", True),
+        ("The invoices are late", "voices", False),
+        ("The invoices are late", "i", False),
+        ("Built nightly-retry.", "nightly-re", True),
+        ("\x1b[1;31mError\x1b[0m", "error", True),
         ("Mail ops@example.com", "ops@example.com", True),
         ("max_retries is 3", "retries", True),
         ("this or that", '"this" OR (that*', True),
@@ -62,6 +69,23 @@ LOGIN = ui.part(
 def test_what_a_query_finds(admin, agent, text, query, matches):
     report(agent, status("completed", text))
     assert found(admin, query) == (["t"] if matches else [])
+
+
+@pytest.mark.parametrize("event", [artifact("Lyon", "Oslo"), status("completed", "Lyon", "Oslo")])
+def test_separate_texts_do_not_run_into_one_word(admin, agent, event):
+    report(agent, event)
+    assert (found(admin, "oslo"), found(admin, "lyonoslo")) == (["t"], [])
+
+
+def test_a_common_word_is_found_among_the_newest_and_beyond_them(agent):
+    other = served_agent()
+    texts = ["invoices a", *["filler"] * 1100, *["invoiced a", "an invoice", "reinvoice a"] * 30]
+    made = Document.objects.bulk_create(Document(agent=agent, terms=text) for text in texts)
+    Document.objects.create(agent=other, terms="invoices a")
+    ids, before = [], finding.NEWEST
+    while batch := engines.newest_with(["inv", "a"], [agent.pk], before, 25):
+        ids, before = ids + batch, batch[-1]
+    assert ids == [each.pk for each in made[::-1] if each.terms.startswith("inv")]
 
 
 def test_titles_values_and_file_names_are_found(admin, agent):

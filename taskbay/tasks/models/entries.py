@@ -18,7 +18,7 @@ from taskbay.protocol import exactjson
 from taskbay.protocol.events import PAUSED, Role
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.extensions import A2UI_TYPES
-from taskbay.protocol.parts import DataPart, Part, from_stored, join_text, to_stored
+from taskbay.protocol.parts import DataPart, Part, from_stored, is_file, join_text, to_stored
 from taskbay.tasks import excerpts
 from taskbay.tasks.models.commands import Command
 from taskbay.tasks.models.conversations import Conversation, Task, readable
@@ -136,6 +136,8 @@ class Entry(models.Model):
     appended: str | None = None
     is_excerpt = False
     read_parts: list[JsonObject] | None = None
+    # For the receivers of a change: what it wrote or appended has a file in it.
+    gained_files = False
 
     class Meta:
         verbose_name_plural = "entries"
@@ -201,6 +203,7 @@ class Entry(models.Model):
         """Replace its content. The caller saves it, and deletes its chunks."""
         self.parts = [to_stored(part) for part in parts]
         self.weight = excerpts.weigh(parts)
+        self.gained_files = any(map(is_file, parts))
         self.set_excerpt(parts)
 
     def set_excerpt(self, content: Iterable[Part]) -> None:
