@@ -38,7 +38,7 @@ SECTIONS = (
         "Conversations",
         "messages-square",
         "c",
-        ("conversations", "conversation", "new_conversation"),
+        ("conversations", "conversation", "conversation_files", "new_conversation"),
     ),
     Section("Tasks", "list-checks", "t", ("tasks", "task")),
     Section(

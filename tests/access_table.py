@@ -193,6 +193,7 @@ ROUTES = [
     Route("GET", f"{PART}/diagrams/<slug:digest>", N.READ, "diagram first diagram_digest"),
     Route("GET", f"{PART}/pages", N.READ, "pdf first"),
     Route("POST", "conversations/<uuid:pk>/rename", N.OPERATE, "conversation", {"title": "New"}),
+    Route("GET", "conversations/<uuid:pk>/files", N.READ, "conversation"),
     Route("GET", "conversations/<uuid:pk>/export.md", N.READ, "conversation"),
     Route("GET", "conversations/<uuid:pk>/export.json", N.READ, "conversation"),
     Route("GET", "", N.NOTHING),

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from console.conversations import actions, export_views, list_views, task_views, views
+from console.conversations import actions, export_views, file_views, list_views, task_views, views
 from taskbay.tasks.models import Conversation, Task
 
 urlpatterns = [
@@ -11,6 +11,7 @@ urlpatterns = [
     path("conversations", list_views.conversations, name="conversations"),
     path("conversations/<uuid:pk>", views.conversation, name="conversation"),
     path("conversations/<uuid:pk>/earlier", views.earlier, {"of": Conversation}, name="earlier"),
+    path("conversations/<uuid:pk>/files", file_views.files, name="conversation_files"),
     path("conversations/<uuid:pk>/rename", actions.rename, name="rename"),
     path("conversations/<uuid:pk>/export.md", export_views.export_markdown, name="export_markdown"),
     path("conversations/<uuid:pk>/export.json", export_views.export_json, name="export_json"),
