@@ -12,9 +12,9 @@ from django.views.decorators.http import require_safe
 from console.common.guards import SignedInRequest, signed_in
 from console.common.pagination import PAGE_SIZE, Page
 from console.conversations.wording import byline_of
+from console.rendering.bodies import source_of
 from console.rendering.limits import PAGE_WEIGHT
 from console.rendering.names import name_of
-from console.rendering.parts import source_of
 from taskbay.db.budgets import count_fitting
 from taskbay.db.reads import snapshot
 from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, is_file

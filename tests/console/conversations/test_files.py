@@ -35,6 +35,8 @@ def test_a_file_that_a_person_sent_names_them(admin_client, admin):
     command = say(admin, served_agent(), parts=(TextPart("See"), RawPart(b"hi", filename="a.txt")))
     (row,) = main_of(admin_client.get(files_of(command))).select(".row")
     assert words(row).startswith(f"a.txt 2 bytes · {admin} · ")
+    link = admin_client.get(row.select_one("[download]")["href"]).url
+    assert link.startswith(command.entry.content[1].url)
 
 
 def test_a_file_that_was_said_twice_or_replaced_is_listed_once(admin_client, agent):
