@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import simplejson
@@ -37,6 +38,18 @@ _encoder = simplejson.JSONEncoder(separators=(",", ":"), ensure_ascii=False, sor
 
 class Rejected(ValueError):
     """A message cannot be applied. The reason is written for the agent's author."""
+
+    path = ""  # A JSON pointer to what is wrong, from the message's body.
+
+
+@contextmanager
+def within(segment: str | int) -> Iterator[None]:
+    """Whatever is rejected in this block lies under that key or index."""
+    try:
+        yield
+    except Rejected as rejection:
+        rejection.path = f"/{segment}{rejection.path}"
+        raise
 
 
 def printable(text: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from a2ui import limits
-from a2ui.limits import Json, JsonObject, Rejected, quoted
+from a2ui.limits import Json, JsonObject, Rejected, quoted, within
 
 VERSIONS = ("v0.9", "v0.9.1")
 
@@ -40,7 +40,8 @@ class Message:
 
     def check_version(self) -> None:
         if self.dialect is Dialect.SURFACE and self.version not in (None, *VERSIONS):
-            raise Rejected(f"The version {quoted(self.version)} is not supported. Send v0.9.")
+            with within("version"):
+                raise Rejected(f"The version {quoted(self.version)} is not supported. Send v0.9.")
 
 
 def unpack(data: Json) -> list[Json]:
@@ -61,5 +62,6 @@ def read(value: Json) -> Message:
     key = "id" if is_tree else "surfaceId"
     name = "" if is_tree and body.get(key) is None else body.get(key)
     if not isinstance(name, str) or len(name) > limits.NAME_LENGTH:
-        raise Rejected(f"{key} must be a string of at most {limits.NAME_LENGTH} characters.")
+        with within(key):
+            raise Rejected(f"{key} must be a string of at most {limits.NAME_LENGTH} characters.")
     return Message(verb, name, body, value.get("version"))

@@ -12,7 +12,7 @@ from taskbay.inbox import assignments, items
 from taskbay.notifications import receivers as notifications
 from taskbay.search import index
 from taskbay.tasks.changes import Change, changed
-from taskbay.tasks.commands import mailbox
+from taskbay.tasks.commands import mailbox, reports
 
 Receiver: TypeAlias = Callable[..., None]
 
@@ -20,9 +20,10 @@ Receiver: TypeAlias = Callable[..., None]
 def connect() -> None:
     _connect(
         changed,
-        # These two add to the change, so they come before those that only read it.
+        # These three add to the change, so they come before those that only read it.
         mailbox.on_change,
         lifecycle.on_change,
+        reports.on_change,
         items.on_change,
         dispensable(index.on_change, when=index.is_concerned),
         dispensable(notifications.on_change, when=notifications.is_concerned),

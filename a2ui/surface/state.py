@@ -10,11 +10,17 @@ from a2ui import limits
 from a2ui.core.basic_catalog.v0_9 import BASIC_COMPONENTS
 from a2ui.core.exceptions import A2uiDataError
 from a2ui.core.state.data_model import DataModel
-from a2ui.limits import Json, JsonObject, Rejected, quoted
+from a2ui.limits import Json, JsonObject, Rejected, quoted, within
 from a2ui.messages import VERSIONS, Message, Verb
 
 BASIC_CATALOG = "https://a2ui.org/specification/v0_9/catalogs/basic/catalog.json"
-CAPABILITIES = {"v0.9": {"supportedCatalogIds": [BASIC_CATALOG]}}
+# A2UI has published it under each of these ids.
+BASIC_CATALOG_IDS = (
+    BASIC_CATALOG,
+    "https://a2ui.org/specification/v0_9_1/catalogs/basic/catalog.json",
+    "https://a2ui.org/specification/v0_9/basic_catalog.json",
+)
+CAPABILITIES = {"v0.9": {"supportedCatalogIds": list(BASIC_CATALOG_IDS)}}
 
 _MODELS = {api.name: api.model_class for api in BASIC_COMPONENTS}
 # An icon that we lack costs only its own place, not its whole message.
@@ -37,16 +43,21 @@ def apply(state: State, message: Message) -> State:
         case Verb.CREATE:
             catalog = body.get("catalogId")
             if not isinstance(catalog, str) or len(catalog) > limits.PATH_LENGTH:
-                raise Rejected("createSurface needs a catalogId.")
+                with within("catalogId"):
+                    raise Rejected("createSurface needs a catalogId.")
+            catalog = BASIC_CATALOG if catalog in BASIC_CATALOG_IDS else catalog
             version = message.version or VERSIONS[0]
             sends_data = body.get("sendDataModel") is True
             return replace(state, catalog=catalog, version=version, sends_data=sends_data)
         case Verb.COMPONENTS if state.catalog == BASIC_CATALOG:
-            return replace(state, components=_merged(state.components, body.get("components")))
+            with within("components"):
+                return replace(state, components=_merged(state.components, body.get("components")))
         case Verb.DATA:
             path = body.get("path", "/")
-            check_pointer(path)
-            return replace(state, data=written(state.data, [(path, body.get("value"))]))
+            with within("path"):
+                check_pointer(path)
+            with within("value"):
+                return replace(state, data=written(state.data, [(path, body.get("value"))]))
     return state
 
 
@@ -73,19 +84,22 @@ def check_pointer(pointer: Json) -> None:
 
 
 def _merged(known: dict[str, JsonObject], components: Json) -> dict[str, JsonObject]:
-    too_many = f"A surface may have at most {limits.COMPONENTS} components."
     if not isinstance(components, list):
         raise Rejected("updateComponents needs a list of components.")
-    if len(components) > limits.COMPONENTS:
-        raise Rejected(too_many)
+    _check_count(len(components))
     limits.check_layout(components)
-    for component in components:
-        _check(component)
+    for index, component in enumerate(components):
+        with within(index):
+            _check(component)
     merged = known | {component["id"]: component for component in components}
-    if len(merged) > limits.COMPONENTS:
-        raise Rejected(too_many)
+    _check_count(len(merged))
     limits.check_layout(merged)
     return merged
+
+
+def _check_count(count: int) -> None:
+    if count > limits.COMPONENTS:
+        raise Rejected(f"A surface may have at most {limits.COMPONENTS} components, not {count:,}.")
 
 
 def _check(component: Json) -> None:
@@ -98,14 +112,18 @@ def _check(component: Json) -> None:
         if isinstance(each, dict) and isinstance(each.get("path"), str):
             check_pointer(each["path"])
     if model := _MODELS.get(component["component"]):
-        limits.check_options(component.get("options"))
-        limits.check_options(component.get("tabs"))
+        for key in "options", "tabs":
+            with within(key):
+                limits.check_options(component.get(key))
         try:
             model.model_validate(component, strict=True, extra="ignore", by_name=False)
         except ValidationError as error:
             first = error.errors(include_input=False)[0]
             about = quoted(first["loc"][0]) if first["loc"] else "it"
-            raise Rejected(
+            rejection = Rejected(
                 f"The {component['component']} {quoted(component['id'])} is invalid at {about}:"
                 f" {limits.printable(first['msg'][:200])}."
-            ) from None
+            )
+            # The rest of the location names the members of a union, which are no keys.
+            rejection.path = f"/{first['loc'][0]}" if first["loc"] else ""
+            raise rejection from None

@@ -13,15 +13,19 @@ from console.rendering.parts import PartContext, draw
 from taskbay.approvals.proposals import request_in, request_parts
 from taskbay.protocol.approvals import Question
 from taskbay.protocol.exactjson import Malformed
+from taskbay.protocol.forms import Form
 from taskbay.protocol.parts import DataPart, Part, TextPart, text_of
 from taskbay.protocol.text import one_line
+from taskbay.tasks import filled_forms
 from taskbay.tasks.answers import questions_in
+from taskbay.tasks.filled_forms import FilledForm
 from taskbay.tasks.fold.content import ASIDE
 from taskbay.tasks.forms import form_part
 from taskbay.tasks.models import Entry
 
 _TOO_EARLY = "Not an approval request: it came before Taskbay could read it as one."
 _PASSED = "The agent has since repeated this request, or moved on from it."
+_ELSEWHERE = "This form can be answered in the conversation."
 
 
 @dataclass(slots=True)
@@ -36,6 +40,10 @@ class Prompts:
 
 def prompts_in(entry: Entry, viewing: Scope) -> Prompts:
     prompts = Prompts()
+    if filled := filled_forms.sent_with(entry.command):
+        if not viewing.task:  # A task's page has the details, so also the data as it was sent.
+            prompts.replaced.update(map(id, entry.content))
+        prompts.controls.append(_draw_filled(filled, is_asked=False))
     if entry.is_from_user or entry.name == ASIDE:
         return prompts
     parts = request_parts(entry.content)
@@ -91,14 +99,21 @@ def _add_form(prompts: Prompts, entry: Entry, viewing: Scope) -> None:
     if not (part := form_part(entry.content)):
         return
     form = form_or_reason(entry, part, viewing.agent)
-    if isinstance(form, str):
-        prompts.notes[id(part)] = form
-    elif viewing.task:
-        prompts.notes[id(part)] = "This form can be answered in the conversation."
+    if isinstance(form, Form) and not viewing.task:
+        control = Sheet.asked_in(entry, "answer_form", form).draw(enabled=viewing.may_operate)
+    elif filled := filled_forms.asked_in(entry, viewing.agent):
+        note = form if isinstance(form, str) else _ELSEWHERE
+        control = _draw_filled(filled, is_asked=True, note="" if filled.given else note)
     else:
-        prompts.replaced.add(id(part))
-        sheet = Sheet.asked_in(entry, "answer_form", form)
-        prompts.controls.append(sheet.draw(enabled=viewing.may_operate))
+        prompts.notes[id(part)] = str(form)
+        return
+    prompts.replaced.add(id(part))
+    prompts.controls.append(control)
+
+
+def _draw_filled(filled: FilledForm, *, is_asked: bool, note: str = "") -> SafeString:
+    context = {"filled": filled, "is_asked": is_asked, "note": note}
+    return render_to_string("console/agent_forms/filled.html", context)
 
 
 def _add_results(prompts: Prompts, entry: Entry, viewing: Scope) -> None:

@@ -90,7 +90,7 @@ def form_or_reason(entry: Entry, part: DataPart, agent: Agent) -> Form | str:
     # A question that was learnt from a task's history has no state.
     if entry.place != Place.QUESTION or entry.name not in (State.INPUT_REQUIRED, ""):
         return "Not shown as a form: it must be in the message of an input-required status."
-    return form if entry.is_open_question else "This form has been answered, or withdrawn."
+    return form if entry.is_open_question else "This form is no longer open."
 
 
 def prefill_for(task: Task, question: Entry, form: Form) -> Prefill:

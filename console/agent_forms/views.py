@@ -13,10 +13,11 @@ from taskbay.agents.access import may_operate, operable_skills
 from taskbay.agents.models import Agent
 from taskbay.errors import Conflict, Forbidden
 from taskbay.protocol.exactjson import Malformed
-from taskbay.protocol.parts import Part
+from taskbay.protocol.parts import DataPart, Part
 from taskbay.tasks import answers
 from taskbay.tasks.commands import questions
 from taskbay.tasks.commands.submit import Submission, submit
+from taskbay.tasks.filled_forms import FilledForm
 from taskbay.tasks.forms import open_form, part_of, start_form
 from taskbay.tasks.models import Entry, Task
 
@@ -40,7 +41,9 @@ def answer_questions(request: SignedInRequest, pk: int) -> HttpResponse:
     sheet = Sheet.for_questions(question, asked, request.POST)
     if not sheet.answers.is_valid():
         return HttpResponse(sheet.draw())
-    return _reply(request, task, (answers.part_from(asked, sheet.answers),))
+    part = answers.part_from(asked, sheet.answers)
+    filled = FilledForm.of(sheet.answers.form, sheet.answers.values)
+    return _reply(request, task, (part,), filled if isinstance(part, DataPart) else None)
 
 
 @action
@@ -78,6 +81,7 @@ def start(request: SignedInRequest, pk: UUID) -> HttpResponse:
         key=key,
         skill_id=request.POST.get("skill", ""),
         structured=True,
+        filled_form=FilledForm.of(form, sheet.answers.values),
     )
     return sent(request, submit(request.user, submission), None)
 
@@ -97,8 +101,14 @@ def _open_question(request: SignedInRequest, pk: int) -> tuple[Entry, Task]:
     return question, task
 
 
-def _reply(request: SignedInRequest, task: Task, parts: tuple[Part, ...]) -> HttpResponse:
+def _reply(
+    request: SignedInRequest, task: Task, parts: tuple[Part, ...], filled: FilledForm | None = None
+) -> HttpResponse:
     submission = Submission(
-        agent=task.agent, parts=parts, question_id=questions.open_id(task), structured=True
+        agent=task.agent,
+        parts=parts,
+        question_id=questions.open_id(task),
+        structured=True,
+        filled_form=filled,
     )
     return sent(request, submit(request.user, submission), task.conversation_id)

@@ -9,6 +9,7 @@ LENGTH = 100
 
 _PHRASES = {
     "command.send": "sent a message",
+    "command.report": "reported an invalid interface",
     "command.cancel": "asked to cancel",
     "command.withdrawn": "withdrew a message",
     "command.claimed": "claimed an uncertain send",

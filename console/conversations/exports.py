@@ -7,6 +7,7 @@ any thread may ask for the next, however much later.
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from textwrap import indent
 
 import simplejson
 from django.db.models import F, Q
@@ -23,6 +24,9 @@ from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.parts import BrokenPart, DataPart, FilePart, Part, TextPart, UrlPart
 from taskbay.protocol.serializer import present, write_part
 from taskbay.protocol.text import printable
+from taskbay.tasks import filled_forms
+from taskbay.tasks.filled_forms import FilledForm
+from taskbay.tasks.forms import form_part
 from taskbay.tasks.masks import PartWriter
 from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
 from taskbay.tasks.models.conversations import TaskQuerySet
@@ -116,6 +120,10 @@ def _approval_asked_in(entry: Entry) -> Approval | None:
     return None if entry.is_from_user else next(iter(entry.its_approvals), None)
 
 
+def _form_in(entry: Entry, agent: Agent) -> FilledForm | None:
+    return filled_forms.sent_with(entry.command) or filled_forms.asked_in(entry, agent)
+
+
 def _card_words(approval: Approval) -> list[str]:
     return ["Taskbay approval", RISKS[approval.risk].label, STATUSES[approval.status].label]
 
@@ -140,6 +148,7 @@ def _task_json(task: Task, label: str) -> JsonObject:
 
 def _entry_json(entry: Entry, agent: Agent, writer: PartWriter) -> JsonObject:
     is_artifact, approval = entry.kind == Kind.ARTIFACT, _approval_asked_in(entry)
+    form = _form_in(entry, agent)
     return present(
         kind=entry.kind,
         place=entry.place,
@@ -152,6 +161,7 @@ def _entry_json(entry: Entry, agent: Agent, writer: PartWriter) -> JsonObject:
         state=entry.kind == Kind.OUTCOME and entry.name,
         **(_command_json(entry.command) if entry.command else {}),
         approval=approval and _approval_json(approval),
+        form=form and {"title": form.title, "fields": [row._asdict() for row in form.rows]},
         notes=_notes(entry, agent),
         parts=writer.parts_of(entry),
         download=entry.is_excerpt and entry.download_url("parts"),
@@ -196,7 +206,7 @@ def _caption(entry: Entry, agent: Agent) -> str:
     byline = wording.byline_of(entry, agent)
     caption = f"{byline.who} {byline.what}".strip()
     is_plain = caption in (_username(entry) or "Someone", agent.name)
-    return "" if is_plain or entry.kind == Kind.CANCEL else caption
+    return "" if is_plain or entry.kind in (Kind.CANCEL, Kind.REPORT) else caption
 
 
 # Markdown
@@ -214,14 +224,14 @@ def _entry_blocks(entry: Entry, agent: Agent, origin: str) -> Iterator[str]:
             yield _aside(*remarks)
         case Kind.SURFACE:
             yield _aside(f"{agent.name} drew an interface, {when}")
-        case Kind.CANCEL:
+        case Kind.CANCEL | Kind.REPORT:
             yield from (_aside(f"{remark}, {when}") for remark in remarks)
             yield _delivery_block(entry)
         case _:
             yield f"## {_literal(_username(entry) or wording.byline_of(entry, agent).who)}, {when}"
             yield _aside(_caption(entry, agent), *remarks)
             yield _delivery_block(entry)  # Before the words, which may never have arrived.
-            yield from _content_blocks(entry, origin)
+            yield from _content_blocks(entry, _form_in(entry, agent), origin)
 
 
 def _delivery_block(entry: Entry) -> str:
@@ -232,10 +242,12 @@ def _delivery_block(entry: Entry) -> str:
     return f"**{note.headline}** {_literal(note.detail)}".rstrip()
 
 
-def _content_blocks(entry: Entry, origin: str) -> Iterator[str]:
+def _content_blocks(entry: Entry, form: FilledForm | None, origin: str) -> Iterator[str]:
     if entry.kind == Kind.ARTIFACT:
         yield from _titled(entry.name, entry.description)
-    yield from (_quoted(_part_markdown(part, origin)) for _, part in entry.shown_parts)
+    for _, part in entry.shown_parts:
+        is_form = entry.is_from_user or part is form_part(entry.content)
+        yield _quoted(_form_markdown(form) if form and is_form else _part_markdown(part, origin))
     if entry.is_excerpt:
         yield _aside(wording.excerpt_note(entry))
         yield f"[Download all]({origin}{entry.download_url()})"
@@ -250,6 +262,17 @@ def _titled(title: str, description: str) -> Iterator[str]:
         yield _quoted(f"**{title}**")
     if description := _literal(description):
         yield _quoted(description)
+
+
+def _form_markdown(form: FilledForm) -> str:
+    lines = [f"**{title}**", ""] if (title := _literal(form.title)) else []
+    for label, value in form.rows:
+        first, *rest = _LINE_BREAK.split(value or "")
+        if rest:  # Indented, a fence stays in its item.
+            lines += [f"- {_literal(label)}:", indent(_fenced("\n".join([first, *rest])), "  ")]
+        else:
+            lines += [f"- {_literal(label)}: {_literal(first)}"]
+    return "\n".join(lines)
 
 
 def _part_markdown(part: Part, origin: str) -> str:

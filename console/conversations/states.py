@@ -5,7 +5,7 @@ from django.db.models.functions import Coalesce
 
 from console.common.badges import MESSAGE_STATES
 from taskbay.protocol.events import FINISHED, PAUSED
-from taskbay.tasks.models import Command, Task
+from taskbay.tasks.models import Action, Command, Task
 
 _RARE = 500
 
@@ -20,7 +20,7 @@ def state_of_conversation() -> Coalesce:
     waits = Q(state__in=sorted(PAUSED), replied=False)
     open_tasks = tasks.filter(forgotten=False).exclude(state__in=sorted(FINISHED))
 
-    messages = Command.objects.filter(conversation=OuterRef("pk"), task=None)
+    messages = Command.objects.filter(conversation=OuterRef("pk"), task=None, action=Action.SEND)
     later_work = Task.objects.filter(
         conversation=OuterRef("conversation"), updated_at__gt=OuterRef("settled_at")
     )

@@ -41,7 +41,7 @@ _UNSHOWN = {
     "task": "memory last_text snapshot_digest event_count received_bytes lease due_at followed"
     " prompted quiet_polls created_at updated_at heard_at",
     "task__closed_by": _OF_PERSON,
-    "command": "parts key request_digest attempts effective_version lease due_at",
+    "command": "parts metadata key request_digest attempts effective_version lease due_at",
     "command__user": _OF_PERSON,
     "surface__answer": "parts metadata",
     "command__repetition": " ".join(

@@ -15,6 +15,12 @@ _UNDELIVERED: dict[str, tuple[str, str]] = {
     Delivery.FAILED: ("Not sent.", "danger"),
     Delivery.UNCERTAIN: ("Delivery is uncertain.", "warning"),
 }
+_TELLING: dict[str, str] = {
+    Delivery.SUCCEEDED: "told",
+    Delivery.REJECTED: "tried to tell",
+    Delivery.FAILED: "did not tell",
+    Delivery.UNCERTAIN: "tried to tell",
+}
 _RISK_OF_REPEATING: dict[str, str] = {
     Action.SEND: "Sending it again may start the work twice.",
     Action.CANCEL: "Asking again does no harm.",
@@ -56,6 +62,8 @@ def remarks_on(entry: Entry) -> list[str]:
         # Only a program that polls is sent a cancellation when its task is closed.
         verb = "closed" if command.cursor and task and task.closed_by else "asked to cancel"
         return [f"{command.user or 'Taskbay'} {verb} the task"]
+    if entry.kind == Kind.REPORT and command:
+        return [_of_report(command)]
     if entry.kind == Kind.OUTCOME and task:
         remarks = (
             entry.description == EMPTY and "The agent sent no answer.",
@@ -77,6 +85,8 @@ def excerpt_note(entry: Entry) -> str:
 
 def delivery_of(command: Command) -> DeliveryNote | None:
     """Nothing, for a command that simply arrived."""
+    if command.action == Action.REPORT:
+        return None  # Its remark says so.
     if command.is_undelivered:
         return _undelivered(command)
     if command.status != Delivery.SUCCEEDED:
@@ -105,6 +115,11 @@ def _byline_of_person(entry: Entry) -> Byline:
     if entry.name:
         return Byline("mouse-pointer-click", str(sender or "Someone"), f"pressed “{entry.name}”")
     return Byline("user", str(sender or "Someone"))
+
+
+def _of_report(report: Command) -> str:
+    verb = _TELLING.get(report.status, "is telling")
+    return f"Taskbay {verb} the agent what is wrong with its interface. {report.error}".strip()
 
 
 def _undelivered(command: Command) -> DeliveryNote:

@@ -14,6 +14,8 @@ from taskbay.tasks.surfaces import drawing_of, occasion_of
 
 logger = logging.getLogger(__name__)
 
+MOST_CAUSES = 3
+
 
 @dataclass(slots=True)
 class Sent:
@@ -34,6 +36,12 @@ class Drawn:
     occasion: str
     sends: bool
     asks: bool
+
+    @property
+    def cause(self) -> str:
+        """Why there is nothing to draw, if messages were skipped and no notice explains it."""
+        reasons = [] if self.notices else list(dict.fromkeys(self.surface.reasons))
+        return " ".join(reasons[-MOST_CAUSES:])
 
     @property
     def asked(self) -> str:

@@ -1,6 +1,6 @@
 """Messages and cancellations on their way to an agent."""
 
-from typing import Self
+from typing import Literal, Self
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
@@ -30,7 +30,7 @@ _LABELS = ("mediaType", "filename", "metadata")
 class NewCommand(Input):
     """A message has `text` or `parts`. A cancellation has only `action` and `taskId`."""
 
-    action: Action = Action.SEND
+    action: Literal["send", "cancel"] = "send"
     text: str | None = None
     parts: list[PartJson] | None = None
     conversation_id: UUID | None = None
@@ -79,7 +79,7 @@ def submit_command(request: ApiRequest, agent_id: UUID, body: NewCommand) -> Com
     """Once accepted, the command is stored and will be delivered. Its `status` says how it went."""
     submission = submit.Submission(
         agent=readable_agent(request.auth, agent_id),
-        action=body.action,
+        action=Action(body.action),
         parts=_parts(body),
         conversation_id=body.conversation_id,
         task_id=body.task_id,
@@ -122,7 +122,7 @@ def _readable(request: ApiRequest, command_id: UUID) -> Command:
 
 
 def _parts(body: NewCommand) -> tuple[Part, ...]:
-    if body.action is Action.CANCEL:
+    if body.action == "cancel":
         if body.text or body.parts or not body.task_id:
             raise Invalid("A cancellation has a taskId, and neither text nor parts.")
         return ()

@@ -83,13 +83,14 @@ class Reply(Output):
 
     @classmethod
     def of(cls, command: Command) -> Self:
-        is_message = command.action == Action.SEND
         return cls.model_validate(
             {
                 "id": command.pk,
                 "action": command.action,
-                "remote_id": command.task and command.task.remote_id,
-                "message": write_message(outbox.message_of(command)) if is_message else None,
+                "remote_id": command.task.remote_id if command.task else "",
+                "message": write_message(outbox.message_of(command))
+                if command.is_message
+                else None,
                 "by": command.user and command.user.username,
                 "outcome": command.outcome or None,
                 "rationale": command.rationale or None,

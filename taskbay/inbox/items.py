@@ -54,7 +54,8 @@ def _waiting(change: Change) -> Iterator[Item]:
             yield _item(task, approval.title, approval.question.created_at)
     repeated = {command.repeats_id for command in change.commands}
     for command in change.commands:
-        if command.status == Delivery.UNCERTAIN and command.pk not in repeated:
+        is_in_doubt = command.status == Delivery.UNCERTAIN and command.needs_attention
+        if is_in_doubt and command.pk not in repeated:
             yield _item(command, _first_words(command.entry), command.settled_at)
 
 

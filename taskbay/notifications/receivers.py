@@ -81,7 +81,7 @@ def _notices_of(change: Change) -> Iterator[Notice]:
             yield notice_about(move.task, Topic.FAILURE)
     repeated = {command.repeats_id for command in change.commands}
     for command in set(change.commands):
-        if command.is_undelivered and not command.withdrawn and command.pk not in repeated:
+        if command.needs_attention and not command.withdrawn and command.pk not in repeated:
             yield notice_about(command, Topic.FAILURE)
 
 

@@ -15,7 +15,7 @@ from redis import RedisError
 
 from artifacts.models import Blob
 from taskbay.operations import streams
-from taskbay.tasks.models import Command, Delivery, Event, Task
+from taskbay.tasks.models import Action, Command, Delivery, Event, Task
 from taskbay.tasks.models.commands import UNDELIVERED
 
 # The ledger's sequence, unlike a count of its rows, is quick to read and survives retention.
@@ -51,6 +51,7 @@ def _commands() -> Iterator[Metric]:
     yield _gauges("commands_waiting", "Commands not yet delivered.", "queue", queues)
     yield _age("oldest_command", "Of the oldest command that awaits a relay.", for_relay["since"])
     undelivered = Command.objects.filter(status__in=UNDELIVERED, repetition=None)
+    undelivered = undelivered.exclude(action=Action.REPORT)
     counts = dict(undelivered.values_list("status").annotate(Count("pk")))
     by_status = {Delivery(status).value: counts.get(status, 0) for status in UNDELIVERED}
     yield _gauges("commands_undelivered", "Commands not sent again since.", "status", by_status)

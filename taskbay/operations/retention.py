@@ -81,7 +81,7 @@ def _old_tasks(cutoff: datetime) -> QuerySet[Task]:
 def _idle_conversations(cutoff: datetime) -> QuerySet[Conversation]:
     return Conversation.objects.filter(
         ~Exists(Task.objects.filter(conversation=OuterRef("pk"))),
-        ~Exists(Command.objects.unsettled().filter(conversation=OuterRef("pk"))),
+        ~Exists(Command.objects.unsettled().filter(conversation=OuterRef("pk"), cursor=None)),
         updated_at__lt=cutoff,
     )
 

@@ -30,14 +30,8 @@ _CONTROLS = {
     "integer": Control.INTEGER,
     "boolean": Control.BOOLEAN,
 }
-# Nesting, references and patterns. Any keyword that is named neither here nor below is ignored.
+# Nesting, references and patterns. Any other keyword is read below, or else ignored.
 _REFUSED = {"$ref", "items", "allOf", "anyOf", "oneOf", "pattern", "patternProperties"}
-_KEYWORDS = {
-    "string": ("minLength", "maxLength", "format", "enum", "enumNames"),
-    "number": ("minimum", "maximum"),
-    "integer": ("minimum", "maximum"),
-    "boolean": (),
-}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -127,18 +121,18 @@ def _refuse(fields: Fields, names: Set[str]) -> None:
 def _read_property(declared: Fields, name: str, *, required: bool) -> Property:
     if not 0 < len(name) <= MAX_TEXT:
         raise Malformed(f"Each name in {declared.path} must have 1 to {MAX_TEXT} characters.")
-    fields = Fields(declared.value[name], declared.locate(one_line(name, 100)))
+    fields = _without_null(Fields(declared.value[name], declared.locate(one_line(name, 100))))
     _refuse(fields, {*_REFUSED, "properties"})
     kind = fields.require("type", str)
     if kind not in _CONTROLS:
         raise Malformed(f"{fields.locate('type')} must be one of {', '.join(_CONTROLS)}.")
-    _refuse(fields, {*_KEYWORDS["string"], *_KEYWORDS["number"]} - set(_KEYWORDS[kind]))
     if fields.get("format", str) not in (None, "multiline"):
         raise Malformed(f'{fields.locate("format")} can only be "multiline".')
 
-    options = _read_options(fields)
-    control = Control.CHOICE if options else Control.LINES if "format" in fields else None
-    least, most = _read_bounds(fields, of_length=kind == "string")
+    is_text = kind == "string"
+    options = _read_options(fields) if is_text else {}
+    control = Control.CHOICE if options else is_text and "format" in fields and Control.LINES
+    least, most = (None, None) if kind == "boolean" else _read_bounds(fields, of_length=is_text)
     read = Property(
         name=name,
         control=control or _CONTROLS[kind],
@@ -155,6 +149,20 @@ def _read_property(declared: Fields, name: str, *, required: bool) -> Property:
     if read.default is not None and options and read.default not in options:
         raise Malformed(f"{fields.locate('default')} must be one of the options.")
     return read
+
+
+def _without_null(fields: Fields) -> Fields:
+    """An optional value is often written as a union with null, which is neither nested nor new."""
+    schema = dict(fields.value)
+    if isinstance(members := schema.get("anyOf"), list):
+        others = [each for each in members if each != {"type": "null"}]
+        if len(others) == 1 and isinstance(others[0], dict):
+            del schema["anyOf"]
+            schema = others[0] | schema
+    if isinstance(kinds := schema.get("type"), list):
+        others = [each for each in kinds if each != "null"]
+        schema["type"] = others[0] if len(others) == 1 else kinds
+    return Fields(schema, fields.path)
 
 
 def _read_options(fields: Fields) -> dict[str, str]:

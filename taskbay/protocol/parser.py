@@ -130,7 +130,9 @@ def _unwrap(part: DataPart, dialect: Dialect) -> DataPart:
         part = replace(part, data=part.data.get("data", part.data))
     if part.metadata.get("data_part_compat") and isinstance(part.data, dict):
         metadata = {k: v for k, v in part.metadata.items() if k != "data_part_compat"}
-        part = replace(part, data=part.data.get("value", part.data), metadata=metadata)
+        part = replace(
+            part, data=part.data.get("value", part.data), metadata=metadata, wrapped=True
+        )
     return part
 
 

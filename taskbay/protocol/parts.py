@@ -30,6 +30,8 @@ class TextPart(_Described):
 @dataclass(frozen=True, slots=True)
 class DataPart(_Described):
     data: Json
+    # Over A2A 0.3, it travels as `{"value": data}`. That is no part of what it says, or is stored.
+    wrapped: bool = field(default=False, compare=False, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +93,7 @@ _STORED_KINDS: dict[str, type[Part]] = {
     "unknown": UnknownPart,
 }
 _STORED_NAMES = {kind: name for name, kind in _STORED_KINDS.items()}
-_FIELDS = {kind: [each.name for each in fields(kind)] for kind in _STORED_NAMES}
+_FIELDS = {kind: [each.name for each in fields(kind) if each.compare] for kind in _STORED_NAMES}
 _KINDS_OF_TEXT = ("adk_thought", "kagent_thought")
 _OPTIONAL = {"once_digest", *(described.name for described in fields(_Described))}
 

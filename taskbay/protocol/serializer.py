@@ -15,7 +15,7 @@ from taskbay.protocol.events import (
     UnknownEvent,
 )
 from taskbay.protocol.exactjson import Json, JsonObject
-from taskbay.protocol.extensions import SUPPORTED
+from taskbay.protocol.extensions import A2UI_TYPES, SUPPORTED
 from taskbay.protocol.parts import (
     BrokenPart,
     DataPart,
@@ -103,6 +103,12 @@ def write_event(event: Event) -> JsonObject:
             return event.value
 
 
+def is_a2ui_list(part: Part) -> bool:
+    """A2UI's extension wants its messages as an array, though 0.3's data is otherwise an object."""
+    is_list = isinstance(part, DataPart) and isinstance(part.data, list)
+    return is_list and part.declared_type in A2UI_TYPES
+
+
 def _status(status: Status) -> JsonObject:
     message = status.message and write_message(status.message)
     return present(state=status.state, message=message, timestamp=status.timestamp)
@@ -125,7 +131,7 @@ def _legacy_part(part: Part, dialect: Dialect, files: FileEncoding) -> JsonObjec
             kind, content, metadata = "text", part.text, typed
         case DataPart():
             kind, content, metadata = "data", part.data, typed
-            if not isinstance(content, dict):
+            if part.wrapped or not (isinstance(content, dict) or is_a2ui_list(part)):
                 content, metadata = {"value": content}, typed | {"data_part_compat": True}
             content = {"data": content} if rest else content
         case RawPart():

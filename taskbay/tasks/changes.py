@@ -16,6 +16,7 @@ from django.utils import timezone
 from taskbay.agents.models import Agent
 from taskbay.db import prepared, rows
 from taskbay.live import announce
+from taskbay.protocol.exactjson import JsonObject
 from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
 from taskbay.tasks.models.commands import UNDELIVERED
 
@@ -37,6 +38,14 @@ class Transition:
     was: str
 
 
+@dataclass(frozen=True, slots=True)
+class Faults:
+    """The A2UI errors of a task, or of direct messages, as stored parts for their agent."""
+
+    task: Task | None
+    parts: list[JsonObject]
+
+
 @dataclass(slots=True)
 class Change:
     """What one transaction does to one conversation."""
@@ -46,6 +55,7 @@ class Change:
     entries: list[Entry] = field(default_factory=list)
     questions: list[Entry] = field(default_factory=list)  # Even those that its task has gone past.
     commands: list[Command] = field(default_factory=list)
+    faults: dict[UUID | None, Faults] = field(default_factory=dict)
     renamed: bool = False
     happened: bool = False
 

@@ -21,7 +21,7 @@ from taskbay.protocol.events import (
 from taskbay.protocol.extensions import A2UI
 from taskbay.protocol.parts import Part, join_text, to_stored
 from taskbay.tasks import excerpts
-from taskbay.tasks.changes import Change
+from taskbay.tasks.changes import Change, Faults
 from taskbay.tasks.fold import surfaces
 from taskbay.tasks.fold.content import key_of
 from taskbay.tasks.fold.timeline import Memory, Timeline
@@ -39,6 +39,8 @@ _MOST_KEYS = 2000
 def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline:
     """No content is loaded, since the fold compares fingerprints."""
     memory = Memory(**task.memory) if task else Memory()
+    if not task and (earlier := change.faults.get(None)):
+        memory.faults = earlier.parts
     in_conversation = {"conversation": change.conversation.pk}
     own = {"task": task.pk} if task else {**in_conversation, "task": None}
     known: dict[int, Entry] = {}
@@ -121,8 +123,10 @@ def save(timeline: Timeline) -> None:
         surface.save()
     change = timeline.change
     change.entries += (each for each in timeline.edited.values() if each.version == change.version)
-    if timeline.task:
-        timeline.task.memory = timeline.memory.stored()
+    if task := timeline.task:
+        task.memory = timeline.memory.stored()
+    if faults := timeline.memory.faults:
+        change.faults[task.pk if task else None] = Faults(task, faults)
 
 
 def _append(entry: Entry, parts: Sequence[Part]) -> None:

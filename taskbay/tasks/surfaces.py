@@ -25,6 +25,7 @@ from taskbay.protocol.text import one_line
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import questions
 from taskbay.tasks.commands.submit import Submission, accept, submit_once
+from taskbay.tasks.fold.surfaces import a2ui_part
 from taskbay.tasks.models import Command, Conversation, Entry, Surface
 
 CHANGED = "The agent changed this after you saw it, so nothing was sent. Look at it again."
@@ -157,8 +158,4 @@ def _tree_of(surface: Surface) -> tree_state.State:
 def _part(surface: Surface, data: Json) -> DataPart:
     if surface.dialect == Dialect.TREE:
         return DataPart(data, media_type="application/json")
-    return DataPart(
-        [data] if surface.in_list else data,
-        media_type=surface.media_type,
-        metadata={"mimeType": surface.media_type},
-    )
+    return a2ui_part(data, surface.media_type, in_list=surface.in_list)

@@ -13,6 +13,7 @@ from taskbay.protocol.extensions import APPROVAL_TYPE, FORM_TYPE
 from taskbay.protocol.parts import DataPart, Part, TextPart
 from taskbay.protocol.text import one_line
 from taskbay.tasks.changes import changing
+from taskbay.tasks.filled_forms import FilledForm
 from taskbay.tasks.models import Conversation
 from taskbay.tasks.models.conversations import TITLE_LENGTH
 
@@ -23,6 +24,10 @@ def of_parts(parts: Sequence[Part], fallback: str = "Untitled") -> str:
     texts = (part.text for part in parts if isinstance(part, TextPart))
     candidates = (*texts, *(part.filename for part in parts), *map(_of_data, parts), fallback)
     return next(filter(None, (one_line(each, TITLE_LENGTH) for each in candidates)), "Untitled")
+
+
+def of_message(parts: Sequence[Part], filled: FilledForm | None) -> str:
+    return (filled and one_line(filled.summary, TITLE_LENGTH)) or of_parts(parts)
 
 
 def of_event(event: Event) -> str:

@@ -231,3 +231,9 @@ def test_every_icon_exists():
 def test_every_icon_of_the_catalog_is_known(official_schema):
     name = official_schema("catalog")["components"]["Icon"]["allOf"][2]["properties"]["name"]
     assert [each for each in name["oneOf"][0]["enum"] if not icon_named(each)] == []
+
+
+@pytest.mark.parametrize("path", ["v0_9_1/catalogs/basic/catalog.json", "v0_9/basic_catalog.json"])
+def test_the_basic_catalog_has_other_ids(path):
+    opening = create(catalogId=f"https://a2ui.org/specification/{path}")
+    assert texts(drawn(opening, components(text("root", "hello")))) == ["hello"]

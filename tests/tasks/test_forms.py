@@ -1,8 +1,10 @@
 from decimal import Decimal
+from typing import Literal
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import BaseModel, Field
 
 from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import Malformed, dumps
@@ -25,11 +27,12 @@ def entered(spec, text, start=None):
     [
         ({"type": "object", "properties": {}}, "a.properties is not supported"),
         ({"type": "array"}, "type must be one of"),
-        ({"type": ["string", "null"]}, "type must be a string"),
+        ({"type": ["string", "integer"]}, "type must be a string"),
+        ({"anyOf": [{"type": "string"}, {"type": "integer"}]}, "anyOf is not supported"),
+        ({"anyOf": [{"$ref": "#/x"}, {"type": "null"}]}, r"\$ref is not supported"),
         ({"$ref": "#/x"}, r"\$ref is not supported"),
         ({"type": "string", "pattern": "a+"}, "pattern is not supported"),
         ({"type": "string", "format": "email"}, "can only be"),
-        ({"type": "integer", "enum": [1]}, "enum is not supported"),
         ({"type": "string", "enum": [1]}, "only strings"),
         ({"type": "string", "enum": []}, "1 to 50 options"),
         ({"type": "string", "enum": list(map(str, range(51)))}, "1 to 50 options"),
@@ -44,6 +47,33 @@ def entered(spec, text, start=None):
 def test_one_property_outside_the_subset_rejects_the_whole_form(spec, complaint):
     with pytest.raises(Malformed, match=complaint):
         form_of({"fine": {"type": "string"}, "a": spec})
+
+
+def test_a_form_as_pydantic_writes_it_is_read():
+    class Trip(BaseModel, extra="forbid"):
+        """Where to."""
+
+        home_city: str = Field(min_length=2, examples=["Oslo"])
+        nights: int = Field(gt=0, le=30, multiple_of=1)
+        kind: Literal["trip"] = "trip"
+        stars: Literal[3, 4, 5] = 3
+        board: Literal["half", "full"] | None = None
+        budget: float | None = Field(None, ge=0)
+
+    schema = Trip.model_json_schema() | {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    form = read_form({"schema": schema})
+    assert {each.title: each.control for each in form.properties} == {
+        "Home City": "line",
+        "Nights": "integer",
+        "Kind": "line",
+        "Stars": "integer",
+        "Board": "choice",
+        "Budget": "number",
+    }
+    given = {"home_city": "Oslo", "nights": 2, "board": "half"}
+    assert Trip(**clean_values(form, given)) == Trip(**given)
+    with pytest.raises(Invalid, match="budget: Ensure"):
+        clean_values(form, given | {"budget": -1})
 
 
 def test_a_form_has_at_most_30_properties_and_requires_only_those():

@@ -76,10 +76,12 @@ def _announce(command: Command) -> None:
 
 
 def _take_effect(change: Change, task: Task, command: Command) -> None:
+    if command.action == Action.REPORT:
+        return
     if not command.agent.is_called:
         mailbox.take_effect(change, task, command)
     elif command.action == Action.SEND:
         outbox.mark_reply(change, task, replied=True)
     else:  # A cancellation skips the line, and nothing that it passes may arrive after it.
-        for passed in task.commands.filter(action=Action.SEND, status=Delivery.PENDING):
+        for passed in task.commands.filter(status=Delivery.PENDING).exclude(action=Action.CANCEL):
             outbox.withdraw(change, passed, _PASSED)

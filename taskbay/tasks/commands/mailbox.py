@@ -61,7 +61,7 @@ def collect(agent: Agent, after: int, remote_id: str = "") -> tuple[list[Command
     if remote_id:
         commands = commands.filter(task__remote_id=remote_id)
     commands = commands.select_related("task", "user").order_by("cursor")
-    size = bytes_in("parts") + total_of(Attachment.objects, "command", F("blob__size"))
+    size = bytes_in("parts", "metadata") + total_of(Attachment.objects, "command", F("blob__size"))
     page, more = first_rows(commands, size, PAGE_SIZE) if after < end else ([], False)
     collected = []
     for command in page:

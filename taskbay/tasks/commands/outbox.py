@@ -4,6 +4,7 @@ Callers hold the conversation's lock.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -17,11 +18,12 @@ from taskbay.protocol import requests
 from taskbay.protocol.events import PAUSED, Message, Role
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.extensions import A2UI
-from taskbay.protocol.parts import Part, from_stored, to_stored
+from taskbay.protocol.parts import DataPart, Part, from_stored, to_stored
+from taskbay.protocol.serializer import is_a2ui_list
 from taskbay.protocol.text import one_line
 from taskbay.tasks import files
 from taskbay.tasks.changes import Change, redrawing
-from taskbay.tasks.commands import questions, signoff
+from taskbay.tasks.commands import data_models, questions, signoff
 from taskbay.tasks.models import (
     Action,
     Command,
@@ -48,6 +50,11 @@ ID_REUSED = "The agent has given this task's id to another, so nothing more can 
 FOLLOWS = "taskbay:follows"
 
 _REFUSALS = ("rejected", "expired")
+_KINDS: dict[str, Kind] = {
+    Action.SEND: Kind.MESSAGE,
+    Action.CANCEL: Kind.CANCEL,
+    Action.REPORT: Kind.REPORT,
+}
 
 
 def store(
@@ -61,18 +68,19 @@ def store(
     command.conversation = change.conversation
     command.position = change.next_position()
     command.parts = [to_stored(part) for part in parts]
+    if command.is_message and command.agent.advertises(*A2UI):
+        command.metadata = data_models.added_to(command.metadata, command.conversation_id)
     command.save(force_insert=True)
 
-    sends = command.action == Action.SEND
     entry = Entry(
         conversation=change.conversation,
         task=task,
         command=command,
         position=command.position,
         turn=task.turn if task else 0,
-        kind=Kind.MESSAGE if sends else Kind.CANCEL,
+        kind=_KINDS[command.action],
         role=Role.USER,
-        key=f"{Kind.MESSAGE}:{command.pk}" if sends else "",
+        key=f"{Kind.MESSAGE}:{command.pk}" if command.is_message else "",
         name=command.repeats.entry.name if command.repeats else "",
         version=change.version,
         redrawn=change.version,
@@ -142,13 +150,13 @@ def _redraw_line(version: int, conversation_id: UUID) -> prepared.Update:
 
 
 def is_held(change: Change, command: Command) -> bool:
-    return bool(change.conversation.hold) and command.action == Action.SEND and not command.outcome
+    return bool(change.conversation.hold) and command.is_message and not command.outcome
 
 
 def needs_own_turn(command: Command) -> bool:
     """Whether it starts a task, which must not run beside another of its conversation."""
     can_overlap = command.agent.can_overlap and command.sign_off != SignOff.FOLLOWS
-    return command.action == Action.SEND and not (command.task_id or can_overlap)
+    return command.is_message and not (command.task_id or can_overlap)
 
 
 def is_misleading(command: Command, parts: Iterable[Part]) -> bool:
@@ -170,6 +178,8 @@ def obstacle(change: Change, command: Command) -> str:
         return ASKING
     if reason := questions.obstacle(command):
         return reason
+    if command.action == Action.REPORT and (reason := questions.obstacle_to_reporting(command)):
+        return reason
     if is_misleading(command, map(from_stored, command.parts)):
         return MISLEADING
     if signoff.is_needed(command):
@@ -190,9 +200,23 @@ def message_of(command: Command) -> Message:
         role=Role.USER,
         task_id=task.remote_id if task else "",
         context_id=task.context_id if task else context_id,
-        parts=tuple(files.inline(from_stored(part)) for part in command.parts),
+        parts=_parts_of(command),
         metadata={key: value for key, value in command.metadata.items() if key != FOLLOWS} | offers,
         reference_task_ids=() if task else _followed_by(command),
+    )
+
+
+def _parts_of(command: Command) -> tuple[Part, ...]:
+    """An SDK that wraps its own lists of A2UI messages cannot read a bare one."""
+    parts = tuple(files.inline(from_stored(part)) for part in command.parts)
+    if not any(map(is_a2ui_list, parts)):
+        return parts
+    wraps = Surface.objects.filter(
+        entry__conversation=command.conversation_id, wrapped=True
+    ).exists()
+    return tuple(
+        replace(part, wrapped=wraps) if isinstance(part, DataPart) and is_a2ui_list(part) else part
+        for part in parts
     )
 
 

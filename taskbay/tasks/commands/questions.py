@@ -11,6 +11,8 @@ from uuid import UUID
 from django.db.models import Q
 
 from taskbay.errors import Conflict
+from taskbay.protocol import adk, requests
+from taskbay.protocol.events import State
 from taskbay.tasks.models import Action, Command, Delivery, Kind, Place, Task
 from taskbay.tasks.models.commands import UNSETTLED
 
@@ -19,6 +21,7 @@ ENDED = "The task has already ended."
 OVERTAKEN = "The task went on and asked something else."
 WITHDRAWN = "The task went on without waiting for an answer."
 REPLACED = "This interface has since been answered or replaced."
+MISTAKABLE = "The agent could have taken it for an answer."
 
 
 def id_of(task_id: UUID, turn: int) -> str:
@@ -78,6 +81,20 @@ def obstacle(command: Command) -> str:
         return task.problem
     sends = command.action == Action.SEND
     return OVERTAKEN if sends and task.entries.asked_after(command.last_seen).exists() else ""
+
+
+def obstacle_to_reporting(report: Command) -> str:
+    """A called agent gets a report like any message, so none goes where any would be an answer."""
+    if not report.agent.is_called:
+        return ""
+    if not (task := report.task):
+        return MISTAKABLE if report.conversation.tasks.waiting().exists() else ""
+    if not task.is_waiting:
+        return "The task had gone on."
+    parts = task.question.content if task.question else ()
+    is_frameworks = requests.find_request(parts) or any(map(adk.is_tool_call, parts))
+    stays_open = task.state == State.INPUT_REQUIRED and report.agent.can_overlap
+    return "" if stays_open and not is_frameworks else MISTAKABLE
 
 
 def obstacle_to_repeating(command: Command) -> str:

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from taskbay.agents.models import Agent
 from taskbay.db import prepared
 from taskbay.protocol.events import PAUSED
-from taskbay.tasks.models import Action, Command, Entry, Place, SignOff
+from taskbay.tasks.models import Command, Entry, Place, SignOff
 
 TOO_LATE = "This agent's replies need approval, and this message has had none."
 BESIDE_QUESTION = (
@@ -22,7 +22,7 @@ BESIDE_QUESTION = (
 def is_needed(command: Command) -> bool:
     """Whether it goes to a task, or to a conversation whose agent may still wait for an answer."""
     is_approved = command.outcome or command.sign_off in (SignOff.GIVEN, SignOff.FOLLOWS)
-    if command.action != Action.SEND or is_approved:
+    if not command.is_message or is_approved:
         return False
     if not _wants_every_reply(command.agent_id):
         return False

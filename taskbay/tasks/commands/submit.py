@@ -31,6 +31,8 @@ from taskbay.protocol.text import one_line
 from taskbay.tasks import answers, files, titles
 from taskbay.tasks.changes import Change, changing, changing_locked, lock_agent
 from taskbay.tasks.commands import delivery, outbox, questions, signoff
+from taskbay.tasks.filled_forms import FilledForm, filled_with
+from taskbay.tasks.forms import open_form
 from taskbay.tasks.models import Action, Command, Conversation, SignOff, Surface, Task
 
 MAX_PARTS = 100
@@ -59,6 +61,8 @@ class Submission:
     surface: Surface | None = None
     # What the timeline shows instead of `parts`, if these hold a secret.
     shown: tuple[Part, ...] | None = None
+    # The form that `parts` came from, unless it is the one that `open_form` finds.
+    filled_form: FilledForm | None = None
     # What identifies the request for its key, if not the fields above.
     identity: Json = None
     repeats: Command | None = None
@@ -186,6 +190,8 @@ def input_modes(agent: Agent, skill_id: str = "") -> tuple[str, ...]:
 
 
 def _accept(user: User, submission: Submission, within: Change | None) -> Command:
+    if submission.action == Action.REPORT:
+        raise Invalid("Only Taskbay itself sends a report.")
     agent = submission.agent
     skills = operable_skills(user, agent)
     task, conversation = _find_target(user, submission)
@@ -282,6 +288,7 @@ def _enqueue(change: Change, user: User, submission: Submission, task: Task | No
         request_digest=submission.digest,
         structured=submission.structured,
         surface=submission.surface,
+        filled_form=_filled_form(submission, task),
         repeats=submission.repeats,
         conversation=change.conversation,
     )
@@ -315,12 +322,21 @@ def _enqueue(change: Change, user: User, submission: Submission, task: Task | No
     return delivery.enqueue(change, command, parts, shown)
 
 
+def _filled_form(submission: Submission, task: Task | None) -> JsonObject | None:
+    if submission.repeats:
+        stored: JsonObject | None = submission.repeats.filled_form
+        return stored
+    form = open_form(task) if task and not submission.surface else None
+    filled = submission.filled_form or (form and filled_with(form, submission.parts))
+    return filled.stored() if filled else None
+
+
 def _start_conversation(user: User, submission: Submission) -> Conversation:
     return Conversation.objects.create(
         agent=submission.agent,
         context_id=submission.context_id,
         skill_id=submission.skill_id,
-        title=titles.of_parts(submission.shown or submission.parts),
+        title=titles.of_message(submission.shown or submission.parts, submission.filled_form),
         started_by=user,
     )
 

@@ -60,6 +60,8 @@ def add_message(
     aside, said = split(message.parts if parts is None else parts, place)
     for part in join_text(aside):
         add_step(timeline, part)
+    if message.role is Role.USER and surfaces.is_report(said):
+        said = []  # It has come back without its id, and no person said it.
     known, is_answer = timeline.find(key_of(message)), place is not Place.STEP
     draws = message.role is Role.AGENT and has_surfaces(timeline, said)
     if place is not Place.QUESTION and not _has_content(said):

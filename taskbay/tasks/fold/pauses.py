@@ -72,7 +72,9 @@ def note_calls(memory: Memory, message: Message) -> None:
 def resume(timeline: Timeline, task: Task, status: Status) -> None:
     if task.is_paused and status.state not in PAUSED:
         old = timeline.memory
-        timeline.memory = Memory(pause=old.pause, question=old.question, ahead=old.ahead)
+        timeline.memory = Memory(
+            pause=old.pause, question=old.question, ahead=old.ahead, faults=old.faults
+        )
         task.turn += 1
         task.question, task.replied = None, False
 

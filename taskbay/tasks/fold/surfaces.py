@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
-from a2ui import limits, masks, messages
+from a2ui import errors, limits, masks, messages
 from a2ui.limits import Rejected, quoted
 from a2ui.messages import Dialect, Verb
 from a2ui.nodes import MASK
@@ -12,12 +12,13 @@ from a2ui.surface import state as surface_state
 from a2ui.tree import state as tree_state
 from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject
-from taskbay.protocol.parts import DataPart, Part
+from taskbay.protocol.parts import DataPart, Part, to_stored
 from taskbay.tasks.fold.timeline import Timeline
 from taskbay.tasks.models import Entry, Kind, Place, Surface
 from taskbay.tasks.models.entries import is_a2ui
 
 REASONS_KEPT = 20
+ERRORS_REPORTED = 10
 # A snapshot that is more messages behind than this replaces what was drawn.
 LONGEST_LAG = 100
 _MOST_UNASKED = 100
@@ -105,6 +106,18 @@ def draw(timeline: Timeline, by: Entry, sent: Sequence[Sent], *, may_repeat: boo
     return memory.drawn_at
 
 
+def a2ui_part(message: Json, media_type: str, *, in_list: bool) -> DataPart:
+    """A message for an agent, in the shape of its own."""
+    data = [message] if in_list else message
+    return DataPart(data, media_type=media_type, metadata={"mimeType": media_type})
+
+
+def is_report(parts: Sequence[Part]) -> bool:
+    """Whether these are errors that Taskbay sent, and nothing else."""
+    only_errors = all(errors.is_error(each.value) for each in sent_in(parts))
+    return bool(parts) and all(map(is_a2ui, parts)) and only_errors
+
+
 def masked_echo(part: Part) -> Part:
     """An action that comes back without its id. Any of its values may have been obscured."""
 
@@ -136,8 +149,21 @@ def _apply(timeline: Timeline, by: Entry, sent: Sent) -> Surface:
         surface = surface or next(reversed(of_task(timeline)), None) or _add(timeline, "", "")
         surface.skipped += 1
         surface.reasons = [*surface.reasons, str(reason)][-REASONS_KEPT:]
+        _note_fault(timeline, sent, reason)
+    if isinstance(sent.part.data, list):
+        surface.wrapped = sent.part.wrapped
     timeline.redraw(surface)
     return surface
+
+
+def _note_fault(timeline: Timeline, sent: Sent, reason: Rejected) -> None:
+    faults, part = timeline.memory.faults, sent.part
+    if len(faults) < ERRORS_REPORTED and (error := errors.error_for(sent.value, reason)):
+        stored = to_stored(
+            a2ui_part(error, part.declared_type, in_list=isinstance(part.data, list))
+        )
+        if stored not in faults:
+            faults.append(stored)
 
 
 def _make_room(timeline: Timeline, by: Entry, surface: Surface | None) -> Surface | None:
@@ -185,7 +211,7 @@ def _change(timeline: Timeline, surface: Surface | None, message: messages.Messa
         _retire(timeline, surface)  # It stays as the person saw it, and a copy goes on.
     if not surface or not surface.current:
         surface = _add(timeline, message.dialect, message.name)
-    surface.state = state
+    surface.state, surface.sends_data = state, state.get("sends_data", False)
     obscured = dict.fromkeys([*masks.obscured_paths(message, state), *surface.obscured])
     surface.obscured = list(obscured)[: limits.OBSCURED_PATHS]
     _open_anew(timeline, surface)

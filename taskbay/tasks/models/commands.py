@@ -15,6 +15,7 @@ from taskbay.tasks.models.conversations import Conversation, Leased, Task
 class Action(models.TextChoices):
     SEND = "send"
     CANCEL = "cancel"
+    REPORT = "report"  # Taskbay's own message about invalid A2UI, which answers nothing.
 
 
 class Delivery(models.TextChoices):
@@ -74,6 +75,7 @@ class Command(Leased):
     parts = ExactJSONField(default=list)
     metadata = ExactJSONField(default=dict)
     structured = models.BooleanField(default=False, help_text="It came from a form or a surface.")
+    filled_form = ExactJSONField(null=True, help_text="Its values with their form's labels.")
     surface = models.ForeignKey("Surface", models.SET_NULL, null=True, related_name="+")
     outcome = models.CharField(
         max_length=10, blank=True, help_text="Of the approval that it delivers. It passes a hold."
@@ -115,8 +117,17 @@ class Command(Leased):
         return f"{self.get_action_display()} to {self.agent}"
 
     @property
+    def is_message(self) -> bool:
+        return self.action != Action.CANCEL
+
+    @property
     def is_undelivered(self) -> bool:
         return self.status in UNDELIVERED
+
+    @property
+    def needs_attention(self) -> bool:
+        """Nobody can send a report again, so nobody is alerted to one that did not arrive."""
+        return self.is_undelivered and self.action != Action.REPORT
 
     @property
     def awaits_approval(self) -> bool:

@@ -30,6 +30,7 @@ class Kind(models.TextChoices):
     ACTIVITY = "activity", "A run of steps"
     SURFACE = "surface", "An interface that an agent drew"
     CANCEL = "cancel", "A request to cancel"
+    REPORT = "report", "A report of invalid A2UI messages"
     OUTCOME = "outcome", "How a task ended"
 
 

@@ -24,10 +24,14 @@ class Surface(models.Model):
     name = ExactTextField(blank=True, help_text="Its agent's id for it.")
     current = models.BooleanField(default=True, help_text="Its name still means this one.")
     state = ExactJSONField(default=dict)
+    sends_data = models.BooleanField(default=False, help_text="Its state has `sendDataModel`.")
     obscured = ExactJSONField(default=list, help_text="The paths that obscured fields have had.")
 
     media_type = models.CharField(max_length=30, help_text="As its agent last spelt it.")
     in_list = models.BooleanField(default=False, help_text="Its agent sends lists of messages.")
+    wrapped = models.BooleanField(
+        default=False, help_text="Its agent's SDK puts those lists in an object, for A2A 0.3."
+    )
     skipped = models.PositiveBigIntegerField(default=0)
     reasons = ExactJSONField(default=list, help_text="Why the latest messages were skipped.")
     asked_in = models.PositiveIntegerField(

@@ -26,7 +26,7 @@ from taskbay.protocol.transport import (
     UnknownTask,
     Unreachable,
 )
-from taskbay.tasks import leases, titles
+from taskbay.tasks import filled_forms, leases, titles
 from taskbay.tasks.changes import Change, changing, changing_all, lock_agent
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.ingest import ingest, record_state, reopen_question
@@ -106,8 +106,10 @@ def _call_for(command: Command) -> Events:
         question=task.question.remote_id if task and task.question else "",
         history=outbox.history_of(command) if connector.needs_history else {},
     )
-    # A stream that joins a running task would miss the chunks before it.
-    return connector.send(outgoing, stream=not (task and task.is_active))
+    # A stream that joins a running task would miss the chunks before it. That of a report would be
+    # dropped at its first event, if this shows the task still paused.
+    is_polled = task and (task.is_active or command.action == Action.REPORT)
+    return connector.send(outgoing, stream=not is_polled)
 
 
 @transaction.atomic
@@ -122,7 +124,7 @@ def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
     )
     answered = lead or any(isinstance(event, Message) for event in events)
     sends = leased.action == Action.SEND
-    if answered and sends:
+    if answered and leased.is_message:
         note_answer(leased.agent)  # It may lock the agent, which comes before all else.
     opens = lead and not (leased.task and leased.task.remote_id == lead.task_id)
     namesake = None
@@ -133,7 +135,7 @@ def _record_answer(leased: Command, batch: Sequence[Received]) -> Task | None:
     with changing_all(each.conversation_id for each in (leased, namesake) if each) as changes:
         change = changes[leased.conversation_id]
         command = _lock(change, leased)
-        if lead and opens and sends:
+        if lead and opens and leased.is_message:
             _leave_task(change, command)
             running = namesake and _resume_or_retire(changes, command, namesake)
             _move_to_task(command, running or _open_task(change, command, lead.task_id))
@@ -161,7 +163,7 @@ def _leave_task(change: Change, command: Command) -> None:
     """The agent has taken the command for other work. If it was asking, it still is."""
     if not (task := command.task):
         return
-    if task.is_paused:
+    if task.is_paused and command.action == Action.SEND:
         outbox.mark_reply(change, task, replied=False)
         reopen_question(change, task)
     if task.lease == command.lease:
@@ -181,14 +183,20 @@ def _resume_or_retire(changes: dict[UUID, Change], command: Command, namesake: T
 
 
 def _open_task(change: Change, command: Command, remote_id: str) -> Task:
-    (entry,) = rows.select(Entry, {"command": command.pk}, ("id", "parts"))
+    if command.action == Action.REPORT:  # It goes on with the work that the conversation is about.
+        title, started_by_id = change.conversation.title, change.conversation.started_by_id
+    else:
+        (entry,) = rows.select(Entry, {"command": command.pk}, ("id", "parts"))
+        parts = [from_stored(part) for part in entry.parts]
+        title = titles.of_message(parts, filled_forms.sent_with(command))
+        started_by_id = command.user_id
     task = Task.objects.create(
         conversation=change.conversation,
         agent=command.agent,
         remote_id=remote_id,
         skill_id=command.skill_id,
-        title=titles.of_parts([from_stored(part) for part in entry.parts]),
-        started_by_id=command.user_id,
+        title=title,
+        started_by_id=started_by_id,
         lease=command.lease,
         due_at=leases.lease_end(),
         followed=True,
