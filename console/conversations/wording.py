@@ -119,7 +119,9 @@ def _byline_of_person(entry: Entry) -> Byline:
 
 def _of_report(report: Command) -> str:
     verb = _TELLING.get(report.status, "is telling")
-    return f"Taskbay {verb} the agent what is wrong with its interface. {report.error}".strip()
+    is_uncollected = report.cursor and report.status == Delivery.PENDING
+    detail = "It has not collected this yet." if is_uncollected else report.error
+    return f"Taskbay {verb} the agent what is wrong with its interface. {detail}".strip()
 
 
 def _undelivered(command: Command) -> DeliveryNote:

@@ -31,8 +31,11 @@ def data_of(message):
 def test_forms_keep_input_and_errors_through_updates(server, connect, page, version):
     remote, agent = connect(travel_desk.SAMPLE, version=version)
     sign_in(page, server).goto(f"{server.url}/agents/{agent['id']}/new")
+    logged = []
+    page.on("console", lambda message: logged.append(message.text))
     page.get_by_role("button", name="Find a hotel").click()
     expect(page.get_by_text("This field is required.")).to_be_visible()
+    assert logged == []
     page.get_by_label("City").select_option("Oslo")
     page.get_by_role("button", name="Find a hotel").click()
 

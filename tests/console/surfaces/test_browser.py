@@ -266,3 +266,15 @@ def test_a_later_turn_updates_the_surface_in_place(server, sdk_agent, page):
         re.compile(r"Sandbox ready\s+search-review\s+Services\s+PostgreSQL, Redis\s+Days\s+8")
     )
     expect(page.get_by_role("button", name="Create sandbox")).to_have_count(0)
+
+
+def test_a_grid_keeps_its_columns_on_a_phone(script, page):
+    rows = {"head": ["Asset", "Price", "Change", "Cap"], "row": ["Gold", "$1", "2%", f"{10**12:,}"]}
+    cells = [c(each, "Text", text=each, weight=1) for row in rows.values() for each in row]
+    lines = [c(name, "Row", children=row) for name, row in rows.items()]
+    page.set_viewport_size({"width": 390, "height": 800})
+    script.open([create(), components(c("root", "Column", children=list(rows)), *lines, *cells)])
+    head, row = ([page.get_by_text(t, exact=True).bounding_box() for t in r] for r in rows.values())
+    assert [box["x"] for box in head] == [box["x"] for box in row]
+    assert len({(box["y"], box["height"]) for box in row}) == 1
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
