@@ -113,3 +113,12 @@ def test_stored_work_is_weighed_and_charged(agent):
     upgrade(lambda apps: None)
     assert figures() == (*exact, pytest.approx(weights, abs=50))
     assert any(exact[0])
+
+
+def test_stored_surfaces_keep_what_their_agents_asked_for():
+    agent = program(A2UI[0])
+    wrapped = part({"value": LOGIN}) | {"metadata": {"data_part_compat": True}}
+    report(agent, status("working", wrapped), status("working", part([CARD]), task="bare"))
+    upgrade(lambda apps: None)
+    stored = Surface.objects.order_by("dialect").values_list("sends_data", "wrapped")
+    assert list(stored) == [(True, True), (False, False)]
