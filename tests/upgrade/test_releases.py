@@ -4,6 +4,8 @@ The tests share that store and its agents. Those that only compare come first, b
 work changes what the agents would tell a restored store.
 """
 
+import re
+
 import pytest
 
 from tests.support import cluster
@@ -80,13 +82,22 @@ def test_downloads_are_the_same_byte_for_byte(old, new):
 
 def test_exports_hold_all_that_they_held(old, new):
     def lines(response):
-        return set(response.text.replace(response.url.netloc.decode(), "").splitlines())
+        text = response.text.replace(response.url.netloc.decode(), "")
+        return set(re.sub(r"(?s)> ```json\n(.*?)> ```\n", as_labels, text).splitlines())
+
+    def as_labels(block):
+        """A form was once written out as its schema. Its fields' labels must still be there."""
+        if '\n>   "schema": {' not in block[0]:
+            return block[0]
+        fields = json_of(re.sub("(?m)^>", "", block[1]))["schema"]["properties"]
+        return "".join(f"> - {each.get('title', name)}:\n" for name, each in fields.items())
 
     for name, before, after in pairs(old, new, "exports"):
         if before.url.path.endswith(".json"):
             assert list(losses(json_of(before.text), json_of(after.text), name)) == []
         else:
-            assert lines(before) - lines(after) == set(), name
+            labels = {re.sub("(^> - .*?:) .*", r"\1", line) for line in lines(after)}
+            assert lines(before) - lines(after) - labels == set(), name
 
 
 @pytest.mark.usefixtures("upgraded")
