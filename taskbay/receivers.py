@@ -15,7 +15,7 @@ from taskbay.notifications import receivers as notifications
 from taskbay.search import files, index
 from taskbay.search.models import File
 from taskbay.tasks.changes import Change, changed
-from taskbay.tasks.commands import mailbox
+from taskbay.tasks.commands import mailbox, reports
 
 Receiver: TypeAlias = Callable[..., None]
 
@@ -23,9 +23,10 @@ Receiver: TypeAlias = Callable[..., None]
 def connect() -> None:
     _connect(
         changed,
-        # These two add to the change, so they come before those that only read it.
+        # These three add to the change, so they come before those that only read it.
         mailbox.on_change,
         lifecycle.on_change,
+        reports.on_change,
         items.on_change,
         dispensable(index.on_change, when=index.is_concerned),
         dispensable(files.on_change, when=files.is_concerned),
