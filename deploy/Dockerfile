@@ -8,6 +8,10 @@ RUN python -m venv /opt/taskbay \
 
 FROM python:3.11-slim
 COPY --from=build /opt/taskbay /opt/taskbay
+# For the labels of diagrams.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends fonts-dejavu-core fonts-wqy-microhei \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home taskbay && install -d -o taskbay -m 700 /data
 USER 10001
 ENV PATH=/opt/taskbay/bin:$PATH TASKBAY_DATA_DIR=/data PYTHONUNBUFFERED=1

@@ -1,5 +1,6 @@
 // Surfaces and component trees: what a person does to one is kept here, and put back after each update.
 import { Entered, reset, unreadableIn } from "./surfaces-input.js";
+import { selectTab } from "./tabs.js";
 
 const byId = (id) => document.getElementById(id);
 const views = new Map();
@@ -49,14 +50,6 @@ function show(form) {
     if (line.textContent !== error) line.textContent = error;
     line.hidden = !error;
     for (const field of form.querySelectorAll(`[aria-describedby="${line.id}"]`)) field.ariaInvalid = error ? "true" : null;
-  }
-}
-
-function selectTab(tab) {
-  for (const each of tab.parentNode.children) {
-    each.ariaSelected = each === tab;
-    each.tabIndex = each === tab ? 0 : -1;
-    byId(each.getAttribute("aria-controls")).hidden = each !== tab;
   }
 }
 
@@ -112,17 +105,6 @@ on("click", ({ target }, form, view) => {
     show(form);
     byId(first)?.querySelector("[data-dismisses]")?.focus();
   }
-});
-
-on("keydown", (event) => {
-  if (event.target.role !== "tab") return;
-  const tabs = [...event.target.parentNode.children];
-  const at = tabs.indexOf(event.target);
-  const index = { ArrowLeft: at - 1, ArrowRight: (at + 1) % tabs.length, Home: 0, End: -1 }[event.key];
-  if (index === undefined) return;
-  event.preventDefault();
-  chooseTab(tabs.at(index));
-  tabs.at(index).focus();
 });
 
 // The key outlives only a press that got no answer, so that trying again cannot send it twice.
