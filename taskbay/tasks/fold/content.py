@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from taskbay.protocol import adk, exactjson
+from taskbay.protocol import adk, chunks, exactjson
 from taskbay.protocol.events import Artifact, Message, Role
 from taskbay.protocol.parts import Part, TextPart, join_text
 from taskbay.tasks.fold import surfaces
@@ -60,6 +60,8 @@ def add_message(
     aside, said = split(message.parts if parts is None else parts, place)
     for part in join_text(aside):
         add_step(timeline, part)
+    if message.role is Role.USER and surfaces.is_report(said):
+        said = []  # It has come back without its id, and no person said it.
     known, is_answer = timeline.find(key_of(message)), place is not Place.STEP
     draws = message.role is Role.AGENT and has_surfaces(timeline, said)
     if place is not Place.QUESTION and not _has_content(said):
@@ -108,6 +110,7 @@ def put_artifact(
 ) -> Entry:
     """Add, extend or replace an artifact. `streaming` is None in a snapshot, which does not say."""
     aside, said = split(artifact.parts)
+    said = chunks.tell_apart(said, sent_whole=streaming is False and not append)
     entry = timeline.find(key_of(artifact))
     draws = has_surfaces(timeline, said)
     if entry and (draws or (timeline.draws and entry.draws)):
@@ -185,7 +188,8 @@ def _added_to(entry: Entry, parts: Sequence[Part]) -> list[Part]:
                 each.decode("utf-16-le", "surrogatepass") for each in (units[:cut], units[cut:])
             )
             is_continued = before.plus([TextPart(head)]) == had
-            return [replace(part, text=rest), *parts[index + 1 :]] if is_continued else []
+            added = [replace(part, text=rest, is_apart=False), *parts[index + 1 :]]
+            return added if is_continued else []
         before = after
     return []
 
