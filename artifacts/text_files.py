@@ -57,9 +57,17 @@ SUFFIX_TYPES = {
     ".htm": "text/html",
     ".log": "text/x-log",
     ".mmd": "text/x-mermaid",
+    ".rst": "text/x-rst",
+    ".conf": "text/x-properties",
+    ".env": "text/x-properties",
+    "readme": "text/plain",
+    "license": "text/plain",
 }
-_VAGUE = ("", "text/plain", "application/octet-stream", "application/vnd.ms-excel")
+# Browsers send CSV and TypeScript as the last two.
+_VAGUE = ("", "text/plain", "application/octet-stream", "application/vnd.ms-excel", "video/mp2t")
 _TEXT = re.compile(r"text/.*|application/(.*\+)?(x-)?(json|jsonl|jsonlines|ndjson|csv|xml)(\+.*)?")
+# chardet takes a log with many terminal codes for binary data.
+_WITHOUT_CODES = bytes.maketrans(b"\a\b\x1b", b"   ")
 _CHARSET = re.compile(r';\s*charset="?([\w.:-]+)', re.IGNORECASE)
 
 
@@ -86,8 +94,9 @@ def type_of(part: Part) -> str:
     # Browsers and agents give CSV all sorts of types.
     if declared not in _VAGUE and name.suffix not in (".csv", ".tsv"):
         return declared
-    language = languages.BY_SUFFIX.get(name.suffix or name.name)
-    return SUFFIX_TYPES.get(name.suffix, f"text/x-{language.lexer}" if language else declared)
+    ending = name.suffix or name.name
+    language = languages.BY_SUFFIX.get(ending)
+    return SUFFIX_TYPES.get(ending, f"text/x-{language.lexer}" if language else declared)
 
 
 def is_text(part: FilePart) -> bool:
@@ -112,8 +121,7 @@ def decode(content: bytes, declared: str = "", chosen: str = "") -> Decoded | No
 
 
 def _guess(content: bytes) -> str:
-    # chardet takes a log with many colour codes for binary data.
-    sample = content.replace(b"\x1b[", b"  ")
+    sample = content.translate(_WITHOUT_CODES)
     found = chardet.detect(
         sample, max_bytes=len(sample) + 1, compat_names=False, include_encodings=GUESSES
     )

@@ -162,7 +162,7 @@ NAMES = {
     "taskbay.approvals.jobs": {"ROUND": "taskbay.background:ROUND"},
     "taskbay.approvals.lifecycle": {"follow": "on_change"},
     "taskbay.demo.agents.gallery": {
-        name: f"taskbay.demo.agents.gallery_texts:{name}"
+        name: f"taskbay.demo.gallery_texts:{name}"
         for name in ("HTML", "INVOICE", "MARKDOWN", "SVG")
     },
     "taskbay.inbox.items": {"track": "on_change"},

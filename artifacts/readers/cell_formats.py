@@ -61,11 +61,12 @@ def _number(value: decimal.Decimal, number_format: str) -> str:
         digits = format_decimal(abs(value) * (100 if "%" in marks else 1), patterns[0], "en")
     shown = "".join(digits if kind == "digits" else text for kind, text in pieces).strip()
     # Where only a colour marks a negative number, the sign has to.
-    return (
-        f"-{shown}"
-        if value < 0 and not re.search("[-(]" if has_own_sign else "^$", shown)
-        else shown
-    )
+    is_marked = has_own_sign and _literals(pieces) != _literals(_pieces(sections[0]))
+    return f"-{shown}" if value < 0 and not is_marked and digits.strip("0.") else shown
+
+
+def _literals(pieces: list[tuple[str, str]]) -> str:
+    return "".join(text for kind, text in pieces if kind != "digits").strip()
 
 
 def _moment(value: date | time, number_format: str) -> str:

@@ -15,14 +15,18 @@ LONGEST_SIDE = 4000
 FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "/System/Library/Fonts")
 
 _FAMILIES = ("Recursive Variable", "trebuchet ms", "Open Sans", "arial", "sans-serif", "")
-# Mermaid drops what looks like a tag. `<<interface>>` and `<-->` are its own syntax.
-_TAG = re.compile(r"(?<!<)<(?!/?(?:br|b|i|em|strong)\s*/?>)(/?[a-z][^<>\n]*)>", re.IGNORECASE)
+# Mermaid drops what opens like a tag, as in `List<String>`. `<<interface>>` is its own syntax.
+_FORMATS = "b|big|br|center|code|div|em|font|hr|i|p|s|small|span|strong|sub|sup|u"
+_TAG = re.compile(rf"(?<!<)<(?=/?[a-z])(?!/?(?:{_FORMATS})(?: */?>| [\w-]+=))", re.IGNORECASE)
+_DARK_THEME = re.compile(r"""\btheme["']?: *["']?[\w-]*dark""")
+# At Mermaid's own width, the dates under a chart overlap.
+_SETTINGS = '\n%%{init: {"gantt": {"useWidth": 1400}}}%%\n'
 
 
 def read(path: Path, most_pages: int) -> Result:
-    source = _TAG.sub(r"#lt;\1#gt;", path.read_text("utf-8"))
+    source = _TAG.sub("#lt;", path.read_text("utf-8"))
     try:
-        svg = mmdr.render(source).svg()
+        svg = mmdr.render(source + _SETTINGS).svg()
     except ValueError as error:
         raise Unreadable(f"It does not parse: {str(error).split('): ')[-1]}") from None
     _choose_font({each for each in html.unescape(svg) if each.isalnum()})
@@ -32,7 +36,8 @@ def read(path: Path, most_pages: int) -> Result:
         raise Unreadable("It is empty.")
     scale = min(SCALE, LONGEST_SIDE / max(document.width, document.height))
     width, height = (max(round(side * scale), 1) for side in (document.width, document.height))
-    bitmap = document.render_to_bitmap(width, height, novasvg.Color("#ffffff"))
+    ground = novasvg.Color("#1e2025" if _DARK_THEME.search(source) else "#ffffff")
+    bitmap = document.render_to_bitmap(width, height, ground)
     path.with_name("0.png").write_bytes(bitmap.to_png())
     return {"count": 1, "sizes": [(round(document.width), round(document.height))]}
 

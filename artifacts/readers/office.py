@@ -3,32 +3,15 @@
 import zipfile
 from pathlib import Path
 
-import mammoth
+from artifacts.readers import spreadsheet, word
+from artifacts.readers.result import Result, Unreadable
 
-from artifacts.readers import spreadsheet
-from artifacts.readers.result import MAX_WORDS_LENGTH, Result
-
-MAX_HTML_BYTES = 256 * 1024
+_COMPOUND_FILE = bytes.fromhex("d0cf11e0")
 
 
 def read(path: Path, most_pages: int) -> Result:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if any(name.startswith("word/") for name in archive.namelist()):
-                return _word(path)
-    return spreadsheet.read(path, most_pages)
-
-
-def _word(path: Path) -> Result:
-    """The HTML is as little to be trusted as the file."""
     with path.open("rb") as file:
-        html = mammoth.convert_to_html(
-            file,
-            style_map="u => u",
-            include_embedded_style_map=False,
-            external_file_access=False,
-            convert_image=mammoth.images.img_element(lambda image: {}),
-        ).value
-        words = mammoth.extract_raw_text(file).value
-    fits = len(html.encode(errors="replace")) <= MAX_HTML_BYTES
-    return {"html": html if fits else "", "words": words[:MAX_WORDS_LENGTH]}
+        if not file.read(4).startswith((b"PK", _COMPOUND_FILE)):
+            raise Unreadable("Despite its name it is no workbook. It may be text or HTML.")
+    is_word = zipfile.is_zipfile(path) and zipfile.Path(path, "word/").exists()
+    return word.read(path) if is_word else spreadsheet.read(path, most_pages)

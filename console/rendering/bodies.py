@@ -1,6 +1,6 @@
 """A text in one of its views, ready for a template."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import simplejson
 
@@ -47,7 +47,11 @@ def as_json(data: Json) -> str:
 
 def choice_of(part: TextPart | DataPart | UnknownPart, source: str, from_user: bool) -> Choice:
     if isinstance(part, TextPart):
-        return choose(text_files.type_of(part), source, from_user=from_user)
+        media_type = text_files.type_of(part)
+        choice = choose(media_type, source, from_user=from_user)
+        if part.filename and media_type == "text/plain" and choice.view is View.MARKDOWN:
+            return replace(choice, view=View.TEXT, reason="It is a file of plain text.")
+        return choice
     try:
         check_size(source)
         document = trees.parse(source)

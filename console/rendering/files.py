@@ -1,5 +1,6 @@
 """How an archived file is shown. Its bytes decide; a label only settles what they leave open."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,11 +13,11 @@ from console.common.fragments import fragments
 from console.rendering import sanitizer, tables
 from console.rendering.limits import MAX_BYTES, PastLimit
 from console.rendering.part_context import PartContext
-from taskbay.protocol.parts import FilePart
+from taskbay.protocol.parts import FilePart, Part
 
-# A page does not wait for a larger file or a later part, which is fetched as it comes into view.
+# What an entry's page waits for. Its further files are fetched as they come into view.
 BYTES_WITH_PAGE = 100_000
-PARTS_WITH_PAGE = 10
+FILES_WITH_PAGE = 10
 
 _PLAYERS = {
     "image": ("png", "apng", "jpeg", "gif", "webp", "avif"),
@@ -37,7 +38,6 @@ class Showing:
     # Said on the card, where a person would have expected more than a download.
     caveat: str = ""
     samples: pcm.Format | None = None
-    is_deferred: bool = False
 
     @property
     def table(self) -> tables.Table | None:
@@ -62,18 +62,30 @@ def is_read_as_text(part: FilePart) -> bool:
     return text_files.is_text(part) and 0 < part.size <= MAX_BYTES and not documents.kind_of(part)
 
 
+def deferred_among(parts: Mapping[int, Part]) -> set[int]:
+    """The indexes of the text files and office documents that their page does not wait for."""
+    deferred, room, places = set(), BYTES_WITH_PAGE, FILES_WITH_PAGE
+    for index, part in parts.items():
+        if isinstance(part, FilePart) and (
+            is_read_as_text(part) or documents.kind_of(part) is Kind.OFFICE
+        ):
+            if places and part.size <= room:
+                room, places = room - part.size, places - 1
+            else:
+                deferred.add(index)
+    return deferred
+
+
 def examine(part: FilePart, setting: PartContext) -> Showing:
     """Raises `OSError`."""
-    kind, is_text = documents.kind_of(part), is_read_as_text(part)
-    is_costly = part.size > BYTES_WITH_PAGE or setting.index >= PARTS_WITH_PAGE
-    if (is_text or kind is Kind.OFFICE) and is_costly and setting.among_many:
-        return Showing("file", "It has yet to come into view.", is_deferred=True)
-    if kind:
+    if setting.is_deferred:
+        return Showing("file", "It has yet to come into view.")
+    if kind := documents.kind_of(part):
         view = "pdf" if kind is Kind.PDF else "document"
         return Showing(view, f"Its bytes are {part.detected_type or 'a document'}.")
-    if is_text:
+    if is_read_as_text(part):
         # A text may begin like a signature, as `GIFT` does. Then only its bytes can vouch for it.
-        declared = "" if part.detected_type else text_files.declared_charset(part)
+        declared = "" if part.detected_type in _INLINE else text_files.declared_charset(part)
         if decoded := text_files.decode(store.read_all(part.digest), declared, setting.charset):
             return Showing("text", "It is declared or named as text.", decoded)
     return _as_media(part) or _as_download(part)

@@ -10,7 +10,7 @@ from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPa
 from taskbay.protocol.text import one_line
 from taskbay.tasks.models import Entry, Kind
 
-_FILE_NAME = re.compile(r"(\S+)\.[a-zA-Z]\w{0,7}")
+_FILE_NAME = re.compile(r"(\S+)(\.[a-zA-Z]\w{0,7})")
 _SUFFIXES = {View.MARKDOWN: ".md", View.JSON: ".json", View.CSV: ".csv", View.DIAGRAM: ".mmd"}
 _BY_TYPE = documents.OFFICE_TYPES | {
     "image/webp": ".webp",
@@ -24,15 +24,14 @@ def name_of(part: Part, entry: Entry, index: int) -> str:
     """Its own name, or else its artifact's, with a suffix for its type. It is not made safe."""
     if part.filename:
         return one_line(part.filename, 255)
-    name = one_line(entry.name, 100) if entry.kind == Kind.ARTIFACT else ""
+    name = one_line(entry.name, 100).replace("/", "-") if entry.kind == Kind.ARTIFACT else ""
     as_file = _FILE_NAME.fullmatch(name)
-    # A sentence may come before the file that the name is for.
-    if as_file and index == _first_file(entry):
+    if as_file and index == _index_named(entry, as_file[2].lower()):
         return name
     suffix = _suffix(part, entry.is_from_user)
-    stem = as_file[1] if as_file else name.removesuffix(suffix) or f"{entry.kind}-{entry.position}"
     number = f"-{index + 1}" if len(entry.content) > 1 else ""
-    return f"{stem}{number}{suffix}"
+    stem = as_file[1] if as_file and number else name.removesuffix(suffix)
+    return f"{stem or f'{entry.kind}-{entry.position}'}{number}{suffix}"
 
 
 def named(part: Part, entry: Entry, index: int) -> Part:
@@ -42,8 +41,12 @@ def named(part: Part, entry: Entry, index: int) -> Part:
     return replace(part, filename=name_of(part, entry, index))
 
 
-def _first_file(entry: Entry) -> int:
-    return next((at for at, part in enumerate(entry.content) if isinstance(part, FilePart)), 0)
+def _index_named(entry: Entry, suffix: str) -> int | None:
+    """The part that an artifact's file name is for. A sentence may come before it."""
+    for index, part in enumerate(entry.content):
+        if isinstance(part, FilePart) or _suffix_of_type(part.declared_type[:200]) == suffix:
+            return index
+    return 0 if suffix in text_files.SUFFIX_TYPES or suffix in languages.BY_SUFFIX else None
 
 
 def _suffix(part: Part, from_user: bool) -> str:
@@ -53,6 +56,8 @@ def _suffix(part: Part, from_user: bool) -> str:
             choice = choose(declared, text, from_user=from_user)
             if choice.is_json_lines:
                 return ".jsonl"
+            if declared == "text/tab-separated-values":
+                return ".tsv"
             own = choice.language.suffix if choice.language else ".txt"
             return _SUFFIXES.get(choice.view, own)
         case DataPart() | UnknownPart():

@@ -12,7 +12,7 @@ class PartContext:
     streaming: bool = False
     on_task_page: bool = False
     note: str = ""  # A quiet line under the part.
-    among_many: bool = False  # Drawn with its page, and not on its own request.
+    is_deferred: bool = False  # A file that is fetched once it comes into view.
     charset: str = ""  # The one that a person chose for a file.
 
     @property

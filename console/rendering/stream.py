@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from console.rendering import direction, format_detection, markdown
+from console.rendering import code, direction, format_detection, markdown
 from console.rendering.limits import MAX_BYTES, PastLimit
 from console.rendering.markdown import boundaries
 from console.rendering.markdown.boundaries import Boundary
@@ -26,7 +26,7 @@ _OPENING_CHARACTERS = 300
 _ITEM = re.compile(r"^(?:[-*+]|\d{1,9}[.)]|\[\^[^\s\[\]]++\]:) ", re.MULTILINE)
 # The start of a surrogate pair, a line break or a terminal code means nothing without the rest.
 _UNFINISHED = re.compile(
-    r"(?:[\ud800-\udbff\r]|\x1b(?:\[[0-?]{0,64}+|\][^\a\x1b\n]{0,2002}+\x1b?|\()?)\Z"
+    r"(?:[\ud800-\udbff\r]|\x1b(?:\[[0-?]{0,64}+[ -/]?|\][^\a\x1b\n]{0,2002}+\x1b?|\()?)\Z"
 )
 
 
@@ -52,6 +52,7 @@ class Stream:
         self._is_markdown = declared is View.MARKDOWN
         self._cuts = declared not in (View.CSV, View.HTML) and not names_code(part.declared_type)
         self._scanner = boundaries.Scanner()
+        self._code = code.Blocks()
         self._held = ""
         self._piece: list[str] = []
         # The end of that piece, where a tag may have begun.
@@ -141,8 +142,8 @@ class Stream:
         if not self._is_markdown:
             return _block(runs=direction.runs(without_codes(text)))
         if not continues:
-            return _block(html=markdown.render(text))
-        html = markdown.render(textwrap.dedent(text))
+            return _block(html=markdown.render(text, self._code))
+        html = markdown.render(textwrap.dedent(text), self._code)
         return _block(html=html, continues=direction.direction_of(text))
 
     def _is_other_format(self, text: str) -> bool:

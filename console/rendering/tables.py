@@ -63,6 +63,8 @@ def of_rows(rows: list[list[str]]) -> Table | None:
         return None
     rows = [list(row) for row in zip(*columns, strict=True)]
     start = _header_index(rows)
+    if start and not any(rows[start + 1][1:]):  # It is a list, in which one row has a remark.
+        start = 0
     return Table(rows[start], rows[start + 1 :], [row[0] for row in rows[:start]])
 
 

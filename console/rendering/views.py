@@ -1,7 +1,7 @@
 """Other views of one part, its downloads, and what a job has drawn for it."""
 
 from django.core.exceptions import BadRequest
-from django.http import Http404, HttpResponse
+from django.http import Http404, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 from django.utils.http import urlencode
@@ -18,8 +18,10 @@ from console.rendering.view_selection import View, declared_view
 from taskbay.db.reads import snapshot
 from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart, UrlPart
 from taskbay.protocol.text import without_codes
+from taskbay.tasks import pieces
 from taskbay.tasks.models import Entry, Event, Place
 from taskbay.web.bodies import INERT_HEADERS, saved_as
+from taskbay.web.streams import in_pieces
 
 PREVIEW_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; form-action 'none'; base-uri 'none';"
@@ -79,25 +81,24 @@ def preview(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
 @signed_in
 @require_safe
 @snapshot()
-def download(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
+def download(request: SignedInRequest, pk: int, index: int) -> HttpResponseBase:
     entry, part, setting = _find(request, pk, index)
     name = names.name_of(part, entry, index)
     if isinstance(part, FilePart):
         return redirect(f"{part.url}?{urlencode({'filename': name})}")
-    if entry.is_excerpt:
-        return redirect(entry.download_url())
-    return _inert(_source(part, setting), name)
+    return _uncut(entry, index, name) if entry.is_excerpt else _inert(_source(part, setting), name)
 
 
 @signed_in
 @require_safe
 @snapshot()
-def text(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
+def text(request: SignedInRequest, pk: int, index: int) -> HttpResponseBase:
     """For the clipboard: in UTF-8, whatever a file's own charset is."""
     entry, part, setting = _find(request, pk, index)
+    name = names.name_of(part, entry, index)
     if entry.is_excerpt and not isinstance(part, FilePart):
-        return redirect(entry.download_url())
-    return _inert(without_codes(_source(part, setting)), names.name_of(part, entry, index))
+        return _uncut(entry, index, name)
+    return _inert(without_codes(_source(part, setting)), name)
 
 
 @signed_in
@@ -167,3 +168,9 @@ def _inert(text: str, name: str) -> HttpResponse:
     # A lone surrogate becomes its JSON escape.
     content = text.encode(errors="backslashreplace")
     return HttpResponse(content, headers=INERT_HEADERS | saved_as(name))
+
+
+def _uncut(entry: Entry, index: int, name: str) -> StreamingHttpResponse:
+    """One part of an entry that is too large to be read at once."""
+    content = in_pieces(pieces.as_text(entry, index))
+    return StreamingHttpResponse(content, headers=INERT_HEADERS | saved_as(name))

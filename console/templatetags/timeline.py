@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString
 from console.agent_forms.prompts import prompts_in
 from console.common.fragments import fragment
 from console.conversations.wording import obstacle_to_repeating
+from console.rendering.files import deferred_among
 from console.rendering.names import named
 from console.rendering.parts import PartContext, draw
 from console.templatetags.ui import time
@@ -78,9 +79,11 @@ def parts(context: Context, entry: Entry) -> list[SafeString]:
     """Each part of an entry, drawn, and then any form or approval that it asks for."""
     prompts = prompts_in(entry, context["viewing"])
     last = len(entry.content) - 1
+    shown = {index: named(part, entry, index) for index, part in entry.shown_parts}
+    deferred = deferred_among(shown)
     drawn = [
         draw(
-            named(part, entry, index),
+            part,
             PartContext(
                 entry_id=entry.pk,
                 index=index,
@@ -88,11 +91,11 @@ def parts(context: Context, entry: Entry) -> list[SafeString]:
                 in_step=entry.place == Place.STEP,
                 streaming=entry.is_arriving and index == last,
                 on_task_page=context["viewing"].task is not None,
-                among_many=True,
+                is_deferred=index in deferred,
                 note=prompts.notes.get(id(part), ""),
             ),
         )
-        for index, part in entry.shown_parts
+        for index, part in shown.items()
         if id(part) not in prompts.replaced
     ]
     return drawn + prompts.controls

@@ -17,9 +17,9 @@ async function fragmentAt(url) {
   return new DOMParser().parseFromString(await response.text(), "text/html").body.firstElementChild;
 }
 
-async function show(part, view, focus, charset) {
+async function show(part, view, focus, charset = part.dataset.charset) {
   const url = new URL(part.dataset.url + view, location);
-  if (charset !== undefined) url.searchParams.set("charset", charset);
+  if (charset) url.searchParams.set("charset", charset);
   const request = fragmentAt(url);
   latestRequest.set(part, request);
   const fresh = await request;
@@ -88,9 +88,9 @@ document.addEventListener("click", ({ target }) => {
 }, true);
 
 document.addEventListener("change", ({ target }) => {
-  if (!target.matches(".part [data-charset]")) return;
+  if (!target.matches(".part [data-charsets]")) return;
   const part = target.closest(".part");
-  show(part, part.dataset.asked ?? "auto", "[data-charset]", target.value);
+  show(part, part.dataset.asked ?? "auto", "[data-charsets]", target.value);
 });
 
 // A menu opens towards the side that has room, clear of the composer.

@@ -3,8 +3,10 @@
 const collator = new Intl.Collator(undefined, { numeric: true });
 const firstOrders = new WeakMap();
 
-const NUMBER = /^(\()?([-−+]?)\s?\p{Sc}?\s?([-−]?)([\d.,' \u00a0\u202f]*\d)(e[-+]?\d+)?\s?[\p{Sc}%]?\)?$/iu;
-const DATE = /^(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)(?:,? (\d\d?):(\d\d))?$/;
+// A number, between a sign or a currency and a short unit.
+const NUMBER = /^((?:[\p{Sc}\s(+−-]|[A-Z]{1,3}(?=[\p{Sc}\s]))*)(\d(?:[\d.,' \u00a0\u202f]*\d)?|\.\d+)(e[-+]?\d+)?\s?[^\d\s]{0,5}$/u;
+const DATE = /^(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)(?:,? (\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?$/i;
+const DECIMAL_COMMA = /,(\d{1,2}|\d{4,})\D*$|\.\d{3}[.,]|\b0,/;
 const NAMED_MONTH = /\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\b.*\d\d$/i;
 
 const rowsOf = (table) => [...table.tBodies].flatMap((body) => [...body.rows]);
@@ -19,19 +21,20 @@ function textOf(node) {
 function readerOf(texts) {
   const mostly = (pattern) => 2 * texts.filter((text) => pattern.test(text)).length > texts.length;
   if (mostly(DATE)) {
-    const isMonthFirst = texts.some((text) => DATE.exec(text)?.[3] > 12);
+    const isMonthFirst = texts.some((text) => DATE.exec(text)?.[3] > 12) || (mostly(/m$/i) && !texts.some((text) => parseInt(text) > 12));
     return (text) => {
-      const [, first, , second, year, hour = 0, minute = 0] = DATE.exec(text) ?? [];
-      return isMonthFirst ? Date.UTC(year, first - 1, second, hour, minute) : Date.UTC(year, second - 1, first, hour, minute);
+      const [, first, , second, year, hour = 0, minute = 0, seconds = 0, half] = DATE.exec(text) ?? [];
+      const [month, day] = isMonthFirst ? [first, second] : [second, first];
+      return Date.UTC(year, month - 1, day, half ? (hour % 12) + 12 * /p/i.test(half) : hour, minute, seconds);
     };
   }
   if (mostly(NUMBER)) {
-    const hasDecimalComma = texts.some((text) => /,(\d{1,2}|\d{4,})\D*$|\.\d{3},/.test(text));
+    const hasDecimalComma = texts.some((text) => DECIMAL_COMMA.test(text));
     return (text) => {
-      const [, bracket, before, after, digits, power = ""] = NUMBER.exec(text) ?? [];
+      const [, before, digits, power = ""] = NUMBER.exec(text) ?? [];
       if (!digits) return NaN;
       const plain = digits.replace(hasDecimalComma ? /[^\d,]/g : /[^\d.]/g, "").replace(",", ".");
-      return Number(plain + power) * (bracket || /[-−]/.test(before + after) ? -1 : 1);
+      return Number(plain + power) * (/[-−(]/.test(before) ? -1 : 1);
     };
   }
   return mostly(NAMED_MONTH) ? Date.parse : () => NaN;

@@ -17,8 +17,8 @@ from taskbay.protocol.parts import Part, TextPart, runs_in
 
 _PROSE_TYPES = ("", "text/plain", "text/markdown")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"  # Thai, kana and Han.
-# Empty, with one space at an end, or a token of a script that has no spaces.
-_CUT = re.compile(rf"\Z| (?!\s)|[{_UNSPACED}]{{1,2}}\Z|(?s:.*)\S \Z")
+# Empty, one line with its break, with one space at an end, or a token of a script without spaces.
+_CUT = re.compile(rf"\Z|.*+\n\Z| (?!\s)|[{_UNSPACED}]{{1,2}}\Z|(?s:.*)\S \Z")
 _OPENS_PROSE = re.compile(r"\n*+(?:#{1,6} |\*\*|[\"“(]|\d+ )?+([^\W\d_])")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"”)*]*\Z")  # noqa: RUF001
 # Neither the comma of a sentence, which has a space after it, nor that of 1,200.

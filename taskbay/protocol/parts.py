@@ -100,7 +100,9 @@ _STORED_KINDS: dict[str, type[Part]] = {
     "unknown": UnknownPart,
 }
 _STORED_NAMES = {kind: name for name, kind in _STORED_KINDS.items()}
-_FIELDS = {kind: [each.name for each in fields(kind) if each.compare] for kind in _STORED_NAMES}
+_FIELDS = {
+    kind: [each.name for each in fields(kind) if each.name != "wrapped"] for kind in _STORED_NAMES
+}
 _KINDS_OF_TEXT = ("adk_thought", "kagent_thought")
 _OPTIONAL = {"once_digest", "is_apart", *(described.name for described in fields(_Described))}
 

@@ -5,7 +5,7 @@ import re
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # A colour or a cursor movement, a title or a link, or else the escape character on its own.
 TERMINAL_CODE = re.compile(
-    r"\x1b(?:\[[0-?]{0,64}+[@-~]|\]\d;[^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\([B0])?"
+    r"\x1b(?:\[[0-?]{0,64}+[ -/]?[@-~]|\]\d[^\x07\x1b\n]{0,2001}+(?:\x07|\x1b\\)|\([B0]|[78=>])?"
 )
 _UNPRINTABLE = re.compile("[\x00\ud800-\udfff]")
 

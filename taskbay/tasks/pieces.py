@@ -26,25 +26,30 @@ def as_parts(entry: Entry) -> Iterator[bytes]:
     yield b"[]" if lead == "[" else b"]"
 
 
-def as_text(entry: Entry) -> Iterator[bytes]:
-    """Each text as it is and any other part as JSON, with a line break between two."""
+def as_text(entry: Entry, only: int | None = None) -> Iterator[bytes]:
+    """Each text as it is and any other part as JSON, with a line break between two.
+
+    `only` is the index of the one part to give.
+    """
     # A pair of surrogates may be split between two pieces.
     decoder = codecs.getincrementaldecoder("utf-16-le")("surrogatepass")
-    for text in _texts(_pieces(entry)):
+    for text in _texts(_pieces(entry), only):
         joined = decoder.decode(text.encode("utf-16-le", "surrogatepass"))
         yield joined.encode(errors="backslashreplace")
     yield decoder.decode(b"", final=True).encode(errors="backslashreplace")
 
 
-def _texts(pieces: Iterable[Iterable[Part]]) -> Iterator[str]:
+def _texts(pieces: Iterable[Iterable[Part]], only: int | None) -> Iterator[str]:
     current: Part | None = None
+    index = -1
     for parts in pieces:
         texts = []
         for part in parts:
             if not (current and continues(current, part)):
-                texts.append("\n" if current else "")
-                current = part
-            texts.append(_text_of(part))
+                texts.append("\n" if current and only is None else "")
+                current, index = part, index + 1
+            if only in (None, index):
+                texts.append(_text_of(part))
         yield "".join(texts)
 
 

@@ -1,4 +1,6 @@
 import io
+import re
+import zipfile
 
 import pytest
 from django.utils import timezone
@@ -6,7 +8,7 @@ from PIL import Image
 
 from artifacts import child, documents, jobs, store
 from artifacts.models import Document, Kind, Page
-from artifacts.readers import diagram, spreadsheet
+from artifacts.readers import diagram, spreadsheet, word
 from artifacts.readers.result import Unreadable
 from taskbay.demo import documents as samples
 from taskbay.demo import media
@@ -82,13 +84,72 @@ def test_a_formula_without_a_result_and_an_error_are_not_lost(tmp_path):
     assert not sheet["is_cut"]
 
 
+def edited(archive, name, old, new):
+    with (
+        zipfile.ZipFile(io.BytesIO(archive)) as source,
+        zipfile.ZipFile(file := io.BytesIO(), "w") as copy,
+    ):
+        assert re.search(old, source.read(name).decode())
+        for each in source.namelist():
+            xml = source.read(each).decode()
+            copy.writestr(each, re.sub(old, new, xml) if each == name else xml)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(("result", "shown"), [(0, "=1+1"), (2, "2")])
+def test_a_saved_result_is_shown_unless_it_only_holds_the_place(tmp_path, result, shown):
+    book = edited(
+        samples.xlsx({"A": [["=1+1"]]}),
+        "xl/worksheets/sheet1.xml",
+        "<v ?/>|<v></v>",
+        f"<v>{result}</v>",
+    )
+    (path := tmp_path / "book").write_bytes(book)
+    assert spreadsheet.read(path, 1)["sheets"][0]["rows"] == [[shown]]
+
+
+def test_other_workbooks_show_their_values(tmp_path):
+    space = "urn:oasis:names:tc:opendocument:xmlns"
+    cells = (
+        'office:value-type="float" office:value="40"',
+        'office:value-type="date" office:date-value="2026-03-04"',
+    )
+    row = "".join(f"<table:table-cell {cell}/>" for cell in cells)
+    with zipfile.ZipFile(path := tmp_path / "book", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f'<office:document-content xmlns:office="{space}:office:1.0"'
+            f' xmlns:table="{space}:table:1.0">'
+            f'<table:table table:name="A"><table:table-row>{row}</table:table-row></table:table>'
+            "</office:document-content>",
+        )
+    assert spreadsheet.read(path, 1)["sheets"][0]["rows"] == [["40", "2026-03-04"]]
+
+
+def test_text_that_is_named_as_a_workbook_says_so():
+    assert "no workbook" in drawn(b"a\tb\n1\t2\n", Kind.OFFICE).problem
+
+
+def test_a_word_field_keeps_its_value_and_an_equation_its_place(tmp_path):
+    inside = (
+        '<w:fldSimple w:instr="AUTHOR"><w:r><w:t>Ann</w:t></w:r></w:fldSimple>'
+        '<m:oMath xmlns:m="m"><m:r><m:t>x</m:t></m:r></m:oMath></w:p>'
+    )
+    (path := tmp_path / "letter").write_bytes(
+        edited(samples.docx("By "), "word/document.xml", "</w:p>", inside)
+    )
+    assert word.read(path)["html"] == "<h1>By Ann[Equation]</h1>"
+
+
 @pytest.mark.parametrize(
     ("limit", "value", "rows"),
     [
         ("MAX_ROWS", 2, [["a", "b"]] * 2),
         ("MAX_COLUMNS", 1, [["a"]] * 3),
-        ("MAX_CELLS", 8, [["a", "b"]] * 2),
-        ("MAX_CHARACTERS", 4, [["a", "b"]]),
+        ("MAX_CELLS", 5, [["a", "b"]] * 2),
+        ("MAX_CHARACTERS", 3, [["a", "b"]]),
     ],
 )
 def test_a_sheet_past_a_limit_is_marked_as_cut(tmp_path, monkeypatch, limit, value, rows):
@@ -111,6 +172,12 @@ def test_a_label_that_looks_like_a_tag_is_drawn(tmp_path):
     written, escaped = "List<String>", "List#lt;String#gt;"
     first, second = (picture_of(tmp_path, f'graph LR; A["{each}"]') for each in (written, escaped))
     assert first == second != picture_of(tmp_path, 'graph LR; A["List"]')
+
+
+def test_a_comparison_in_a_label_swallows_no_node(tmp_path):
+    source = 'graph LR\nA["i{}n"] --> B["ok"] --> C'
+    first, second = (picture_of(tmp_path, source.format(each)) for each in ("<", "#lt;"))
+    assert first == second
 
 
 def test_a_diagram_opens_no_file(tmp_path):

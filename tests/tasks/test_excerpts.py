@@ -71,7 +71,20 @@ def test_a_huge_answer_is_an_excerpt_and_a_download(agent, browsing):
     assert notice.a["href"] == f"/api/entries/{entry.pk}/text"
     assert whole(pieces.as_text, entry) == b"It begins. " + b"x" * 5 * MB + b"It ends."
     assert len(browsing.get(f"/entries/{entry.pk}/parts/0?view=text").content) < MB
-    assert browsing.get(f"/entries/{entry.pk}/parts/0/download").url == notice.a["href"]
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.filterwarnings("ignore:StreamingHttpResponse must consume")
+def test_each_part_of_a_huge_entry_is_downloaded_whole_and_alone(agent, browsing):
+    report(agent, artifact({"text": "a,b", "filename": "d.csv"}, {"data": [1]}, append=True))
+    entry = stream(agent, "It begins. ", *["x" * MB] * 5, "It ends.").entries.get()
+    saved = [browsing.get(f"/entries/{entry.pk}/parts/{index}/download") for index in range(3)]
+    assert [b"".join(each) for each in saved] == [
+        b"a,b",
+        b"[1]",
+        b"It begins. " + b"x" * 5 * MB + b"It ends.",
+    ]
+    assert saved[0]["Content-Disposition"] == 'attachment; filename="d.csv"'
 
 
 def test_an_answer_below_the_limit_is_whole(agent, browsing):

@@ -1,10 +1,14 @@
 """Tables as on GitHub, except that code and formulas may hold a pipe, and no cell is dropped."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 
+from django.template.loader import render_to_string
 from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
 from markdown_it.rules_block import StateBlock
+from markdown_it.token import Token
 
 from console.rendering import formulas
 from console.rendering.markdown.work import line_of
@@ -13,6 +17,7 @@ from console.rendering.markdown.work import line_of
 _RULE = re.compile(r"(?!-\s|-$)\|?+\s*+:?-++:?\s*+(?:\|\s*+:?-++:?\s*+)*+\|?\s*+$")
 _SIDES = {(True, True): "center", (True, False): "left", (False, True): "right"}
 _MARK = re.compile(r"\\(?!\\\|).|`++|[$|]")
+_MAY_LINK = re.compile(r"\[|<\w+[:@]")
 _TICKS = re.compile(r"`++")
 
 
@@ -21,11 +26,32 @@ def tables_plugin(parser: MarkdownIt) -> None:
     parser.add_render_rule(
         "table_open",
         lambda html, tokens, at, *_: (
-            f'<div class="sheet" tabindex="0" role="group" aria-label="Table"'
+            f'<div data-table><div class="sheet" tabindex="0" role="group" aria-label="Table"'
             f"{html.renderAttrs(tokens[at])}><table>"
         ),
     )
-    parser.add_render_rule("table_close", lambda *_: "</table></div>\n")
+    parser.add_render_rule("table_close", lambda *_: f"</table></div>{_tools()}</div>\n")
+    parser.add_render_rule("th_open", _open_header)
+    parser.add_render_rule("th_close", _close_header)
+
+
+def _open_header(html: RendererHTML, tokens: Sequence[Token], at: int, *_: object) -> str:
+    button = '<button type="button" class="sort" title="Sort">' * _sorts(tokens[at + 1])
+    return f"<th{html.renderAttrs(tokens[at])}>{button}"
+
+
+def _close_header(html: RendererHTML, tokens: Sequence[Token], at: int, *_: object) -> str:
+    return "</button></th>\n" if _sorts(tokens[at - 1]) else "</th>\n"
+
+
+def _sorts(header: Token) -> bool:
+    """A link cannot be inside a button."""
+    return not _MAY_LINK.search(header.content)
+
+
+@cache
+def _tools() -> str:
+    return render_to_string("console/rendering/table_tools.html")
 
 
 def _read_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:

@@ -6,7 +6,7 @@ from datetime import date
 from a2a.types import Part
 
 from taskbay.demo import documents, media
-from taskbay.demo.agents import gallery_texts as texts
+from taskbay.demo import gallery_texts as texts
 from taskbay.demo.sample import Sample, Script, Turn, part
 
 

@@ -28,6 +28,16 @@ DIAGRAM = "```mermaid\ngraph LR; Order --> Ship\n```\n"
     [
         ("a.txt", "", "Call at noon", "text", ".plain", ["Call at noon"]),
         ("", "text/plain", "Call at noon", "text", ".plain", ["Call at noon"]),
+        (
+            "a.txt",
+            "",
+            "# Note\na*b*c",
+            "text",
+            ".plain, [data-toggle]",
+            ["# Note\na*b*c", "Format as Markdown"],
+        ),
+        ("a.log", "", "\x1b[32mok\x1b(B\x1b[m\x1b]133;A\a\x1b[2 q\x1b7", "text", ".source", ["ok"]),
+        ("a.ts", "video/mp2t", "return a", "text", ".magenta", ["return"]),
         ("A.MD", "text/plain", "One *word*", "markdown", "em", ["word"]),
         ("a.json", "application/octet-stream", '{"a": 1.0}', "json", ".number", ["1.0"]),
         ("a.jsonl", "", '{"a": 1}\r\n\r\n{"a": 2}\r\n', "json", ".number", ["1", "2"]),
@@ -74,12 +84,11 @@ def test_a_declared_charset_is_used_and_a_guess_is_named(received, text, encodin
     assert texts(part, ".panel-foot:has(select) span") == ([note] if note else [])
 
 
-def test_a_person_chooses_another_charset_which_other_views_keep(received, admin_client):
+def test_a_person_chooses_another_charset_which_copying_follows(received, admin_client):
     [part] = received(file("чай,3\nщи,4".encode("cp1251"), "a.csv", "text/csv; charset=utf-8"))
     assert "windows-1251" in [option["value"] for option in part("option")]
     chosen = soup(admin_client.get(part["data-url"] + "auto&charset=windows-1251").content).div
     assert rows(chosen) == [["чай", "3"], ["щи", "4"]]
-    assert "чай,3" in admin_client.get(chosen["data-url"] + "text").text
     copy = chosen.select_one("[data-copy-url]")["data-copy-url"]
     assert admin_client.get(copy).content == "чай,3\nщи,4".encode()
     assert admin_client.get(part["data-url"] + "auto&charset=rot13").status_code == 400
@@ -97,8 +106,15 @@ def test_a_file_is_read_once_but_an_outage_is_not_kept(received, admin_client):
 
 def test_a_page_does_not_wait_for_large_files_or_for_many(received, admin_client):
     large = file(b"word " * files.BYTES_WITH_PAGE, "large.txt")
-    parts = received(large, *[file(b"small", "small.txt")] * files.PARTS_WITH_PAGE)
-    assert [bool(part.select(".plain")) for part in parts] == [False, *[True] * 9, False]
+    half = file(b"a" * (files.BYTES_WITH_PAGE // 2 + 1), "half.txt")
+    parts = received(large, half, half, *[file(b"small", "small.txt")] * files.FILES_WITH_PAGE)
+    assert [bool(part.select(".plain")) for part in parts] == [
+        False,
+        True,
+        False,
+        *[True] * 9,
+        False,
+    ]
     fetched = soup(admin_client.get(parts[0].select_one("[hx-get]")["hx-get"]).content).div
     assert fetched.select_one(".plain").text == "word " * files.BYTES_WITH_PAGE
     assert fetched["data-same"] == parts[0]["data-same"]
@@ -205,6 +221,10 @@ def test_raw_samples_play_as_wav_in_either_byte_order(received, admin_client, is
         ("Chart", [file(media.png())], ["Chart.png"]),
         ("Invoice", [{"text": "<p>Hi</p>", "mediaType": "text/html"}], ["Invoice.html"]),
         ("Plan v1.2", ["# Plan", {"data": {}}], ["Plan v1.2-1.md", "Plan v1.2-2.json"]),
+        ("r.csv", ["Here.", {"text": "a,b\n1,2", "mediaType": "text/csv"}], ["r-1.txt", "r.csv"]),
+        ("report.pdf", ["# Plan"], ["report.pdf.md"]),
+        ("main.py", ["# A comment"], ["main.py"]),
+        ("Q1/Q2", ["# Plan"], ["Q1-Q2.md"]),
         ("On Node.js", ["# Plan"], ["On Node.js.md"]),
         ("Last year.png", [file(media.png())], ["Last year.png"]),
         ("Fix", [{"text": "pass", "mediaType": "text/x-python"}], ["Fix.py"]),

@@ -145,6 +145,26 @@ def test_a_table_sorts_and_leaves_as_csv_whose_cells_stay_text(server, new_page)
     assert saved.value.path().read_bytes() == "b\r\n2\r\n".encode("utf-8-sig")
 
 
+def test_numbers_and_dates_sort_by_value_however_they_are_written(server, page):
+    columns = {
+        "seconds": ["0.125 s", "0.25 s", "0.5 s", "1 s"],
+        "accounts": ["$(10.00)", "$(5.00)", "$1.00", "$1,000.00"],
+        "codes": ["-10.00 USD", "-5.00 USD", "30.00 USD", "1,200.00 USD"],
+        "reais": ["R$ -1,00", "R$ 5,50", "R$ 90,00", "R$ 1.200,00"],
+        "thousands": ["950", "1.200", "12.000", "1.200.000"],
+        "clock": ["12/1/2025 9:00 AM", "12/1/2025 1:00 PM", "1/5/2027 1:00 PM", "2/1/2027 1:00 PM"],
+        "seconds too": ["02.02.2025 10:00:00", "02.02.2025 10:00:09", "01.12.2026", "01.01.2027"],
+        "names": ["A2", "A10", "b1", "C"],
+    }
+    lines = [columns, ["-"] * len(columns), *reversed([*zip(*columns.values(), strict=True)])]
+    watch(
+        server, page, artifact("".join(f"|{'|'.join(line)}|\n" for line in lines), lastChunk=True)
+    )
+    for number, (name, cells) in enumerate(columns.items(), 1):
+        page.get_by_role("button", name=name, exact=True).click()
+        assert page.locator(f"td:nth-child({number})").all_text_contents() == cells
+
+
 def test_a_diagram_a_charset_and_samples_work_live_and_after_a_reload(server, page):
     agent = watch(server, page, status("working"))
     parts = [
@@ -162,6 +182,8 @@ def test_a_diagram_a_charset_and_samples_work_live_and_after_a_reload(server, pa
         expect(source).to_be_visible()
         page.get_by_label("Encoding").select_option("windows-1251")
         expect(page.get_by_role("cell", name="щи")).to_be_visible()
+        page.locator("[data-view=csv] [data-toggle]").click()
+        expect(page.get_by_text("щи,4")).to_be_visible()
         expect(page.locator("audio")).to_have_js_property("duration", 2)
         page.get_by_text("large.txt").evaluate("name => name.scrollIntoView()")
         expect(page.get_by_text("Show all 150,000 characters")).to_be_attached()

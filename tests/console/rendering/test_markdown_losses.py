@@ -86,7 +86,7 @@ def letters(text):
 
 
 def seen(html):
-    for hidden in html.select("annotation, mphantom, button, summary"):
+    for hidden in html.select("annotation, mphantom, button:not(.sort), summary"):
         hidden.decompose()
     numbers = []
     for items in html("ol"):
