@@ -41,7 +41,10 @@ _OPENS_AS_JSON = re.compile(r'\ufeff?\s*+(?:\{\s*+["}]|\[\s*+(?:[\[{"]|[-\d.]++\
 
 
 def reads_as_markdown(text: str) -> bool:
-    return bool(_MARKDOWN.search(text)) or any(each.is_closed for each in formulas.find(text))
+    if _MARKDOWN.search(text):
+        return True
+    is_latex = "\\documentclass" in text
+    return not is_latex and any(each.is_unmistakable for each in formulas.find(text))
 
 
 def is_html_page(text: str) -> bool:

@@ -19,6 +19,8 @@ _TOKENS = {"mi", "mn", "mo", "mtext"}
 # Each of these needs so many children. A browser draws any other number as a plain row.
 _ARITY = dict.fromkeys(["mfrac", "mover", "mroot", "msub", "msup", "munder"], 2)
 _ARITY |= dict.fromkeys(["msubsup", "munderover"], 3)
+_ARGUMENTS = dict.fromkeys(["menclose", "mfrac", "mover", "msqrt", "munder"], slice(None))
+_ARGUMENTS |= dict.fromkeys(["msub", "msubsup", "msup"], slice(1, None)) | {"mroot": slice(1)}
 _ROWS = {"menclose", "mpadded", "mrow", "mspace", "msqrt", "mstyle", "mtable", "mtd", "mtr"}
 _ELEMENTS = {*_TOKENS, *_ARITY, *_ROWS, "mphantom"}
 # No colour, offset or large size, with which a formula could hide a part of itself.
@@ -29,14 +31,35 @@ _ATTRIBUTES = {
     **dict.fromkeys(["accent", "columnalign", "displaystyle", "fence", "form", "largeop"], _WORDS),
     **dict.fromkeys(["mathvariant", "movablelimits", "notation", "stretchy"], _WORDS),
     "scriptlevel": re.compile("[012]"),
+    "class": re.compile("(?:rule-(?:above|below|left|right) ?)++"),
 }
 
 # Macros and \sideset can expand without bound. The others take arguments that are not maths, and
-# a comment would be dropped.
+# a comment or a dashed rule would be dropped.
 _REFUSED = re.compile(
-    r"\\(?:def|newcommand|newenvironment|DeclareMathOperator|sideset|class|href|style|unicode)"
-    r"(?![A-Za-z])|(?<!\\)%"
+    r"\\(?:def|newcommand|newenvironment|DeclareMathOperator|sideset|class|href|style|unicode"
+    r"|hdashline)(?![A-Za-z])|(?<!\\)%|\\begin\s*+\{array\}(?!\s*+\{[lcr| ]++\})"
 )
+# What the library misreads or does not know, in words that it does.
+_RESPELLINGS = {
+    r"\\arg\s*+(?:\\[,!]\s*+)?\\(min|max)": r"\\arg\1",
+    r"\\operatorname\*?\s*+\{arg\s*+(?:\\[,;: ]\s*+)?(min|max)\}": r"\\arg\1 ",
+    r"\\operatorname(?![A-Za-z])\*?+(?!\s*+\{[A-Za-z\s]++\})": r"\\mathrm",
+    r"\\(arg|sgn|sign|diag|rank|tr|Tr|Var|Cov|erf|sech|csch)(?![A-Za-z])": r"\\operatorname{\1}",
+    r"\\AA(?![A-Za-z])": r"\\text{Å}",
+    r"\\degree(?![A-Za-z])": "°",
+    r"\\sim(?![A-Za-z])": "\N{TILDE OPERATOR}",
+    r"\\textsc(?![A-Za-z])": r"\\text",
+    r"\\(?:mathds|mathbbm)(?![A-Za-z])": r"\\mathbb",
+    r"\\(over|choose)(?![A-Za-z])": r"{}\\\1{}",
+    r"\\tag": r"\\qquad\\tag",
+}
+_TEXT = re.compile(r"(\\(?:text(?:bf|it|rm|sf|tt)?|mbox))\s*+\{([^{}]*+)\}")
+_MATHS_IN_TEXT = re.compile(r"(?<!\\)\$(?! )([^$]++)(?<![\\ ])\$(?!\d)")
+_SPACE_IN_TEXT = re.compile(r"\\[,;: ]")
+# The library does not say where a table's rules are, so they go through it as marked text.
+_MARK = "\ue000"
+_RULES = re.compile(r"\\begin\s*+\{array\}\s*+\{([lcr| ]++)\}|\\hline(?![A-Za-z])")
 _PERCENT = re.compile(r"(?<=\d)( ?)%")
 _ENVIRONMENT = re.compile(r"\\(begin|end)\s*+\{([A-Za-z]++)\*?\}")
 # The library would invent numbers for the lines of `align`, and does not know the others.
@@ -80,11 +103,32 @@ def typeset(tex: str, *, is_display: bool) -> str | None:
 
 
 def _prepare(tex: str) -> str:
-    tex = _ROW_SPACING.sub("", _PERCENT.sub(r"\1\\%", tex))
+    tex = _TEXT.sub(_as_text, _ROW_SPACING.sub("", _PERCENT.sub(r"\1\\%", tex)))
     bare = re.sub(r"\\.", "", tex)
     if _REFUSED.search(tex) or bare.count("{") != bare.count("}"):
         raise _Unfaithful
-    return _ENVIRONMENT.sub(_as_group, tex).replace("\\tag", "\\qquad\\tag")
+    # Or the end of a line and the letters after it would pass for a command.
+    tex = tex.replace("\\\\", "\\\\ ")
+    for written, known in _RESPELLINGS.items():
+        tex = re.sub(written, known, tex)
+    return _ENVIRONMENT.sub(_as_group, _RULES.sub(_as_mark, tex))
+
+
+def _as_text(found: re.Match[str]) -> str:
+    """The library reads neither maths nor spaces within text."""
+    command, pieces = found[1], _MATHS_IN_TEXT.split(found[2])
+    for at in range(0, len(pieces), 2):
+        words = re.sub(r"(?<!\\)%", r"\\%", _SPACE_IN_TEXT.sub(" ", pieces[at]))
+        pieces[at] = words and f"{command}{{{words}}}"
+    return pieces[0] if len(pieces) == 1 and pieces[0] else f"{{{''.join(pieces)}}}"
+
+
+def _as_mark(found: re.Match[str]) -> str:
+    if not found[1]:
+        return f"\\text{{{_MARK}}}"
+    columns = found[1].replace(" ", "")
+    mark = f"\\text{{{_MARK}{columns}}}" if "|" in columns else ""
+    return f"\\begin{{array}}{{{columns.replace('|', '')}}}{mark}"
 
 
 def _as_group(found: re.Match[str]) -> str:
@@ -131,7 +175,7 @@ def _mend_token(token: Element) -> None:
         token.tag = "mrow"
         return
     text = token.text or ""
-    if text == "}" and token.tag == "mi":
+    if (text == "}" and token.tag == "mi") or _MARK in text:
         raise _Unfaithful
     if text.startswith("\\") and token.tag == "mo":
         text = _symbol(text, text)
@@ -157,7 +201,15 @@ def _mend_token(token: Element) -> None:
 def _mend_layout(element: Element) -> None:
     if element.tag == "mpadded":
         element.attrib.clear()
-    if element.tag == "msub" and len(element) and element[0].text in _WITH_LIMITS:
+    if element.tag == "mtable":
+        _draw_rules(element)
+    # Without braces, TeX takes one digit as an argument, and the library the whole number.
+    if any(
+        each.tag == "mn" and len(each.text or "") > 1
+        for each in element[_ARGUMENTS.get(element.tag, slice(0))]
+    ):
+        raise _Unfaithful
+    if element.tag == "msub" and len(element) and _takes_limits(element[0]):
         element.tag = "munder"
         element[0].set("movablelimits", "true")
     if arity := _ARITY.get(element.tag):
@@ -175,6 +227,37 @@ def _mend_layout(element: Element) -> None:
                 raise _Unfaithful
             negated.text += "\u0338"
             del element[at]
+
+
+def _takes_limits(base: Element) -> bool:
+    return base.text in _WITH_LIMITS or base.get("movablelimits") == "true"
+
+
+def _draw_rules(table: Element) -> None:
+    columns = ""
+    above: list[Element] = []
+    for row in list(table):
+        cells = list(row)
+        while cells and len(cells[0]) and (text := cells[0][0].text or "").startswith(_MARK):
+            del cells[0][0]
+            if text != _MARK:
+                columns = text[1:]
+            elif above:
+                _add_rule(above, "below")
+            else:
+                _add_rule(cells, "above")
+        if len(cells) == 1 and not len(cells[0]):
+            table.remove(row)
+        if columns.startswith("|"):
+            _add_rule(cells[:1], "left")
+        after = re.split("[lcr]", columns)[1:]
+        _add_rule([cell for cell, rule in zip(cells, after, strict=False) if rule], "right")
+        above = cells
+
+
+def _add_rule(cells: list[Element], side: str) -> None:
+    for cell in cells:
+        cell.set("class", " ".join(sorted({*cell.get("class", "").split(), f"rule-{side}"})))
 
 
 def _is_operator(sign: str) -> bool:

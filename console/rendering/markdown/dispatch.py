@@ -14,8 +14,7 @@ _STARTS = {
     "address": "_*~\\&$",
     "autolink": "<",
     "backticks": "`",
-    "delimiters": "*~",
-    "emphasis": "_",
+    "delimiters": "*_~",
     "entity": "&",
     "escape": "\\",
     "footnote_ref": "[",
@@ -25,8 +24,8 @@ _STARTS = {
     "newline": "\n",
     "written_break": "<",
 }
-# No raw HTML is read, and "delimiters" calls the rule for strikethrough.
-_UNUSED = {"html_inline", "strikethrough"}
+# No raw HTML is read, and "delimiters" calls the rules for emphasis and strikethrough.
+_UNUSED = {"emphasis", "html_inline", "strikethrough"}
 
 
 def dispatch_plugin(parser: MarkdownIt) -> None:

@@ -22,7 +22,7 @@ _SHORT = 20
 _STEPS_TO_LOOK = 12
 
 _DISPLAY = '<span class="formula" tabindex="0" role="group" aria-label="Formula">{}</span>'
-_MAY_OPEN = re.compile(r"\\[\[(]|\$\$")
+_MAY_OPEN = re.compile(r"\\[\[(]|\$\$|\\begin\{")
 
 
 class Typesetter:

@@ -141,6 +141,30 @@ def test_emphasis_in_unspaced_scripts_and_not_in_arithmetic(text, stressed):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "120元*3*2、3米*4米*5米",
+        "单价*数量*折扣",
+        "100*5%*2*3",
+        "5€*3*2",
+        "2*π*r and π**2 + π**3",
+        "x²*y*z",
+        "rm *.log *.tmp, or *.a,*.b",
+        "COUNT(*) and COUNT(*)",
+        "$_.CPU and $_.Name",
+    ],
+)
+def test_operators_and_wildcards_are_not_emphasis(text):
+    assert to_html(text) == f"<p>{text}</p>\n"
+    assert to_html(f"**So {text} here**") == f"<p><strong>So {text} here</strong></p>\n"
+
+
+def test_emphasis_beside_punctuation_still_counts():
+    html = prose("*n*th, (*a*), *b (c)*, _d_. *...e* **.env** *f COUNT(*) 2*3*")
+    assert texts(html, "em, strong") == ["n", "a", "b (c)", "d", "...e", ".env", "f COUNT(*) 2*3"]
+
+
+@pytest.mark.parametrize(
     ("row", "cells"),
     [
         ("| `a | b` | c |", ["a | b", "c"]),

@@ -61,13 +61,14 @@ PIECES = [
     ],
     *["\n\n[rrr]: https://ttt 'W'\n", "\n\n[W]: W\n", "[^W]", "[^5]", "\n[^5]: ", "\n[^W]: W"],
     *["&eacute;", "&#1078;", "&#0;", "&#xD800;", "&W;", "\n<think>", "</think>", "\n> [!TIP]\n> "],
+    *["\n\\begin{cases}W&W\\\\W\\end{cases}", "$\\text{W $W$}$"],
     *["$W^2$", "\\(W % W\\)", "\n$$\nW\n=\nW\n$$\n", "$\\frac{W}{8}$", "$\\phantom{W}$", "$\\W$"],
 ]
 # None of these has a letter of the marks above, so that no mark can stand in for a lost word.
 WORDS = ["жук", "界面", "בדק", "مخزن", "Qz", "jv", "ωψ", "6"]
 # What is not meant to be read: targets, the names of targets, labels, tags and TeX's commands.
 NOT_WORDS = re.compile(
-    r"https://ttt|ttt|rrr|(?:```|~~~).*|</?think>|\\frac|\\phantom"
+    r"https://ttt|ttt|rrr|(?:```|~~~).*|</?think>|\\frac|\\phantom|\\text|\\\w+\{cases\}"
     r"|(?:\]\(|\]:)\s*(?:<.*>|\S+)"
 )
 

@@ -24,6 +24,11 @@ def typeset(tex):
         (r"$ \alpha $", r"\alpha", "inline"),
         ("$`a b`$", "a b", "inline"),
         (r"So \[ x \].", "x", "block"),
+        (r"so \[x^2 + 1\] holds", "x^2 + 1", "block"),
+        (r"so \[ E = mc^2 \] holds", "E = mc^2", "block"),
+        (r"\[Profit = Sales - Cost\]", "Profit = Sales - Cost", "block"),
+        (r"$\text{if $x$ is}$", r"\text{if $x$ is}", "inline"),
+        ("$a + b = c$", "a + b = c", "inline"),
         ("So $$a+b$$.", "a+b", "block"),
         ("```math\na+b\n```", "a+b", "block"),
         ("Here:\n\\[\na\n=\nb\n-\nc\n+ d\n\n1. e\n\\]", "a\n=\nb\n-\nc\n+ d\n\n1. e", "block"),
@@ -54,6 +59,8 @@ def test_a_formula_is_detected_and_typeset_with_its_source(text, tex, display):
         "cheap ($$) or dear ($$$)",
         "$ ls\n$ pwd",
         "$5 and $x",
+        "Most places are $$ to $$$, a few $$.",
+        "from $$ to $$",
     ],
 )
 def test_prices_and_variables_stay_as_they_are(text):
@@ -66,6 +73,46 @@ def test_prices_and_variables_stay_as_they_are(text):
 )
 def test_escapes_are_still_escapes(text):
     assert prose(text).p.text == text.replace("\\", "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"find . -type f \( -name a -o -name b \)",
+        r'find . \( -name "*.a" -o -name "*.b" \)',
+        r"sed 's/\(foo\)\(bar\)/\2\1/'",
+        r"sed 's/\([^ ]*\) \(.*\)/\2/'",
+        "DO $$\nBEGIN\n UPDATE t SET a_b = 1;\nEND\n$$;",
+        "AS\n$$\nSELECT a_b = 1;\n$$;",
+        r"Set \[user_name\] first",
+        r"Read arr\[i+1\] first",
+        r"Done \[Note: x = 1\] today",
+        r"Put \begin{align} before \end{align}",
+    ],
+)
+def test_code_and_remarks_are_not_maths(text):
+    assert drawn(text)["data-view"] == "text"
+    assert not prose(text).select("math, .tex")
+
+
+@pytest.mark.parametrize(
+    "text", [r"Use \(rate\)", r"Step \(1\)", r"s/\(a\)/b/", "\\documentclass{book}\n$x^2$"]
+)
+def test_a_doubtful_formula_does_not_make_a_text_markdown(text):
+    assert drawn(text)["data-view"] == "text"
+    assert prose(text).math
+
+
+@pytest.mark.parametrize("around", ["{}", "So:\n{}\nDone", "A = {}."])
+@pytest.mark.parametrize(
+    "tex",
+    [
+        r"\begin{pmatrix} a \\ b \end{pmatrix}",
+        "\\begin{align*}\na &= 1 \\\\\n\n- b &= \\begin{matrix} 2 \\end{matrix}\n\\end{align*}",
+    ],
+)
+def test_an_environment_needs_no_delimiters(around, tex):
+    assert texts(drawn(around.format(tex)), "math[display=block] annotation") == [tex]
 
 
 def test_code_holds_no_formula_and_stray_delimiters_no_blocks():
@@ -81,6 +128,12 @@ def test_code_holds_no_formula_and_stray_delimiters_no_blocks():
         r"\frac{a}",
         r"\frac{a}{b",
         r"a^b^c",
+        r"\sqrt23",
+        r"\sqrt[3]27",
+        r"\frac{1}23",
+        r"\hat12",
+        r"\begin{array}{r@{}l} a & b \end{array}",
+        r"\begin{array}{c} a \hline b \end{array}",
         r"\left( a",
         "a % and b",
         "a & b",
@@ -101,7 +154,10 @@ def test_what_cannot_be_typeset_faithfully_is_its_source(tex):
     assert texts(prose(source), "code, math") == [source]
 
 
-@pytest.mark.parametrize("source", ["\\[\na*b*c\n=\n\\frac{1}{", "$$\na\n- b", r"\(a = \{b*c*"])
+@pytest.mark.parametrize(
+    "source",
+    ["\\begin{align}\na \\\\\n- b", "\\[\na*b*c\n=\n\\frac{1}{", "$$\na\n- b", r"\(a = \{b*c*"],
+)
 def test_a_formula_that_was_cut_off_is_its_source(source):
     html = prose(f"{source}\n\nThe next **words** here")
     assert texts(html, "code, strong") == [source, "words"]
@@ -119,6 +175,15 @@ def test_formulas_past_a_texts_allowance_are_their_source(monkeypatch):
         (r"a \not= b", "a=\u0338b"),
         (r"50% + \text{\$1}", "50%+$1"),
         (r"\big\{ a \big\}", "{a}"),
+        (r"\operatorname*{arg\,max}_x", "arg\u2009maxx"),
+        (r"\operatorname*{ess\,sup}_x", "esssupx"),
+        (r"\arg\min_x \arg z", "arg\u2009minxargz"),
+        (r"\text{if $x>0$ then}", "if\xa0x>0\xa0then"),
+        (r"\text{$5\,to $9, in %}", "$5 to $9, in %".replace(" ", "\xa0")),
+        (r"\sqrt2 \sqrt[10]{23} \frac12 10^2", "2231012102"),
+        (r"a\\rank", "arank"),
+        (r"{10 \over 22} {10 \choose 22}", "1022(1022)"),
+        (r"\sgn 20\degree", "sgn20°"),
         (r"\binom{n}{k}^2", "(nk)2"),
         (r"\begin{pmatrix} a \end{pmatrix}^T", "(a)T"),
         (r"\begin{align} a &= b \end{align}", "a=b"),
@@ -136,6 +201,13 @@ def test_usual_tex_shows_just_what_it_says(tex, shown):
 )
 def test_lines_stay_apart(tex):
     assert texts(typeset(tex), "mtr") == ["a=1", "b=2"]
+
+
+def test_an_array_keeps_its_rules():
+    row = typeset(r"\begin{array}{|cc|c} \hline a&b&c \\ d&e&f \\ \hline \end{array}")
+    sides = ["above", "below", "left", "right"]
+    assert ["".join(texts(row, f".rule-{side}")) for side in sides] == ["abc", "def", "ad", "be"]
+    assert texts(row, "mtr") == ["abc", "def"]
 
 
 def test_a_formulas_lines_in_a_list_keep_their_checkbox_and_their_break():

@@ -8,6 +8,7 @@ from tests.console.rendering.fragments import drawn, soup, texts
 
 PIECES = ["\n", "\n\n", "\r\n", "```", "# ", "- ", "  ", "**b**", "word", '{"', "\ud83d", "\ude00"]
 PIECES += ["<think>", "</think>", "$$", "\\[", "\\]", "```md", "`", "\x1b[1m", "\x1b", "בדק "]
+PIECES += ["\\begin{align}", "\\end{align}"]
 
 
 def streamed(*chunks, media_type=""):
@@ -66,6 +67,7 @@ def test_streaming_text_has_no_controls():
     [
         "\\[\na\n\n=\n\n- b\n\\]\n\n",
         "So $$\na\n\n+ b\n$$\n\n",
+        "\\begin{align}\na \\\\\n\n- b\n\\end{align}\n\n",
         "```md\n# a\n```sh\nb\n```\n\nc\n```\n",
         "<think>\na\n\n```\n</think>\n```\n\n# b\n</think>",
     ],
