@@ -40,10 +40,14 @@ class Transition:
 
 @dataclass(frozen=True, slots=True)
 class Faults:
-    """The A2UI errors of a task, or of direct messages, as stored parts for their agent."""
+    """The A2UI errors of a task, or of direct messages, as `fold.faults` keeps them."""
 
     task: Task | None
-    parts: list[JsonObject]
+    kept: list[JsonObject]
+
+    @property
+    def parts(self) -> list[JsonObject]:
+        return [fault["part"] for fault in self.kept]
 
 
 @dataclass(slots=True)

@@ -40,7 +40,7 @@ def load(change: Change, task: Task | None, events: Sequence[Event]) -> Timeline
     """No content is loaded, since the fold compares fingerprints."""
     memory = Memory(**task.memory) if task else Memory()
     if not task and (earlier := change.faults.get(None)):
-        memory.faults = earlier.parts
+        memory.faults = earlier.kept
     in_conversation = {"conversation": change.conversation.pk}
     own = {"task": task.pk} if task else {**in_conversation, "task": None}
     known: dict[int, Entry] = {}
@@ -127,6 +127,8 @@ def save(timeline: Timeline) -> None:
         task.memory = timeline.memory.stored()
     if faults := timeline.memory.faults:
         change.faults[task.pk if task else None] = Faults(task, faults)
+    else:
+        change.faults.pop(task.pk if task else None, None)
 
 
 def _append(entry: Entry, parts: Sequence[Part]) -> None:

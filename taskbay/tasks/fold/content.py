@@ -231,7 +231,8 @@ def _draw(
     timeline: Timeline, entry: Entry, sent: Sequence[surfaces.Sent], *, may_repeat: bool
 ) -> None:
     position = surfaces.draw(timeline, entry, sent, may_repeat=may_repeat)
-    timeline.set(entry, draws=entry.draws or position)
+    has_surface = entry.draws not in (None, entry.position)
+    timeline.set(entry, draws=entry.draws if has_surface else position or entry.draws)
 
 
 def _show(timeline: Timeline, artifact: Entry, *, drawn: bool) -> None:

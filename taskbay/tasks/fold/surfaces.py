@@ -13,12 +13,12 @@ from a2ui.tree import state as tree_state
 from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.parts import DataPart, Part, to_stored
+from taskbay.tasks.fold import faults
 from taskbay.tasks.fold.timeline import Timeline
 from taskbay.tasks.models import Entry, Kind, Place, Surface
 from taskbay.tasks.models.entries import is_a2ui
 
 REASONS_KEPT = 20
-ERRORS_REPORTED = 10
 # A snapshot that is more messages behind than this replaces what was drawn.
 LONGEST_LAG = 100
 _MOST_UNASKED = 100
@@ -82,13 +82,14 @@ def news_in(
 
 def lacks_surface(timeline: Timeline, parts: Sequence[Part]) -> bool:
     """Whether these parts begin by changing a surface that nothing has opened yet."""
-    first = next(_messages_in(parts), None)
+    first = _first_change(sent_in(parts))
     return bool(first and not first.opens and not _find(timeline, first.dialect, first.name))
 
 
 def draw(timeline: Timeline, by: Entry, sent: Sequence[Sent], *, may_repeat: bool) -> int | None:
     """Apply an entry's messages, and return the position of the first surface that they concern.
 
+    If they concern none, that is the entry's own.
     `may_repeat` marks an answer, which some servers have just sent in another way too.
     """
     if not sent:
@@ -101,8 +102,8 @@ def draw(timeline: Timeline, by: Entry, sent: Sequence[Sent], *, may_repeat: boo
         drawn = (each for each in of_task(timeline) if each.entry.position == memory.drawn_at)
         if any(not each.answer_id for each in drawn):
             return memory.drawn_at
-    first, *_ = [_apply(timeline, by, each) for each in sent]
-    memory.drawn, memory.drawn_at = digest, first.entry.position
+    concerned = [surface.entry for each in sent if (surface := _apply(timeline, by, each))]
+    memory.drawn, memory.drawn_at = digest, (concerned[0] if concerned else by).position
     return memory.drawn_at
 
 
@@ -135,14 +136,18 @@ def masked_echo(part: Part) -> Part:
     return replace(part, data=list(map(masked, data)) if isinstance(data, list) else masked(data))
 
 
-def _apply(timeline: Timeline, by: Entry, sent: Sent) -> Surface:
-    surface = None
+def _apply(timeline: Timeline, by: Entry, sent: Sent) -> Surface | None:
+    surface, memory = None, timeline.memory
     try:
         message = messages.read(sent.value)
         surface = _find(timeline, message.dialect, message.name)
+        if not surface and message.verb is Verb.DELETE:
+            memory.faults = faults.left_after(memory.faults, message, {})
+            return None
         if not timeline.task and message.opens:
             surface = _make_room(timeline, by, surface)
         surface = _change(timeline, surface, message)
+        memory.faults = faults.left_after(memory.faults, message, surface.state)
         surface.media_type = sent.part.declared_type
         surface.in_list = isinstance(sent.part.data, list)
     except Rejected as reason:
@@ -157,13 +162,11 @@ def _apply(timeline: Timeline, by: Entry, sent: Sent) -> Surface:
 
 
 def _note_fault(timeline: Timeline, sent: Sent, reason: Rejected) -> None:
-    faults, part = timeline.memory.faults, sent.part
-    if len(faults) < ERRORS_REPORTED and (error := errors.error_for(sent.value, reason)):
-        stored = to_stored(
-            a2ui_part(error, part.declared_type, in_list=isinstance(part.data, list))
-        )
-        if stored not in faults:
-            faults.append(stored)
+    memory, in_list = timeline.memory, isinstance(sent.part.data, list)
+    if error := errors.error_for(sent.value, reason):
+        part = to_stored(a2ui_part(error, sent.part.declared_type, in_list=in_list))
+        name = error["error"]["surfaceId"]
+        memory.faults = faults.with_fault(memory.faults, part, name, sent.value)
 
 
 def _make_room(timeline: Timeline, by: Entry, surface: Surface | None) -> Surface | None:
@@ -249,7 +252,14 @@ def _find(timeline: Timeline, dialect: Dialect, name: str) -> Surface | None:
 
 
 def _opens(sent: Sequence[Sent]) -> bool:
-    return bool(sent and (first := _readable(sent[0])) and first.opens)
+    return bool((first := _first_change(sent)) and first.opens)
+
+
+def _first_change(sent: Sequence[Sent]) -> messages.Message | None:
+    """Some agents delete a surface before they create it, whether or not it is there."""
+    readable = list(filter(None, map(_readable, sent)))
+    opened = {each.name for each in readable if each.opens}
+    return next((m for m in readable if m.verb is not Verb.DELETE or m.name not in opened), None)
 
 
 def _messages_in(parts: Sequence[Part]) -> Iterator[messages.Message]:

@@ -88,7 +88,7 @@ class Memory:
     drawn_at: int = 0
     # For an artifact, the digests of A2UI messages that were applied and that it does not hold.
     ahead: dict[str, list[str]] = field(default_factory=dict)
-    # The errors of rejected A2UI messages, as parts for the agent, until it can be sent them.
+    # Rejected A2UI messages, until the agent mends them or can be told: see `faults`.
     faults: list[JsonObject] = field(default_factory=list)
     # For each of the last long artifacts: its position, how many parts it was last stated with, and
     # a checksum of their types, names and metadata, which a fingerprint leaves out.

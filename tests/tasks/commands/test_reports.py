@@ -128,6 +128,52 @@ def test_after_a_completed_task_it_starts_the_next_under_the_same_title(called):
     assert (second.conversation, second.title) == (first.conversation, first.title)
 
 
+DELETE = {"version": "v0.9", "deleteSurface": {"surfaceId": "s"}}
+ROOT, BAD = c("root", "Column", children=["a"]), c("a", "Text", text=7)
+
+
+@pytest.mark.parametrize(
+    ("rejected", "later", "is_mended"),
+    [
+        (components(ROOT, BAD), [components(ROOT, text("a", "x"))], True),
+        (components(ROOT, BAD), [components(ROOT), components(text("a", "x"))], True),
+        (components(ROOT, BAD), [components(text("root", "x"))], True),
+        (components(ROOT, BAD), [DELETE], True),
+        (components(ROOT, BAD), [components(ROOT)], False),
+        (components(ROOT, BAD), [components(text("a", "x"))], False),
+        (components(ROOT, BAD), [create(), data(1, "/a")], False),
+        (components(ROOT, BAD), [create("t"), components(text("root", "x"), name="t")], False),
+        (data("x" * 70_000, "/a/b"), [data({"b": "x"}, "/a")], True),
+        (data("x" * 70_000, "/a"), [data({})], True),
+        (data("x" * 70_000, "/ab"), [data("x", "/a")], False),
+        (create() | {"version": "v0.8"}, [create()], True),
+    ],
+)
+def test_a_fault_is_reported_unless_it_was_mended(called, rejected, later, is_mended):
+    task = answer(snapshot("working"), artifact(part([create(), rejected])))
+    poll(task, asking(part(later), state="completed"))
+    assert len(errors()) == (0 if is_mended else 1)
+
+
+def test_a_direct_message_can_mend_its_own_fault(called):
+    answer({"message": message(invalid(), part([components(text("root", "x"))]), id="1")})
+    assert errors() == []
+
+
+@pytest.mark.parametrize("then", [[], [create(), components(text("root", "Hello"))]])
+def test_deleting_a_surface_that_is_not_there_does_nothing(called, admin_client, then):
+    task = answer(asking(part([DELETE, *then]), state="completed"))
+    page = page_of(admin_client, task)
+    assert [each.text.strip() for each in page.select(".surface-body")] == ["Hello"][: len(then)]
+    assert (errors(), "deleteSurface" in page.text) == ([], False)
+
+
+def test_an_artifact_that_began_with_a_deletion_leads_to_its_surface(script):
+    report(script, artifact(part([DELETE])))
+    task = report(script, artifact(part([create()]), append=True))
+    assert task.entries.get(kind="artifact").draws == task.entries.get(kind="surface").position
+
+
 def test_a_direct_message_is_reported_too(called):
     answer({"message": message(invalid(), id="1")})
     assert len(errors()) == 1
