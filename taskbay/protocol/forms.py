@@ -166,6 +166,8 @@ def _without_null(fields: Fields) -> Fields:
 
 
 def _read_options(fields: Fields) -> dict[str, str]:
+    if "enum" not in fields and isinstance(fields.value.get("const"), str):
+        return {(only := _text(fields, "const")): only}
     values, labels = _strings(fields, "enum"), _strings(fields, "enumNames")
     if "enum" in fields and not 0 < len(values) <= MAX_OPTIONS:
         raise Malformed(f"{fields.locate('enum')} must have 1 to {MAX_OPTIONS} options.")

@@ -65,13 +65,15 @@ def test_a_form_as_pydantic_writes_it_is_read():
     assert {each.title: each.control for each in form.properties} == {
         "Home City": "line",
         "Nights": "integer",
-        "Kind": "line",
+        "Kind": "choice",
         "Stars": "integer",
         "Board": "choice",
         "Budget": "number",
     }
     given = {"home_city": "Oslo", "nights": 2, "board": "half"}
     assert Trip(**clean_values(form, given)) == Trip(**given)
+    with pytest.raises(Invalid, match="kind: "):
+        clean_values(form, given | {"kind": "zzz"})
     with pytest.raises(Invalid, match="budget: Ensure"):
         clean_values(form, given | {"budget": -1})
 
