@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from django.core.exceptions import BadRequest
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -5,10 +7,12 @@ from django.views.decorators.http import require_safe
 
 from console.common.badges import awaiting_approval
 from console.common.guards import SignedInRequest, signed_in
+from console.search.excerpts import excerpt_of
 from console.search.palette import choices
 from taskbay.db.reads import snapshot
 from taskbay.protocol.text import one_line
 from taskbay.search.queries import NEWEST, find
+from taskbay.search.terms import wanted_by
 
 _LONGEST_QUERY = 500
 
@@ -24,7 +28,12 @@ def search(request: SignedInRequest) -> HttpResponse:
         raise BadRequest("That is not a page of this list.") from None
     page = find(request.user, query, before)
     awaiting = awaiting_approval(hit.subject for hit in page.items)
-    context = {"query": query, "page": page, "awaiting": awaiting}
+    wanted = wanted_by(query)
+    hits = [
+        replace(hit, excerpt=excerpt_of(hit.text, wanted, is_markdown=hit.is_markdown))
+        for hit in page.items
+    ]
+    context = {"query": query, "page": replace(page, items=hits), "awaiting": awaiting}
     return render(request, "console/search/page.html", context)
 
 

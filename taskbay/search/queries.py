@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.db.models import Case, Q, When
 from django.db.models.functions import Coalesce
 
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
+from taskbay.protocol.events import Role
 from taskbay.search import engines
-from taskbay.search.excerpts import excerpt_of
 from taskbay.search.index import UNSEEN
 from taskbay.search.models import Document
-from taskbay.search.terms import wanted_by
+from taskbay.search.terms import excerpt, wanted_by
 from taskbay.tasks.models import Conversation, Task
 
 PAGE_SIZE = 25
@@ -24,6 +25,9 @@ _MOST_MATCHES = 1000
 _HOLDER = "file__holder__entry"
 _TASK = Coalesce("task", "entry__task", f"{_HOLDER}__task")
 _CONVERSATION = Coalesce("conversation", "entry__conversation", "file__holder__conversation")
+_IS_MARKDOWN = Coalesce(
+    "file__is_markdown", Case(When(Q(entry=None) | Q(entry__role=Role.USER), then=False))
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +36,10 @@ class Hit:
 
     subject: Task | Conversation
     position: int | None
-    excerpt: tuple[str, str, str]
+    excerpt: tuple[str, str, str]  # As it was written, with any marks.
     filename: str = ""  # Of the file that the excerpt is from.
+    text: str = ""  # All that the excerpt is from.
+    is_markdown: bool | None = False  # None for an agent's text, where the content decides.
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +82,7 @@ def _hits(ids: list[int], wanted: list[str]) -> list[Hit]:
             Coalesce("entry__position", "file__holder__position"),
             "text",
             "file__name",
-            Coalesce("file__is_markdown", True),
+            _IS_MARKDOWN,
         )
     )
     tasks = Task.objects.select_related("agent").defer("memory", "agent__card_json")
@@ -89,8 +95,10 @@ def _hits(ids: list[int], wanted: list[str]) -> list[Hit]:
         Hit(
             subjects[task_id or conversation_id],
             position,
-            excerpt_of(text, wanted, is_markdown=is_markdown),
+            excerpt(text, wanted),
             filename or "",
+            text,
+            is_markdown,
         )
         for task_id, conversation_id, position, text, filename, is_markdown in rows
     ]

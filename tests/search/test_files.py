@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from artifacts import documents, store
 from taskbay.agents.access import give_grant
-from taskbay.protocol.parts import RawPart
+from taskbay.protocol.parts import RawPart, TextPart
 from taskbay.search import files, index, jobs
 from taskbay.search.models import Document, FileHolder
 from taskbay.search.queries import find
@@ -47,6 +47,34 @@ def test_a_hit_leads_to_the_entry_with_the_file(admin_client, agent, sweep):
     assert words(row.p).endswith("· herd.md · Herd One zebra left")
     assert row.mark.text == "zebra"
     assert FileHolder.objects.get().due_at is None
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "present", "absent"),
+    [
+        ("a.json", r'{"city": "\u5317\u4eac \ud800", "cut": "off\u53', "北京", "u5317"),
+        ("a.jsonl", '{"a": 1}\n{"b": "line\\nwalrus"}', "walrus", "nwalrus"),
+        ("a.json", r'["C:\\new"]', "new", "ew"),
+        ("a.html", "<section><b>ba</b>dger</section><p>set<a href='cut", "badger", "section"),
+        ("a.html", "<![x]><td>one<td>caf&eacute;<script>hidden()</script>", "café", "hidden"),
+        ("a.html", f"<p>early</p>&#{'1' * 5000};", "early", "p"),
+        ("a.txt", r"<section>\u5317", "section", "北"),
+    ],
+    ids=range(7),
+)
+def test_a_file_is_found_by_its_words_and_not_its_syntax(
+    admin, agent, sweep, name, source, present, absent
+):
+    report(agent, artifact(file(source, name)))
+    sweep()
+    assert (found(admin, present), found(admin, absent)) == (["t"], [])
+
+
+def test_only_an_agents_message_loses_its_marks(admin, admin_client, agent):
+    say(admin, served_agent(), parts=(TextPart("Count"), TextPart("**one** zebra")))
+    report(agent, artifact("**two** zebra", lastChunk=True))
+    rows = main_of(admin_client.get("/search", {"q": "zebra"})).select(".row p")
+    assert [words(row).split()[-2] for row in rows] == ["two", "**one**"]
 
 
 def test_what_a_person_attached_is_found_within_grants(admin, viewer, sweep):
