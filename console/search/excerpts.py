@@ -75,16 +75,18 @@ class _BareCode(code.Blocks):
 
 
 class _Reader(WordReader):
-    # Our own controls, a footnote's mark, and a typeset formula, whose source is beside it.
-    unread = frozenset({"button", "summary", "sup", "mrow"})
+    # A fold's label, a footnote's mark, and a typeset formula, whose source is beside it.
+    unread = frozenset({"summary", "sup", "mrow"})
 
     def __init__(self) -> None:
         super().__init__()
         self._numbers: list[int | None] = []  # The next of each open list.
+        self._in_tool = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        super().handle_starttag(tag, attrs)
         given = dict(attrs)
+        self._in_tool = tag == "button" and given.get("class") != "sort"
+        super().handle_starttag(tag, attrs)
         if tag in ("ol", "ul"):
             self._numbers.append(int(given.get("start") or 1) if tag == "ol" else None)
         elif tag == "li" and (number := self._numbers[-1]) is not None:
@@ -94,6 +96,11 @@ class _Reader(WordReader):
                 self.handle_data(f"{number}. ")
 
     def handle_endtag(self, tag: str) -> None:
+        self._in_tool = False
         super().handle_endtag(tag)
         if tag in ("ol", "ul"):
             self._numbers.pop()
+
+    def handle_data(self, data: str) -> None:
+        if not self._in_tool:
+            super().handle_data(data)
