@@ -59,11 +59,13 @@ def step_of(entry: Entry) -> Step:
     return Step("dot", label, said or label)
 
 
-@register.filter
-def has_text_to_copy(entry: Entry) -> bool:
+@register.simple_tag
+def entry_menu(entry: Entry) -> str:
     """Ordinary text has no controls of its own, so its entry has them."""
     is_settled = entry.place != Place.STEP and not entry.streaming
-    return is_settled and any(isinstance(part, TextPart) for part in entry.content)
+    if not (is_settled and any(isinstance(part, TextPart) for part in entry.content)):
+        return ""
+    return fragment("console/conversations/entry_menu.html", url=entry.download_url())
 
 
 @register.simple_tag
