@@ -141,6 +141,7 @@ ROUTES = [
     Route("HEAD", "api/artifacts/<digest>", N.READ, "digest"),
     Route("GET", "api/entries/<int:entry_id>/<form>", N.READ, "entry as_text"),
     Route("GET", "api/approvals", N.SIGN_IN),
+    Route("POST", "api/approvals/decisions", N.SIGN_IN, "", {"items": [], "outcome": "approve"}),
     Route("GET", APPROVAL_API, N.READ, "approval"),
     Route("POST", f"{APPROVAL_API}/decisions", N.OPERATE, "approval", STALE_DECISION),
     Route("POST", f"{APPROVAL_API}/redeliver", N.OPERATE, "approval"),

@@ -9,8 +9,17 @@ from django.utils.text import Truncator
 
 from console.approvals import diff
 from taskbay.accounts.models import User
-from taskbay.approvals.decisions import denial_reason, more_people
-from taskbay.approvals.models import Approval, Decision, Outcome, Policy, entrusted, signers
+from taskbay.approvals.decisions import denial_reason, still_needed
+from taskbay.approvals.models import (
+    Approval,
+    Decision,
+    Need,
+    Outcome,
+    Policy,
+    entrusted,
+    needs,
+    signers,
+)
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import ConfirmTools, Proposal, SendReply, read_action
 from taskbay.protocol.exactjson import Json
@@ -80,13 +89,17 @@ class Review:
     def signers(self) -> list[User]:
         return list(signers(self.approval).order_by("username"))
 
+    @cached_property
+    def needs(self) -> list[Need]:
+        return needs(self.approval, signers(self.approval))
+
     @property
     def may_decide(self) -> bool:
         return self.approval.is_pending and not self.bar
 
     @property
     def has_enough_signers(self) -> bool:
-        return len(self.signers) >= self.policy.people_needed
+        return not any(need.missing for need in self.needs)
 
     @property
     def awaits_another(self) -> bool:
@@ -94,13 +107,12 @@ class Review:
 
     @property
     def still_needed(self) -> str:
-        missing = self.policy.people_needed - len(self.signers)
-        return f"You have approved this revision. It now needs {more_people(self.policy, missing)}."
+        return f"You have approved this revision. It now needs {still_needed(self.needs)}."
 
     @cached_property
     def is_undecidable(self) -> bool:
-        """Whether the policy asks for more people than it leaves."""
-        return entrusted(self.approval).count() < self.policy.people_needed
+        """Whether the policy or a rule asks for more people than are left."""
+        return any(need.missing for need in needs(self.approval, entrusted(self.approval)))
 
     @property
     def steps(self) -> list[Step]:
@@ -132,8 +144,7 @@ class Review:
         delivery = command and [str(command.pk), command.status, command.error]
         state: list[Json] = [approval.status, approval.holds, approval.is_redeliverable, self.bar]
         if approval.is_pending:
-            policy = self.policy
-            state += [policy.people_needed, str(policy.team), policy.bar_starter]
+            state += [*map(str, self.needs), self.has_enough_signers, self.policy.bar_starter]
             state += [approval.agent.enabled, self.is_undecidable, *map(str, self.signers)]
         return exactjson.digest([*state, approval.decisions.count(), delivery])[:16]
 

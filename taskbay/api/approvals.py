@@ -41,11 +41,58 @@ class NewDecision(Input):
     action: ActionJson | None = Field(None, description="For an edit, and only then.")
 
 
+class SeenApproval(Input):
+    id: UUID
+    expected_revision: int = Field(strict=True, description="The revision that you read.")
+
+
+class NewDecisions(Input):
+    items: list[SeenApproval] = Field(max_length=decisions.MOST_AT_ONCE)
+    outcome: Literal["approve", "reject"]
+    rationale: str | None = None
+
+
+class AttemptError(Output):
+    code: str
+    message: str
+
+
+class AttemptDetail(Output):
+    id: Id
+    status: Status | None = Field(description="The request's, afterwards. Null if there is none.")
+    error: AttemptError | None = Field(description="Why your decision was not recorded.")
+
+    @classmethod
+    def of(cls, attempt: decisions.Attempt) -> Self:
+        approval, refusal = attempt.approval, attempt.refusal
+        return cls(
+            id=attempt.id,
+            status=Status(approval.status) if approval else None,
+            error=AttemptError(code=refusal.code, message=str(refusal)) if refusal else None,
+        )
+
+
+class Attempts(Output):
+    items: list[AttemptDetail]
+
+
+class DecidingRule(Output):
+    id: int
+    name: str = Field(description="As it then was.")
+
+
+class RequirementDetail(Output):
+    team: str | None
+    people: int
+    rule: str = Field(description="The name of the rule that asked for them.")
+
+
 class DecisionSummary(Output):
     id: Id
     outcome: Outcome
     revision: int = Field(description="For an edit, the revision that it made.")
-    by: str
+    by: str = Field(description="A username, or the like of `Rule “Small refunds”`.")
+    rules: list[DecidingRule] = Field(description="Those that made it. Empty for a person's.")
     rationale: str | None
     created_at: Time
 
@@ -56,6 +103,7 @@ class DecisionSummary(Output):
             outcome=Outcome(decision.outcome),
             revision=decision.revision,
             by=decision.username,
+            rules=[DecidingRule(id=each["id"], name=each["name"]) for each in decision.rules],
             rationale=decision.rationale or None,
             created_at=decision.created_at,
             **more,
@@ -76,6 +124,8 @@ class ApprovalDetail(Output):
     revision: int
     digest: str
     action: ActionJson
+    requirements: list[RequirementDetail] = Field(description="What rules add to the policy.")
+    referral: str | None = Field(description="What kept the rules from deciding it.")
     decisions: list[DecisionSummary]
     delivery: CommandDetail | None = Field(description="The latest command with its outcome.")
     created_at: Time
@@ -99,6 +149,15 @@ class ApprovalDetail(Output):
                 "risk": approval.risk or None,
                 "digest": approval.latest.digest,
                 "action": approval.latest.action,
+                "requirements": [
+                    {
+                        "team": each.team and each.team.name,
+                        "people": each.people,
+                        "rule": each.rule_name,
+                    }
+                    for each in approval.requirements.all()
+                ],
+                "referral": approval.referral or None,
                 "decisions": [DecisionSummary.of(each) for each in approval.decisions.all()],
                 "delivery": approval.command and CommandDetail.of(approval.command),
             }
@@ -121,6 +180,14 @@ def list_approvals(request: ApiRequest, filters: Query[ApprovalFilters]) -> Json
     with snapshot():
         found = _readable(request).filter(**wanted)
         return page_of(found, filters, ApprovalDetail.of, weight=weight)
+
+
+@router.post("/approvals/decisions", response=Attempts, openapi_extra=refusals(400, 413, 429))
+def decide_many(request: ApiRequest, body: NewDecisions) -> Attempts:
+    """Each is decided by itself, so some may be refused. Together they count as one send."""
+    seen = [(each.id, each.expected_revision) for each in body.items]
+    made = decisions.decide_many(request.auth, seen, Outcome(body.outcome), body.rationale or "")
+    return Attempts(items=[AttemptDetail.of(each) for each in made])
 
 
 @router.get("/approvals/{uuid:approval_id}", response=ApprovalDetail, openapi_extra=refusals(404))
@@ -163,4 +230,4 @@ def redeliver(request: ApiRequest, approval_id: UUID) -> ApprovalDetail:
 def _readable(request: ApiRequest) -> QuerySet[Approval]:
     approvals = Approval.objects.readable_by(request.auth).select_related("command")
     approvals = approvals.defer("asked", "command__parts")
-    return approvals.prefetch_related("revisions", "decisions")
+    return approvals.prefetch_related("revisions", "decisions", "requirements__team")

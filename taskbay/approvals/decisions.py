@@ -1,31 +1,40 @@
 """Deciding on an approval. The decision, its audit record and its command commit together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.text import get_text_list
 
 from taskbay.accounts.models import User
 from taskbay.agents.access import may_operate
 from taskbay.approvals import lifecycle, proposals, signals
-from taskbay.approvals.models import Approval, Decision, Outcome, Policy, Status, signers
-from taskbay.errors import Conflict, Forbidden, Invalid
+from taskbay.approvals.models import (
+    Approval,
+    Decision,
+    Need,
+    Outcome,
+    Policy,
+    Status,
+    entrusted,
+    needs,
+    signers,
+)
+from taskbay.approvals.outcomes import deliver, reply_for
+from taskbay.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from taskbay.idempotency import once
 from taskbay.protocol import exactjson
-from taskbay.protocol.approvals import Proposal, digest_of, read_action
+from taskbay.protocol.approvals import digest_of, read_action
 from taskbay.protocol.exactjson import JsonObject, Malformed
-from taskbay.protocol.parts import from_stored
-from taskbay.protocol.requests import FORMATS
-from taskbay.protocol.requests.base import Reply, Result
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
-from taskbay.tasks.commands.delivery import enqueue, sign_off
 from taskbay.tasks.commands.submit import check_agent, spend_send
-from taskbay.tasks.models import Action, Command, Delivery, SignOff
 
 MAX_RATIONALE = 5000
+MOST_AT_ONCE = 100
 
 _VERBS = {Outcome.APPROVE: "approved", Outcome.EDIT: "edited", Outcome.REJECT: "rejected"}
 
@@ -43,6 +52,15 @@ class Verdict:
         return exactjson.digest([str(approval.pk), *content])
 
 
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """How one of several decisions went."""
+
+    id: UUID
+    approval: Approval | None  # As it is afterwards, if the person may read it.
+    refusal: Refusal | None = None
+
+
 def decide(user: User, approval: Approval, verdict: Verdict) -> Decision:
     """Record a verdict, or return the decision that its key already made. Raises `Refusal`."""
     _check_verdict(verdict)
@@ -53,6 +71,24 @@ def decide(user: User, approval: Approval, verdict: Verdict) -> Decision:
             return _record(change, user, locked, verdict)
 
     return once(Decision.objects.filter(user=user), verdict.key, verdict.digest(approval), record)
+
+
+def decide_many(
+    user: User, seen: Sequence[tuple[UUID, int]], outcome: Outcome, rationale: str = ""
+) -> list[Attempt]:
+    """Approve or reject requests, each at the revision seen and in a transaction of its own.
+
+    They count as one send, so that the rate limit refuses all or none. Raises `Refusal` for that,
+    and for what is wrong with them all.
+    """
+    if len(seen) > MOST_AT_ONCE:
+        raise Invalid(f"At most {MOST_AT_ONCE} requests can be decided at once.")
+    _check_verdict(Verdict(outcome=outcome, revision=0, rationale=rationale))
+    spend_send(user)
+    return [
+        _attempt(user, pk, Verdict(outcome=outcome, revision=revision, rationale=rationale))
+        for pk, revision in seen
+    ]
 
 
 def redeliver(user: User, approval: Approval) -> None:
@@ -90,81 +126,36 @@ def denial_reason(user: User, approval: Approval) -> str:
         return "You may read this request, but not decide on it."
     if policy.bar_starter and approval.task.started_by_id == user.pk:
         return "You started this task, so someone else must decide."
-    return f"Only members of the team {policy.team} may decide."
+    teams = sorted({need.team.name for need in needs(approval, User.objects.none()) if need.team})
+    return f"Only members of the team {get_text_list([*teams], 'or')} may decide."
 
 
-def more_people(policy: Policy, missing: int) -> str:
-    if policy.people_needed == 2:
-        return "a second person"
-    return "one more person" if missing == 1 else f"{missing} more people"
+def still_needed(all_needs: Sequence[Need]) -> str:
+    """Whom a request waits for, as in "a second person from Finance"."""
+
+    def more(need: Need) -> str:
+        team = f" from {need.team}" if need.team else ""
+        if not need.signed:
+            return str(replace(need, team=None)).lower() + team
+        if need.people == 2:
+            return f"a second person{team}"
+        return ("one more person" if need.missing == 1 else f"{need.missing} more people") + team
+
+    # Of several needs of the same team, the greatest includes the others.
+    greatest = {need.team: need for need in sorted(all_needs, key=lambda need: need.people)}
+    return " and ".join(more(need) for need in greatest.values() if need.missing)
 
 
-def deliver(
-    change: Change, approval: Approval, status: Status, decision: Decision | None, by: User | None
-) -> None:
-    """Queue the command that carries an outcome. An expiry has no decision."""
-    if approval.is_for_reply:
-        _settle_reply(change, approval, status, decision)
-        return
-    revision, rationale = approval.latest, decision.rationale if decision else ""
-    # An agent may take any reply for a yes, so a refusal is a cancellation unless it asked for one.
-    replies = status == Status.APPROVED or approval.reply_on_reject
-    reply = (
-        _reply(approval, status, read_action(revision.action), rationale) if replies else Reply([])
-    )
-    metadata: JsonObject = {
-        "approval": {
-            "outcome": status.value,
-            "requestId": str(approval.pk),
-            "decisionId": decision and str(decision.pk),
-            "revision": revision.number,
-            "revisionDigest": revision.digest,
-        }
-    }
-    command = Command(
-        agent=approval.agent,
-        task=approval.task,
-        user=by,
-        skill_id=approval.skill_id,
-        action=Action.SEND if replies else Action.CANCEL,
-        turn=approval.question.turn,
-        answers=replies,
-        metadata=metadata | reply.metadata,
-        outcome=status,
-        rationale=rationale,
-        repeats=approval.command,
-    )
-    if not (reply.later and approval.agent.is_called):
-        approval.command = enqueue(change, command, [*reply.parts, *reply.later])
-        return
-    approval.command = enqueue(change, command, reply.parts)
-    later = Command(
-        agent=approval.agent, user=by, skill_id=approval.skill_id, sign_off=SignOff.FOLLOWS
-    )
-    enqueue(change, later, reply.later)
-
-
-def _reply(approval: Approval, status: Status, action: Proposal, rationale: str = "") -> Reply:
-    asked = [from_stored(part) for part in approval.asked]
+def _attempt(user: User, pk: UUID, verdict: Verdict) -> Attempt:
+    readable = Approval.objects.readable_by(user).defer("asked", "summary")
+    if not (approval := readable.filter(pk=pk).first()):
+        return Attempt(pk, None, NotFound("There is no such request."))
     try:
-        return FORMATS[approval.format].write_reply(Result(status, action, rationale, asked))
-    except Malformed as error:
-        raise Invalid(str(error)) from None
-
-
-def _settle_reply(
-    change: Change, approval: Approval, status: Status, decision: Decision | None
-) -> None:
-    """The agent hears nothing of a reply that is refused, so its question is open again."""
-    reply = Command.objects.select_related("agent").get(entry=approval.question_id)
-    reply.task, reply.conversation = approval.task, change.conversation
-    if status == Status.APPROVED:
-        approval.command = reply
-        sign_off(change, reply)
-    elif decision:
-        outbox.withdraw(change, reply, f"{decision.username} rejected it. {decision.rationale}")
-    else:
-        outbox.set_status(change, reply, Delivery.FAILED, "Nobody approved it in time.")
+        with _locked(approval) as (change, locked):
+            _record(change, user, locked, verdict)
+    except Refusal as refusal:
+        return Attempt(pk, readable.filter(pk=pk).first(), refusal)
+    return Attempt(pk, locked)
 
 
 @contextmanager
@@ -230,7 +221,7 @@ def _revise(approval: Approval, changes: JsonObject) -> Outcome:
         raise Invalid(str(error)) from None
     if digest_of(action) == latest.digest:
         return Outcome.APPROVE
-    _reply(approval, Status.APPROVED, action)  # No revision is made that could not be sent.
+    reply_for(approval, Status.APPROVED, action)  # No revision is made that could not be sent.
     approval.revision += 1
     lifecycle.add_revision(approval, action)
     return Outcome.EDIT
@@ -239,11 +230,11 @@ def _revise(approval: Approval, changes: JsonObject) -> Outcome:
 def _count(user: User, approval: Approval) -> Status:
     """What the approval becomes once this user, too, approves its latest revision."""
     check_agent(approval.agent, "", "")
-    earlier = set(signers(approval))
-    policy = Policy.of(approval.agent_id)
-    if len(earlier | {user}) >= policy.people_needed:
+    earlier = set(signers(approval).values_list("pk", flat=True))
+    # An edit may have brought in a rule under which its editor has no say.
+    with_user = entrusted(approval).filter(pk__in=earlier | {user.pk})
+    if not (others := still_needed(needs(approval, with_user))):
         return Status.APPROVED
-    if user in earlier:
-        others = more_people(policy, policy.people_needed - len(earlier))
+    if user.pk in earlier:
         raise Conflict(f"You have approved this already. It needs {others}.", code="signed")
     return Status.PENDING

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from taskbay.accounts.models import User
 from taskbay.approvals import signals
-from taskbay.approvals.models import REPLY, TITLE_LENGTH, Approval, Status
-from taskbay.approvals.proposals import request_in, request_parts
+from taskbay.approvals.models import REPLY, TITLE_LENGTH, Approval, Status, Tool
+from taskbay.approvals.proposals import request_in, request_parts, tool_names
 from taskbay.audit.log import record
 from taskbay.errors import Invalid
 from taskbay.protocol import exactjson
@@ -164,6 +164,9 @@ def _open(change: Change, task: Task, question: Entry, request: Request) -> None
         expires_at=timezone.now() + timedelta(seconds=request.seconds),
     )
     add_revision(approval, request.action)
+    Tool.objects.bulk_create(
+        Tool(approval=approval, name=name) for name in tool_names(request.action)
+    )
     change.conversation.hold = change.conversation.hold or str(approval.pk)
     audit(None, "requested", approval)
     signals.opened.send(Approval, approval=approval)

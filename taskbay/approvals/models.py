@@ -1,10 +1,12 @@
 import uuid
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
-from django.db.models import Exists, F, Func, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Exists, F, Func, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Now
+from django.db.models.lookups import IsNull
 from django.urls import reverse
 from django.utils import timezone
 
@@ -12,12 +14,20 @@ from taskbay.accounts.models import Team, User
 from taskbay.accounts.statements import counter
 from taskbay.agents.access import covered, holders
 from taskbay.agents.models import Agent, Level
+from taskbay.approvals.rules.models import Requirement
 from taskbay.db.fields import ExactJSONField, ExactTextField
-from taskbay.protocol.requests import OWN
+from taskbay.protocol.approvals import read_action
+from taskbay.protocol.parts import from_stored
+from taskbay.protocol.requests import FORMATS, OWN
+from taskbay.protocol.requests.base import Result
 from taskbay.tasks.models import Action, Command, Conversation, Entry, Task
 
 TITLE_LENGTH = 200
+TOOL_LENGTH = 200
 MOST_PEOPLE = 5
+
+_PEOPLE = ("One person", "Two people", "Three people", "Four people", "Five people")
+_NUMBER: "models.IntegerField[int, int]" = models.IntegerField()
 
 # The format of an approval for a reply that a person wrote.
 REPLY = "reply"
@@ -96,8 +106,7 @@ class Policy(models.Model):
 
     @property
     def needs(self) -> str:
-        words = ("One person", "Two people", "Three people", "Four people", "Five people")
-        return words[self.people_needed - 1]
+        return _PEOPLE[self.people_needed - 1]
 
     @classmethod
     def of(cls, agent_id: uuid.UUID) -> "Policy":
@@ -112,22 +121,19 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         return self.filter(status=Status.PENDING)
 
     def entrusted_to(self, user: User) -> Self:
-        """Those on which grants and policy give the user a say, whatever their status."""
+        """Those on which grants, policy and rules give the user a say, whatever their status."""
         policy = Policy.objects.filter(agent=OuterRef("agent"))
-        for_others = policy.filter(team__isnull=False).exclude(team__in=user.teams.all())
+        required = Requirement.objects.filter(approval=OuterRef("pk"))
         own = Q(Exists(policy.filter(bar_starter=True)), task__started_by=user)
-        return self.filter(covered(user, Level.OPERATE), ~Exists(for_others), ~own)
+        in_team = _open_to_teams(policy, required, Q(team__in=user.teams.all()))
+        return self.filter(covered(user, Level.OPERATE), in_team, ~own)
 
     def open_to(self, user: User) -> Self:
         """`decidable_by`, for one who has signed nothing that is still pending."""
         return self.pending().filter(expires_at__gt=Now()).entrusted_to(user)
 
     def signed_by(self, user: User) -> Self:
-        return self.pending().filter(
-            agent__approval_policy__two_people=True,
-            decisions__user=user,
-            decisions__revision=F("revision"),
-        )
+        return self.pending().filter(decisions__user=user, decisions__revision=F("revision"))
 
     def decidable_by(self, user: User) -> Self:
         """Those that wait for this user: for their approval, or to finish one that has enough."""
@@ -135,10 +141,14 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         # The rest is slow to build and to plan, and seldom needed.
         if not count_signed(user):
             return live
-        signed = Approval.objects.signed_by(user)
-        count = _signers_of_outer().order_by().annotate(count=Func("pk", function="COUNT"))
-        counted = Subquery(count.values("count"), output_field=models.IntegerField())
-        return live.exclude(pk__in=signed.filter(agent__approval_policy__people__gt=counted))
+        policy = Policy.objects.filter(agent=OuterRef("agent")).alias(
+            wanted=Case(When(two_people=True, then="people"), default=1, output_field=_NUMBER)
+        )
+        required = Requirement.objects.filter(approval=OuterRef("pk")).alias(wanted=F("people"))
+        by_policy, by_rules = (
+            Exists(rows.filter(wanted__gt=_signed_for_outer())) for rows in (policy, required)
+        )
+        return live.exclude(pk__in=Approval.objects.signed_by(user).filter(by_policy | by_rules))
 
 
 class Approval(models.Model):
@@ -167,6 +177,10 @@ class Approval(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     revision = models.PositiveIntegerField(default=1, help_text="Its latest revision's number.")
     settled_at = models.DateTimeField(null=True)
+    by_rule = models.BooleanField(default=False, help_text="A rule decided it, and no person.")
+    referral = models.CharField(
+        max_length=300, blank=True, help_text="What kept the rules from deciding it."
+    )
     holds = models.BooleanField(default=True, help_text="It holds its conversation.")
     command = models.OneToOneField(
         Command,
@@ -223,6 +237,20 @@ class Approval(models.Model):
         return self.format == REPLY
 
     @property
+    def agent_gets_reason(self) -> bool:
+        """Whether the reason for a rejection would reach the agent. It is recorded either way."""
+        if self.is_for_reply:
+            return False
+        if not self.agent.is_called:  # It collects the reason beside the message.
+            return True
+        if not self.reply_on_reject:  # A cancellation has no place for one.
+            return False
+        asked = [from_stored(part) for part in self.asked]
+        silent = Result(Status.REJECTED, read_action(self.latest.action), "", asked)
+        write = FORMATS[self.format].write_reply
+        return write(replace(silent, rationale="A reason")) != write(silent)
+
+    @property
     def latest(self) -> "Revision":
         return next(each for each in self.revisions.all() if each.number == self.revision)
 
@@ -255,14 +283,29 @@ class Revision(models.Model):
         return f"Revision {self.number}"
 
 
+class Tool(models.Model):
+    """A tool that a request would call, once however many of its calls do."""
+
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="tools", db_index=False)
+    name = models.CharField(max_length=TOOL_LENGTH)
+
+    class Meta:
+        indexes = [models.Index(fields=["name", "approval"], name="approvals_by_tool")]
+        constraints = [models.UniqueConstraint(fields=["approval", "name"], name="tool_once")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Decision(models.Model):
-    """One person's word on one revision. An edit approves the revision that it makes."""
+    """The word of a person, or of rules, on one revision. An edit approves the one it makes."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     approval = models.ForeignKey(Approval, models.CASCADE, related_name="decisions")
     revision = models.PositiveIntegerField()
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+", db_index=False)
-    username = models.CharField(max_length=150, help_text="It outlives the user.")
+    username = models.CharField(max_length=150, help_text="It outlives the user, or names rules.")
+    rules = ExactJSONField(default=list, help_text="Those that made it, as they then were.")
     outcome = models.CharField(max_length=10, choices=Outcome)
     rationale = ExactTextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -282,9 +325,26 @@ class Decision(models.Model):
         return f"{self.get_outcome_display()}, by {self.username}"
 
 
+@dataclass(frozen=True, slots=True)
+class Need:
+    """What the policy or one rule asks of a request, and how many of its signers count for that."""
+
+    team: Team | None
+    people: int
+    signed: int
+    rule_name: str = ""
+
+    def __str__(self) -> str:
+        return _PEOPLE[self.people - 1] + (f" from {self.team}" if self.team else "")
+
+    @property
+    def missing(self) -> int:
+        return max(self.people - self.signed, 0)
+
+
 def entrusted(approval: Approval) -> QuerySet[User]:
     """Everyone with a say on an approval: `entrusted_to`, the other way round."""
-    return _entrusted(approval.agent_id, approval.skill_id, approval.task_id)
+    return _entrusted(approval.pk, approval.agent_id, approval.skill_id, approval.task_id)
 
 
 def signers(approval: Approval) -> QuerySet[User]:
@@ -292,9 +352,22 @@ def signers(approval: Approval) -> QuerySet[User]:
     return entrusted(approval).filter(_has_signed(approval.pk, approval.revision))
 
 
+def needs(approval: Approval, people: QuerySet[User]) -> list[Need]:
+    """The policy's need and then the rules', as they would stand if these people had signed."""
+
+    def need(team: Team | None, wanted: int, rule_name: str = "") -> Need:
+        return Need(
+            team, wanted, (people.filter(teams=team) if team else people).count(), rule_name
+        )
+
+    policy, required = Policy.of(approval.agent_id), approval.requirements.select_related("team")
+    by_rules = [need(each.team, each.people, each.rule_name) for each in required]
+    return [need(policy.team, policy.people_needed), *by_rules]
+
+
 def has_enough_signers(approval: Approval) -> bool:
     """A change of grants or policy can bring this about. A person must then still finish it."""
-    return signers(approval).count() >= Policy.of(approval.agent_id).people_needed
+    return not any(need.missing for need in needs(approval, signers(approval)))
 
 
 def deciders(approval: Approval) -> QuerySet[User]:
@@ -304,24 +377,38 @@ def deciders(approval: Approval) -> QuerySet[User]:
     return entrusted(approval).filter(~_has_signed(approval.pk, approval.revision))
 
 
-def _signers_of_outer() -> QuerySet[User]:
-    """`signers`, as a subquery of a query for approvals."""
+def _signed_for_outer() -> Subquery:
+    """`Need.signed`, within a query for policies or requirements, within one for approvals."""
     names = "pk", "revision", "agent", "skill_id", "task"
-    pk, revision, agent, skill_id, task = (OuterRef(OuterRef(name)) for name in names)
-    return _entrusted(agent, skill_id, task).filter(_has_signed(pk, revision))
+    pk, revision, agent, skill_id, task = (OuterRef(OuterRef(OuterRef(name))) for name in names)
+    own_team = Team.objects.filter(pk=OuterRef(OuterRef("team")), members=OuterRef("pk"))
+    signed = _entrusted(pk, agent, skill_id, task).filter(
+        _has_signed(pk, revision), Q(IsNull(OuterRef("team"), True)) | Exists(own_team)
+    )
+    count = signed.order_by().annotate(count=Func("pk", function="COUNT"))
+    return Subquery(count.values("count"), output_field=_NUMBER)
 
 
 def _entrusted(
-    agent: uuid.UUID | OuterRef, skill_id: str | OuterRef, task: uuid.UUID | OuterRef
+    approval: uuid.UUID | OuterRef,
+    agent: uuid.UUID | OuterRef,
+    skill_id: str | OuterRef,
+    task: uuid.UUID | OuterRef,
 ) -> QuerySet[User]:
     policy = Policy.objects.filter(agent=agent)
-    for_team = policy.filter(team__isnull=False)
-    for_own_team = policy.filter(team__members=OuterRef("pk"))
+    required = Requirement.objects.filter(approval=approval)
     started = Task.objects.filter(pk=task, started_by=OuterRef("pk"))
     return holders(agent, skill_id, Level.OPERATE).filter(
-        ~Exists(for_team) | Exists(for_own_team),
+        _open_to_teams(policy, required, Q(team__members=OuterRef("pk"))),
         ~Exists(policy.filter(bar_starter=True)) | ~Exists(started),
     )
+
+
+def _open_to_teams(policy: QuerySet[Any], required: QuerySet[Any], is_own: Q) -> Q:
+    """Neither the policy nor a rule names a team, or one of them names the person's own."""
+    named = Q(team__isnull=False)
+    for_anyone = Q(~Exists(policy.filter(named)), ~Exists(required.filter(named)))
+    return for_anyone | Exists(policy.filter(is_own)) | Exists(required.filter(is_own))
 
 
 def _has_signed(approval: uuid.UUID | OuterRef, revision: int | OuterRef) -> Exists:

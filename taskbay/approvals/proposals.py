@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from taskbay.agents.models import Agent
+from taskbay.approvals.models import TOOL_LENGTH
 from taskbay.errors import Invalid
 from taskbay.protocol import approvals, exactjson
 from taskbay.protocol.approvals import (
@@ -24,6 +25,9 @@ from taskbay.tasks import answers
 from taskbay.tasks.forms import clean_values
 from taskbay.tasks.models import Entry
 
+# Of one request, that are indexed and that rules judge.
+MOST_CALLS = 100
+
 
 def request_parts(parts: Sequence[Part]) -> list[Part]:
     found = find_request(parts)
@@ -41,6 +45,12 @@ def request_in(question: Entry, agent: Agent) -> Request | None:
     if isinstance(request.action, SendData):
         _check_values(request.action)
     return request
+
+
+def tool_names(action: Proposal) -> list[str]:
+    """Each once, as `Tool` stores them."""
+    calls = action.calls if isinstance(action, ConfirmTools) else []
+    return list(dict.fromkeys(one_line(call.name, TOOL_LENGTH) for call in calls))[:MOST_CALLS]
 
 
 def edited(current: Proposal, changes: JsonObject, *, editable: Collection[str] = ()) -> Proposal:

@@ -4,12 +4,12 @@ import pytest
 from django.core.management import call_command
 
 from taskbay.agents.models import Agent
-from taskbay.approvals.models import Approval
+from taskbay.approvals.models import Approval, Tool
 from tests.approvals.requests import SHIP, ask, confirmation, program, request, served
 
 
 @pytest.mark.django_db(transaction=True)
-def test_each_agent_gets_its_protocol_and_each_approval_its_format():
+def test_each_agent_gets_its_protocol_and_each_approval_its_format_and_tools():
     script, server = program(), served()
     ours = ask(script, request(SHIP | {"data": {"kind": "confirm_tools"}}))
     adks = ask(server, confirmation("1"))
@@ -24,3 +24,4 @@ def test_each_agent_gets_its_protocol_and_each_approval_its_format():
         ours.pk: "taskbay",
         adks.pk: "adk",
     }
+    assert list(Tool.objects.values_list("approval", "name")) == [(adks.pk, "refund")]
