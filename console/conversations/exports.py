@@ -17,6 +17,7 @@ from console.conversations import wording
 from console.conversations.timeline import Scope, drawable
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
+from taskbay.approvals.outcomes import rules_behind
 from taskbay.db.budgets import bytes_in, count_fitting
 from taskbay.db.reads import snapshot
 from taskbay.protocol import exactjson
@@ -113,7 +114,9 @@ def _tasks(tasks: TaskQuerySet) -> Iterator[tuple[Task, str]]:
 
 
 def _username(entry: Entry) -> str:
-    return entry.command.user.username if entry.command and entry.command.user else ""
+    if not (command := entry.command):
+        return ""
+    return command.user.username if command.user else rules_behind(command)
 
 
 def _approval_asked_in(entry: Entry) -> Approval | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.template.defaultfilters import filesizeformat
 
 from taskbay.agents.models import Agent
+from taskbay.approvals.outcomes import rules_behind
 from taskbay.protocol.events import State
 from taskbay.tasks.commands import questions
 from taskbay.tasks.fold.events import EMPTY
@@ -111,7 +112,7 @@ def _byline_of_person(entry: Entry) -> Byline:
     sender = command.user if command else None
     if command and command.outcome:
         what = f"sent the outcome: {command.outcome}"
-        return Byline("shield-check", str(sender or "Taskbay"), what)
+        return Byline("shield-check", str(sender or rules_behind(command) or "Taskbay"), what)
     if entry.name:
         return Byline("mouse-pointer-click", str(sender or "Someone"), f"pressed “{entry.name}”")
     return Byline("user", str(sender or "Someone"))

@@ -22,6 +22,7 @@ from taskbay.api import (
     me,
     policies,
     quotas,
+    rules,
     tasks,
     webhook,
 )
@@ -48,7 +49,7 @@ for handled in Exception, Http404, HttpError, ValidationError:
 # Routes are tried in order, and the webhook's are the busiest.
 for module in (
     *(webhook, agents, grants, commands, tasks, events),
-    *(conversations, approvals, policies, quotas, downloads, me),
+    *(conversations, approvals, policies, rules, quotas, downloads, me),
 ):
     api.add_router("", module.router)
 

@@ -22,6 +22,7 @@ from taskbay.api import webhook_reports
 from taskbay.api.a2a import A2aEvent, MessageJson
 from taskbay.api.openapi import AS_AGENT, IDEMPOTENCY_KEY, reference, refusals
 from taskbay.api.schema import MAX_COUNTER, Id, Output
+from taskbay.approvals.outcomes import rules_behind
 from taskbay.db.threads import Pool, viewers
 from taskbay.errors import Conflict
 from taskbay.protocol import exactjson
@@ -77,7 +78,7 @@ class Reply(Output):
     action: Action
     remote_id: str
     message: MessageJson | None = Field(description="Null for a cancellation.")
-    by: str | None = Field(description="A username.")
+    by: str | None = Field(description="A username, or the like of `Rule “Small refunds”`.")
     outcome: Literal["approved", "rejected", "expired"] | None
     rationale: str | None
 
@@ -91,7 +92,7 @@ class Reply(Output):
                 "message": write_message(outbox.message_of(command))
                 if command.is_message
                 else None,
-                "by": command.user and command.user.username,
+                "by": command.user.username if command.user else rules_behind(command) or None,
                 "outcome": command.outcome or None,
                 "rationale": command.rationale or None,
             }

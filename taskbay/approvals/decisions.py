@@ -24,10 +24,11 @@ from taskbay.approvals.models import (
     signers,
 )
 from taskbay.approvals.outcomes import deliver, reply_for
+from taskbay.approvals.rules.rulings import hold_to_rules
 from taskbay.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from taskbay.idempotency import once
 from taskbay.protocol import exactjson
-from taskbay.protocol.approvals import digest_of, read_action
+from taskbay.protocol.approvals import Proposal, digest_of, read_action
 from taskbay.protocol.exactjson import JsonObject, Malformed
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
@@ -175,8 +176,9 @@ def _check_verdict(verdict: Verdict) -> None:
 
 def _record(change: Change, user: User, approval: Approval, verdict: Verdict) -> Decision:
     _check_open(user, approval, verdict)
+    seen = read_action(approval.latest.action)
     outcome = _revise(approval, verdict.action) if verdict.action is not None else verdict.outcome
-    status = Status.REJECTED if outcome == Outcome.REJECT else _count(user, approval)
+    status = Status.REJECTED if outcome == Outcome.REJECT else _count(user, approval, seen)
     decision = approval.decisions.create(
         revision=approval.revision,
         user=user,
@@ -227,14 +229,15 @@ def _revise(approval: Approval, changes: JsonObject) -> Outcome:
     return Outcome.EDIT
 
 
-def _count(user: User, approval: Approval) -> Status:
+def _count(user: User, approval: Approval, seen: Proposal) -> Status:
     """What the approval becomes once this user, too, approves its latest revision."""
     check_agent(approval.agent, "", "")
+    is_stricter = hold_to_rules(approval, read_action(approval.latest.action), seen)
     earlier = set(signers(approval).values_list("pk", flat=True))
-    # An edit may have brought in a rule under which its editor has no say.
+    # A rule may just have come in under which this user has no say.
     with_user = entrusted(approval).filter(pk__in=earlier | {user.pk})
     if not (others := still_needed(needs(approval, with_user))):
         return Status.APPROVED
-    if user.pk in earlier:
+    if user.pk in earlier and not is_stricter:
         raise Conflict(f"You have approved this already. It needs {others}.", code="signed")
     return Status.PENDING

@@ -9,9 +9,12 @@ from django.utils import timezone
 
 from taskbay.accounts.models import User
 from taskbay.approvals import signals
-from taskbay.approvals.models import REPLY, TITLE_LENGTH, Approval, Status, Tool
+from taskbay.approvals.models import REPLY, TITLE_LENGTH, Approval, Decision, Outcome, Status, Tool
+from taskbay.approvals.outcomes import deliver
 from taskbay.approvals.proposals import request_in, request_parts, tool_names
+from taskbay.approvals.rules import rulings
 from taskbay.audit.log import record
+from taskbay.background import contained
 from taskbay.errors import Invalid
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import (
@@ -51,9 +54,11 @@ def on_change(change: Change, **_: object) -> None:
                     _withdraw_replies(change, command.task, _ARRIVED)
                     approval.command = command
                 _release(change, approval)
-    for question in change.questions:
-        if question.task and not question.task.is_finished:
-            _hear(change, question.task, question)
+    opened = [
+        _hear(change, question.task, question)
+        for question in change.questions
+        if question.task and not question.task.is_finished
+    ]
     for move in list(change.moves.values()):
         task = move.task
         if (task.is_finished or task.forgotten) and change.conversation.hold:
@@ -61,6 +66,11 @@ def on_change(change: Change, **_: object) -> None:
             for approval in task.approvals.filter(holds=True):
                 _abandon(change, task, approval, reason)
                 _release(change, approval)
+    # Rules come last, as a person would: the same batch may have repeated or replaced a request.
+    for approval in filter(None, opened):
+        approval.refresh_from_db(fields=["status", "question"])
+        if approval.is_pending:
+            _present(change, approval)
 
 
 def settle(change: Change, approval: Approval, status: Status) -> None:
@@ -88,9 +98,10 @@ def audit(user: User | None, verb: str, approval: Approval, **detail: Json) -> N
     record(user, f"approval.{verb}", approval, **revision, **detail)
 
 
-def _hear(change: Change, task: Task, question: Entry) -> None:
+def _hear(change: Change, task: Task, question: Entry) -> Approval | None:
+    """Returns the approval that the question opens, if it does."""
     if not (change.conversation.hold or request_parts(question.content)):
-        return
+        return None
     try:
         request = request_in(question, task.agent)
     except Malformed:
@@ -108,22 +119,39 @@ def _hear(change: Change, task: Task, question: Entry) -> None:
             save(change, approval)
             if answer and answer.status == Delivery.PENDING:
                 delivery.carry_over(change, answer, question)
-            return
+            return None
         _abandon(change, task, approval, questions.OVERTAKEN)
         # A refusal that never arrived must not give way to a typed yes.
         if request or approval.status not in (Status.REJECTED, Status.EXPIRED):
             _release(change, approval)
-    if request:
-        # Once the hold had ended, a message from before the request would be read as its answer.
-        _withdraw_replies(change, task, outbox.HELD)
-        _open(change, task, question, request)
+    if not request:
+        return None
+    # Once the hold had ended, a message from before the request would be read as its answer.
+    _withdraw_replies(change, task, outbox.HELD)
+    return _open(change, task, question, request)
+
+
+def _present(change: Change, approval: Approval) -> None:
+    """Put a new request before the rules, and before people unless the rules decide it."""
+    decision: Decision | None = None
+    with contained(f"Applying rules to approval {approval.pk}"):
+        decision = rulings.decide_new(approval)
+    if not decision:
+        signals.opened.send(Approval, approval=approval)
+        return
+    status = Status.REJECTED if decision.outcome == Outcome.REJECT else Status.APPROVED
+    approval.by_rule = True
+    audit(None, status, approval, decision=str(decision.pk), status=status, rules=decision.rules)
+    deliver(change, approval, status, decision, None)
+    settle(change, approval, status)
 
 
 def _follow_reply(change: Change, command: Command) -> None:
     """A reply that needs approval has one for as long as it waits."""
     approval = Approval.objects.filter(question__command=command).first()
     if command.task and not approval and command.awaits_approval:
-        _open(change, command.task, command.entry, _request_for(command, command.task))
+        approval = _open(change, command.task, command.entry, _request_for(command, command.task))
+        signals.opened.send(Approval, approval=approval)
     elif approval and approval.is_pending and command.status == Delivery.FAILED:
         audit(None, "superseded", approval)
         settle(change, approval, Status.SUPERSEDED)
@@ -144,7 +172,7 @@ def _request_for(reply: Command, task: Task) -> Request:
     )
 
 
-def _open(change: Change, task: Task, question: Entry, request: Request) -> None:
+def _open(change: Change, task: Task, question: Entry, request: Request) -> Approval:
     title = one_line(request.title.strip(), TITLE_LENGTH)
     whole_title = [request.title] if len(request.title) > TITLE_LENGTH else []
     approval = Approval.objects.create(
@@ -169,7 +197,7 @@ def _open(change: Change, task: Task, question: Entry, request: Request) -> None
     )
     change.conversation.hold = change.conversation.hold or str(approval.pk)
     audit(None, "requested", approval)
-    signals.opened.send(Approval, approval=approval)
+    return approval
 
 
 def _abandon(change: Change, task: Task, approval: Approval, reason: str) -> None:

@@ -2,6 +2,7 @@
 
 from django.dispatch import Signal
 
+# It waits for people. One that rules decide at once is only ever `settled`.
 opened = Signal()
 
 # One of several people has approved or edited it, so who may decide has changed.

@@ -11,6 +11,7 @@ from taskbay.protocol.requests.base import Reply, Result, request_for
 from taskbay.protocol.schemas import schema_like
 
 LABEL = "Google ADK"
+EXACT_ARGS = True
 
 _STOCK_HINT = "Please approve or reject the tool call"
 

@@ -16,6 +16,7 @@ from taskbay.protocol.requests.base import Reply, Result, object_of, request_for
 from taskbay.protocol.serializer import present
 
 LABEL = "Agno"
+EXACT_ARGS = True
 
 _NEEDS_CONFIRMATION = "I have tools to execute, but I need confirmation."
 _NEEDS_INPUT = "I have tools to execute, but I need user input."

@@ -14,6 +14,7 @@ from taskbay.protocol.parts import DataPart, Part
 from taskbay.protocol.requests import agno
 from taskbay.protocol.requests.base import (
     UNANSWERED,
+    UNNAMED_TOOL,
     Reply,
     Result,
     as_text,
@@ -25,6 +26,7 @@ from taskbay.protocol.requests.base import (
 from taskbay.protocol.serializer import present
 
 LABEL = "AG-UI"
+EXACT_ARGS = True
 
 # A refusal on expiry must arrive while the agent still takes one.
 _MARGIN_SECONDS = 10
@@ -59,7 +61,7 @@ class _Interrupt:
         reason = self.fields.text("reason")
         is_gate = reason != "input_required" or "approved" in self.takes
         if reason == "tool_call" or ("toolCallId" in self.fields and is_gate):
-            return Call(self.id, self.tool.text("name") or "a tool", self.tool.mapping("args"))
+            return Call(self.id, self.tool.text("name") or UNNAMED_TOOL, self.tool.mapping("args"))
         return None
 
     @property

@@ -11,6 +11,8 @@ from taskbay.protocol.exactjson import Json, JsonObject, Malformed
 from taskbay.protocol.parts import DataPart, Part
 
 UNANSWERED = "Nobody answered this."
+# Stands for a tool whose name and arguments the agent did not give.
+UNNAMED_TOOL = "a tool"
 
 _TEXT_KEYS = ("question", "message", "prompt", "text")
 _CHOICE_KEYS = ("choices", "options")
@@ -66,6 +68,7 @@ class RequestFormat(Protocol):
     """A module with these names. It recognises a shape, never a server."""
 
     LABEL: str  # What admins know it as.
+    EXACT_ARGS: bool  # Calls come as data. If they are read out of a text, no rule approves them.
 
     def find(self, parts: Sequence[Part]) -> list[Part]:
         """Those of a question's parts that make up a request in this format, valid or not."""

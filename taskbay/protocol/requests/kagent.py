@@ -22,6 +22,7 @@ from taskbay.protocol.requests.base import (
 from taskbay.protocol.serializer import present
 
 LABEL = "kagent"
+EXACT_ARGS = True
 
 _ASK_USER = "ask_user"
 _STOCK_HINT = "requires approval before execution."

@@ -23,6 +23,7 @@ from taskbay.protocol.requests.base import (
 from taskbay.protocol.serializer import present
 
 LABEL = "LangChain"
+EXACT_ARGS = True
 
 _KEYS = {"id", "value", "response_schema"}
 _ID = re.compile(r"[0-9a-f]{32}")

@@ -12,6 +12,7 @@ from taskbay.protocol.fields import Fields
 from taskbay.protocol.parts import DataPart, Part, TextPart
 from taskbay.protocol.requests.base import (
     UNANSWERED,
+    UNNAMED_TOOL,
     Reply,
     Result,
     object_of,
@@ -21,6 +22,7 @@ from taskbay.protocol.requests.base import (
 )
 
 LABEL = "Strands"
+EXACT_ARGS = False
 
 _STOCK_TEXT = "Agent requires input:"
 _APPROVAL = "strands:human-in-the-loop"
@@ -47,7 +49,7 @@ def read(parts: Sequence[Part], card: Card) -> Request:
             calls.append(parsed[0])
             notes.append(parsed[1])
         elif interrupt.text("name") == _APPROVAL:
-            calls.append(Call(key, "a tool", {"reason": reason}))
+            calls.append(Call(key, UNNAMED_TOOL, {"reason": reason}))
         else:
             questions.append(question_in(key, interrupt.text("name") if reason is None else reason))
     return request_for(calls, questions, notes=notes)

@@ -24,6 +24,7 @@ from taskbay.protocol.parts import DataPart, Part, TextPart
 from taskbay.protocol.requests.base import Reply, Result
 
 LABEL = "Taskbay"
+EXACT_ARGS = True
 
 _KINDS = (SendMessage.kind, SendData.kind, ConfirmTools.kind)
 

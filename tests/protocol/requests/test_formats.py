@@ -34,6 +34,7 @@ def write_reply(result):
 def agent(db, monkeypatch):
     framework = SimpleNamespace(
         LABEL="Wishes",
+        EXACT_ARGS=True,
         find=lambda parts: list(filter(has("wants"), parts)),
         read=read,
         write_reply=write_reply,

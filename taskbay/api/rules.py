@@ -1,0 +1,123 @@
+"""An agent's rules, which only admins read and change."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from ninja import Router
+from pydantic import AwareDatetime, Field
+
+from taskbay.api.agents import managed_agent
+from taskbay.api.grants import team_named
+from taskbay.api.openapi import refusals
+from taskbay.api.pagination import Page
+from taskbay.api.schema import Input, Output, Time
+from taskbay.approvals.models import MOST_PEOPLE
+from taskbay.approvals.rules import conditions, editing
+from taskbay.approvals.rules.models import NAME_LENGTH, Effect, Rule
+from taskbay.web.auth import ApiRequest
+
+router = Router(tags=["Approvals"], by_alias=True)
+
+_EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
+
+Name = Annotated[str, Field(max_length=NAME_LENGTH)]
+Condition = Annotated[
+    str,
+    Field(
+        max_length=conditions.MAX_LENGTH,
+        description="CEL over `tool`, `args`, `title` and `starter`.",
+        examples=['tool == "refund" && args.amount <= 50'],
+    ),
+]
+
+
+class RuleOptions(Input):
+    team: str | None = Field(None, max_length=150, description="For `ask`. Null is anyone.")
+    people: int | None = Field(None, ge=1, le=MOST_PEOPLE, strict=True, description="For `ask`.")
+    expires_at: Annotated[AwareDatetime, Field(ge=_EARLIEST, le=_LATEST)] | None = None
+    position: int | None = Field(
+        None, ge=0, le=10_000, strict=True, description="The first is 0. Others make room."
+    )
+
+    def given(self) -> dict[str, Any]:
+        """Null clears a team or an end. For any other field it is the same as leaving that out."""
+        fields = self.model_dump(exclude_none=True)
+        if "team" in self.model_fields_set:
+            fields["team"] = None if self.team is None else team_named(self.team)
+        if "expires_at" in self.model_fields_set:
+            fields["expires_at"] = self.expires_at and self.expires_at.astimezone(UTC)
+        return fields
+
+
+class NewRule(RuleOptions):
+    name: Name
+    when: Condition
+    then: Effect
+
+
+class RuleChanges(RuleOptions):
+    name: Name | None = None
+    when: Condition | None = None
+    then: Effect | None = None
+
+
+class RuleDetail(Output):
+    id: int
+    position: int
+    name: str
+    when: str
+    then: Effect
+    team: str | None
+    people: int
+    expires_at: Time | None
+
+    @classmethod
+    def of(cls, rule: Rule) -> Self:
+        return cls.model_validate(rule.terms)
+
+
+class RulePage(Page[RuleDetail]):
+    pass
+
+
+@router.get("/agents/{uuid:agent_id}/rules", response=RulePage, openapi_extra=refusals(403, 404))
+def list_rules(request: ApiRequest, agent_id: UUID) -> RulePage:
+    """All on one page, in the order in which they are tried."""
+    rules = managed_agent(request.auth, agent_id).rules.select_related("team")
+    return RulePage(items=[RuleDetail.of(rule) for rule in rules], next=None)
+
+
+@router.post(
+    "/agents/{uuid:agent_id}/rules",
+    response={201: RuleDetail},
+    openapi_extra=refusals(400, 403, 404, 409),
+)
+def add_rule(request: ApiRequest, agent_id: UUID, body: NewRule) -> RuleDetail:
+    """Without a `position` it comes last."""
+    agent = managed_agent(request.auth, agent_id)
+    return RuleDetail.of(editing.add_rule(agent, by=request.auth, **body.given()))
+
+
+@router.patch(
+    "/agents/{uuid:agent_id}/rules/{int:rule_id}",
+    response=RuleDetail,
+    openapi_extra=refusals(400, 403, 404),
+)
+def change_rule(request: ApiRequest, agent_id: UUID, rule_id: int, body: RuleChanges) -> RuleDetail:
+    rule = _managed_rule(request, agent_id, rule_id)
+    return RuleDetail.of(editing.change_rule(rule, by=request.auth, **body.given()))
+
+
+@router.delete(
+    "/agents/{uuid:agent_id}/rules/{int:rule_id}",
+    response={204: None},
+    openapi_extra=refusals(403, 404),
+)
+def remove_rule(request: ApiRequest, agent_id: UUID, rule_id: int) -> None:
+    editing.remove_rule(_managed_rule(request, agent_id, rule_id), by=request.auth)
+
+
+def _managed_rule(request: ApiRequest, agent_id: UUID, rule_id: int) -> Rule:
+    return get_object_or_404(managed_agent(request.auth, agent_id).rules.all(), pk=rule_id)
