@@ -12,8 +12,9 @@ from taskbay.protocol import exactjson
 from taskbay.protocol.parts import DataPart, TextPart
 from taskbay.tasks import forms
 from taskbay.tasks.commands import questions
-from taskbay.tasks.commands.submit import Submission, accept, submit_once
+from taskbay.tasks.commands.submit import Submission, accept, conversation_in, submit_once
 from taskbay.tasks.models import Action, Command, Conversation, Task
+from taskbay.tasks.models.conversations import admitted
 
 
 def start_run(user: User, agent: Agent, run: RunInput) -> Command:
@@ -45,11 +46,11 @@ def _address(user: User, request: Submission, run: RunInput) -> Submission:
     skills = operable_skills(user, agent)
     if not skills:
         raise Forbidden(f"You may read {agent}, but not operate it.")
-    thread = agent.conversations.in_context(run.thread_id)
+    thread = conversation_in(user, agent, run.thread_id)
     if thread and "" not in skills:
         raise Forbidden("A grant on one skill cannot be used in an existing thread.")
     if run.resume:
-        task = _interrupted_task(agent, run.thread_id, run.resume)
+        task = _interrupted_task(user, agent, run.thread_id, run.resume)
         return _answer(replace(request, question_id=run.resume.interrupt_id), task, run.resume)
     if thread:
         _check_nothing_waits(thread)
@@ -71,9 +72,9 @@ def _check_nothing_waits(thread: Conversation) -> None:
         )
 
 
-def _interrupted_task(agent: Agent, thread_id: str, resume: Resume) -> Task:
+def _interrupted_task(user: User, agent: Agent, thread_id: str, resume: Resume) -> Task:
     task_id = interrupts.task_id_in(resume.interrupt_id)
-    task = agent.tasks.filter(pk=task_id).first() if task_id else None
+    task = agent.tasks.filter(admitted(user), pk=task_id).first() if task_id else None
     if not task or thread_id not in (task.conversation.context_id, task.context_id):
         raise Conflict("This thread has no such interrupt.", code="unknown_interrupt")
     questions.check_open(task, resume.interrupt_id)

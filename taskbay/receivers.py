@@ -45,6 +45,8 @@ def connect() -> None:
         dispensable(notifications.on_first_approval),
     )
     _connect(signals.settled, items.let_go, items.wake, dispensable(notifications.on_settlement))
+    for decided in signals.advanced, signals.settled:
+        _connect(decided, dispensable(index.on_decision))
     _connect(assignments.assigned, dispensable(notifications.on_assignment))
     _connect(document_read, dispensable(files.on_document_read))
     post_delete.connect(files.on_delete, sender=File)

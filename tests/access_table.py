@@ -26,6 +26,7 @@ class Needs(Enum):
     SIGN_IN = auto()
     READ = auto()
     OPERATE = auto()
+    STARTER = auto()
     ADMIN = auto()
     ADMIN_OF_READABLE = auto()
 
@@ -87,6 +88,8 @@ N = Needs
 API_AGENT = "api/agents/<uuidstr:agent_id>"
 HOOK = "api/webhooks/a2a/<uuidstr:agent_id>"
 APPROVAL_API = "api/approvals/<uuidstr:approval_id>"
+TALK_API = "api/conversations/<uuidstr:conversation_id>"
+SHARING = "conversations/<uuid:pk>/sharing"
 PART = "entries/<int:pk>/parts/<int:index>"
 STALE_DECISION = {"outcome": "approve", "expectedRevision": 9}
 RUN = {"threadId": "t", "runId": "r", "messages": [{"id": "1", "role": "user", "content": "Hi"}]}
@@ -137,6 +140,14 @@ ROUTES = [
     Route("POST", "api/tasks/<uuidstr:task_id>/close", N.OPERATE, "task"),
     Route("GET", "api/conversations", N.SIGN_IN),
     Route("GET", "api/conversations/<uuidstr:conversation_id>", N.READ, "conversation"),
+    Route("PATCH", TALK_API, N.OPERATE, "conversation", {"title": "New"}),
+    Route("GET", f"{TALK_API}/shares", N.READ, "conversation"),
+    Route("POST", f"{TALK_API}/shares", N.STARTER, "conversation", {"username": "viewer"}),
+    Route("DELETE", f"{TALK_API}/shares/<int:share_id>", N.STARTER, "conversation share"),
+    Route("POST", f"{TALK_API}/open", N.ADMIN, "conversation", {"purpose": ""}),
+    Route("PUT", f"{API_AGENT}/privacy", N.ADMIN_OF_READABLE, "agent", {"privateByDefault": True}),
+    Route("GET", "api/search", N.SIGN_IN, body={"q": "classified"}),
+    Route("GET", "api/audit", N.ADMIN),
     Route("GET", "api/artifacts/<digest>", N.READ, "digest"),
     Route("HEAD", "api/artifacts/<digest>", N.READ, "digest"),
     Route("GET", "api/entries/<int:entry_id>/<form>", N.READ, "entry as_text"),
@@ -193,6 +204,12 @@ ROUTES = [
     Route("GET", f"{PART}/diagrams/<slug:digest>", N.READ, "diagram first diagram_digest"),
     Route("GET", f"{PART}/pages", N.READ, "pdf first"),
     Route("POST", "conversations/<uuid:pk>/rename", N.OPERATE, "conversation", {"title": "New"}),
+    Route("GET", SHARING, N.READ, "conversation"),
+    Route("POST", f"{SHARING}/private", N.STARTER, "conversation", {"private": "false"}),
+    Route("POST", f"{SHARING}/add", N.STARTER, "conversation"),
+    Route("POST", f"{SHARING}/<int:share_id>/remove", N.STARTER, "conversation share"),
+    Route("GET", "conversations/<uuid:pk>/open", N.ADMIN, "conversation"),
+    Route("POST", "agents/<uuid:agent_id>/privacy", N.ADMIN, "agent"),
     Route("GET", "conversations/<uuid:pk>/files", N.READ, "conversation"),
     Route("GET", "conversations/<uuid:pk>/export.md", N.READ, "conversation"),
     Route("GET", "conversations/<uuid:pk>/export.json", N.READ, "conversation"),

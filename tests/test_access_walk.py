@@ -64,6 +64,7 @@ def world(transactional_db, settings, agent, admin, make_user):
         "activity": task.entries.get(kind=Kind.ACTIVITY).pk,
         "entry": command.entry.pk,
         "digest": hashlib.sha256(b"secret").hexdigest(),
+        "share": task.conversation.shares.create(user=admin).pk,
         "grant": give_grant(agent, admin, "read").pk,
     }
     return SimpleNamespace(people=people, ids=ids | furnish(agent, admin, people))
@@ -91,6 +92,7 @@ EXPECTED = {
     Needs.SIGN_IN: ["sign in", "let in", "let in", "let in"],
     Needs.READ: ["sign in", "not found", "let in", "let in"],
     Needs.OPERATE: ["sign in", "not found", "forbidden", "let in"],
+    Needs.STARTER: ["sign in", "not found", "forbidden", "forbidden"],
     Needs.ADMIN: ["sign in", "forbidden", "forbidden", "forbidden"],
     Needs.ADMIN_OF_READABLE: ["sign in", "not found", "forbidden", "forbidden"],
 }

@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.forms import NullBooleanField
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
@@ -80,6 +81,7 @@ def start(request: SignedInRequest, pk: UUID) -> HttpResponse:
         parts=(part_of(sheet.answers.values),),
         key=key,
         skill_id=request.POST.get("skill", ""),
+        private=NullBooleanField().clean(request.POST.get("private")),
         structured=True,
         filled_form=FilledForm.of(form, sheet.answers.values),
     )

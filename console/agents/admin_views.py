@@ -17,6 +17,7 @@ from taskbay.agents.models import Agent, Grant
 from taskbay.approvals import policies
 from taskbay.approvals.models import Policy
 from taskbay.protocol.dialects import FileEncoding
+from taskbay.tasks import privacy
 
 
 @admin_only
@@ -81,7 +82,7 @@ def policy(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     context = {
         "agent": agent,
         "form": form,
-        "recognised": policies.recognised(agent),
+        "recognised": policies.recognised(agent, request.user),
         "covers_nothing": policies.covers_nothing(agent),
     }
     return render(request, "console/agents/policy.html", context)
@@ -105,6 +106,14 @@ def access(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     grants = agent.grants.select_related("user", "team").order_by("pk")
     context = {"agent": agent, "form": form, "grants": grants, "policy": Policy.of(agent.pk)}
     return render(request, "console/agents/access.html", context)
+
+
+@admin_only
+@post_only
+def default_privacy(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent, pk=agent_id)
+    privacy.set_default(agent, private=request.POST.get("private") == "true", by=request.user)
+    return redirect("agent_access", agent.pk)
 
 
 @admin_only

@@ -12,6 +12,7 @@ urlpatterns = [
     path("agents/<uuid:agent_id>/token", admin_views.rotate_token, name="rotate_agent_token"),
     path("agents/<uuid:agent_id>/access", admin_views.access, name="agent_access"),
     path("agents/<uuid:agent_id>/policy", admin_views.policy, name="agent_policy"),
+    path("agents/<uuid:agent_id>/privacy", admin_views.default_privacy, name="agent_privacy"),
     path("agents/<uuid:agent_id>/quota", quota_views.quota, name="agent_quota"),
     path("agents/<uuid:agent_id>/discovery", admin_views.discovery, name="agent_discovery"),
     path(

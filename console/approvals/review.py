@@ -14,7 +14,7 @@ from taskbay.approvals.models import Approval, Decision, Outcome, Policy, entrus
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import ConfirmTools, Proposal, SendReply, read_action
 from taskbay.protocol.exactjson import Json
-from taskbay.tasks.models import Command, Conversation
+from taskbay.tasks.models import Command, Conversation, Task
 
 _PREVIEW_ROWS, _PREVIEW_LENGTH = 12, 400
 
@@ -114,6 +114,10 @@ class Review:
             for command in commands.defer("parts").order_by("position")
             if command.metadata["approval"]["requestId"] == str(self.approval.pk)
         ]
+
+    @property
+    def may_read_task(self) -> bool:
+        return Task.objects.readable_by(self.user).contains(self.approval.task)
 
     @property
     def may_read_conversation(self) -> bool:

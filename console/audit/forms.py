@@ -1,15 +1,14 @@
-from datetime import UTC, datetime, time
 from typing import cast
 
 from django import forms
-from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
-from taskbay.audit.models import Record
+from taskbay.audit.models import Record, RecordQuerySet
+from taskbay.tasks.records import find_records
 
 
 class AuditFilters(forms.Form):
-    actor = forms.CharField(required=False, label="Username")
+    actor = forms.CharField(required=False, label="Username, or Taskbay")
     action = forms.ChoiceField(
         required=False, error_messages={"invalid_choice": "No such action is on record."}
     )
@@ -27,18 +26,5 @@ class AuditFilters(forms.Form):
         choices = [("", "Any action"), *((action, action) for action in actions)]
         cast(forms.ChoiceField, self.fields["action"]).choices = choices
 
-    def records(self) -> QuerySet[Record]:
-        if not self.is_valid():
-            return Record.objects.none()
-        data = self.cleaned_data
-        since, until, subject = data["since"], data["until"], data["subject"]
-        wanted = {
-            "actor__iexact": data["actor"],
-            "action": data["action"],
-            "at__gte": since and datetime.combine(since, time.min, UTC),
-            "at__lte": until and datetime.combine(until, time.max, UTC),
-        }
-        about = Q(subject__icontains=subject) | Q(subject_id=subject) if subject else Q()
-        return Record.objects.filter(
-            about, **{key: value for key, value in wanted.items() if value}
-        )
+    def records(self) -> RecordQuerySet:
+        return find_records(**self.cleaned_data) if self.is_valid() else Record.objects.none()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from taskbay.audit.models import Record
 from taskbay.tasks.models import Task
+from taskbay.tasks.records import ids_of
 
 LENGTH = 100
 
@@ -36,16 +37,19 @@ class Line:
 
 def trail_of(task: Task) -> list[Line]:
     """The latest records of the task, its commands and its approvals, newest first."""
-    commands = task.commands.order_by("-position").values_list("pk", flat=True)[:LENGTH]
-    approvals = task.approvals.order_by("-created_at").values_list("pk", flat=True)[:LENGTH]
-    records = Record.objects.filter(subject_id__in=[*map(str, (task.pk, *commands, *approvals))])
-    return [Line(record, _phrase(record)) for record in records.order_by("-pk")[:LENGTH]]
+    records = Record.objects.filter(subject_id__in=ids_of(task, LENGTH)).order_by("-pk")[:LENGTH]
+    # The log does not have the titles of a private task's requests.
+    latest = task.approvals.order_by("-created_at").values_list("pk", "title")[:LENGTH]
+    titles = {str(pk): title for pk, title in latest}
+    return [
+        Line(each, _phrase(each, titles.get(each.subject_id, each.subject))) for each in records
+    ]
 
 
-def _phrase(record: Record) -> str:
+def _phrase(record: Record, subject: str) -> str:
     verb = record.action.partition(".")[2]
     phrase = _PHRASES.get(record.action, verb + " “{subject}”")
     holder = record.detail.get("holder")
     if holder == record.actor:
         phrase = phrase.removesuffix(" from {holder}")
-    return phrase.format(holder=holder, subject=record.subject)
+    return phrase.format(holder=holder, subject=subject)

@@ -18,6 +18,7 @@ from taskbay.agents.access import holders
 from taskbay.agents.models import Level
 from taskbay.db import given
 from taskbay.protocol.origins import origin_of
+from taskbay.tasks.models.conversations import insiders
 
 # The browser does not reconnect after this close code.
 DISMISSED = 4403
@@ -35,11 +36,12 @@ class Ticket:
 
 
 class Watcher(NamedTuple):
-    """Someone who watches work of one agent and skill."""
+    """Someone who watches one skill's work in a conversation."""
 
     ticket: Ticket
     agent_id: UUID
     skill_id: str
+    conversation_id: UUID
 
 
 def valid_tickets(tickets: Collection[Ticket], users: QuerySet[User]) -> set[Ticket]:
@@ -52,8 +54,7 @@ def valid_tickets(tickets: Collection[Ticket], users: QuerySet[User]) -> set[Tic
 def levels_of(watchers: Collection[Watcher]) -> dict[Watcher, Level]:
     """What each may do by now, in one statement. Those who may no longer watch are left out."""
     found = _level_lookup()(
-        (each.ticket.user_id, each.ticket.session_key, each.agent_id, each.skill_id)
-        for each in watchers
+        (each.ticket.user_id, each.ticket.session_key, *each[1:]) for each in watchers
     )
     return {
         each: Level.OPERATE if operates else Level.READ
@@ -66,8 +67,9 @@ def levels_of(watchers: Collection[Watcher]) -> dict[Watcher, Level]:
 def _level_lookup() -> given.Lookup:
     work = given.column("agent"), given.column("skill")
     operator = holders(*work, Level.OPERATE).filter(pk=given.column("user")).values("pk")
+    readers = holders(*work).filter(insiders(given.column("conversation")))
     return given.lookup(
-        _password_of(holders(*work)), operator, **_TICKET, agent="uuid", skill="text"
+        _password_of(readers), operator, **_TICKET, agent="uuid", skill="text", conversation="uuid"
     )
 
 

@@ -128,7 +128,7 @@ class Feed:
         if task:
             task.conversation, task.agent = conversation, conversation.agent
 
-        work = conversation.agent_id, (task or conversation).skill_id
+        work = conversation.agent_id, (task or conversation).skill_id, conversation.pk
         watchers = {viewer: Watcher(viewer.ticket, *work) for viewer in viewers}
         found = levels_of(set(watchers.values()))
         levels = {viewer: (each, found[each]) for viewer, each in watchers.items() if each in found}

@@ -44,6 +44,7 @@ class Composer(forms.Form):
     key = forms.CharField(max_length=100, initial=uuid.uuid4)
     skill = forms.CharField(required=False, strip=False)
     conversation = forms.UUIDField(required=False)
+    private = forms.NullBooleanField(required=False)
     # The id of the question that the person saw, or that of a task which was asking `:none`.
     reply_to = forms.RegexField(r"^[0-9a-f-]{36}(:\d{1,9}|:none)?\Z", required=False)
 
@@ -87,6 +88,7 @@ class Composer(forms.Form):
             key=values["key"],
             skill_id=values["skill"],
             conversation_id=values["conversation"],
+            private=values["private"],
             task_id=task_id,
             question_id=question_id,
         )

@@ -1,6 +1,14 @@
 from django.urls import path
 
-from console.conversations import actions, export_views, file_views, list_views, task_views, views
+from console.conversations import (
+    actions,
+    export_views,
+    file_views,
+    list_views,
+    sharing_views,
+    task_views,
+    views,
+)
 from taskbay.tasks.models import Conversation, Task
 
 urlpatterns = [
@@ -15,6 +23,15 @@ urlpatterns = [
     path("conversations/<uuid:pk>/rename", actions.rename, name="rename"),
     path("conversations/<uuid:pk>/export.md", export_views.export_markdown, name="export_markdown"),
     path("conversations/<uuid:pk>/export.json", export_views.export_json, name="export_json"),
+    path("conversations/<uuid:pk>/sharing", sharing_views.sharing, name="sharing"),
+    path("conversations/<uuid:pk>/sharing/private", sharing_views.set_private, name="set_private"),
+    path("conversations/<uuid:pk>/sharing/add", sharing_views.share, name="share"),
+    path(
+        "conversations/<uuid:pk>/sharing/<int:share_id>/remove",
+        sharing_views.unshare,
+        name="unshare",
+    ),
+    path("conversations/<uuid:pk>/open", sharing_views.open_as_admin, name="open_private"),
     path("entries/<int:pk>/steps", views.earlier_steps, name="earlier_steps"),
     path("tasks", list_views.tasks, name="tasks"),
     path("tasks/<uuid:pk>", task_views.task, name="task"),

@@ -19,6 +19,7 @@ from taskbay.approvals.models import REPLY, Approval, Status, count_signed
 from taskbay.inbox.models import Assignment, Item, Subject
 from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Conversation, Task
+from taskbay.tasks.models.conversations import admitted
 
 # A summary may be Markdown or not, so only bold's marks go: they seldom mean anything else.
 _BOLD = re.compile(r"(?<!\S)\*\*([^*\s][^*]*)(?<!\s)\*\*")
@@ -117,6 +118,7 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
         decidable = _ids(Approval.objects.decidable_by(user).filter(pk__in=asking), "task")
     around = [subject.conversation_id for subject in subjects.values()]
     readable = _ids(Conversation.objects.readable_by(user).filter(pk__in=around))
+    closed = _ids(Task.objects.exclude(admitted(user)).filter(pk__in=ids))
 
     def row(subject: Subject) -> Row:
         pk = subject.pk
@@ -135,6 +137,8 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
         if subject.conversation_id not in readable:
             url = (task or subject.agent).get_absolute_url()
             title = str(task or subject)
+        if pk in closed:  # The user is here only to decide, and sees nothing but the request.
+            title = approval.title if approval else ""
         may_handle = is_open and pk in operable
         return Row(
             id=pk,

@@ -11,17 +11,15 @@ from console.search.excerpts import excerpt_of
 from console.search.palette import choices
 from taskbay.db.reads import snapshot
 from taskbay.protocol.text import one_line
-from taskbay.search.queries import NEWEST, find
+from taskbay.search.queries import LONGEST_QUERY, NEWEST, find
 from taskbay.search.terms import wanted_by
-
-_LONGEST_QUERY = 500
 
 
 @require_safe
 @signed_in
 @snapshot()
 def search(request: SignedInRequest) -> HttpResponse:
-    query = one_line(request.GET.get("q", ""), _LONGEST_QUERY)
+    query = one_line(request.GET.get("q", ""), LONGEST_QUERY)
     try:
         before = int(request.GET.get("after", "")[:18] or NEWEST)
     except ValueError:

@@ -32,13 +32,14 @@ if (form) {
   const attachments = new Attachments(form, { changed: edited, explain });
   const destination = new Target(form, { hasDraft: () => Boolean(text.value || attachments.files.length), changed: edited });
   const draftName = () => `composer:${form.dataset.draft}`;
+  const privacy = () => form.querySelector("[data-privacy] [type=checkbox]");
   let sending = { text: "", files: [], to: "" };
 
   // The same key goes with the same draft, so a retry after a lost answer sends nothing twice.
   function edited() {
     newKey();
     destination.edited();
-    if (text.value) saveDraft(draftName(), { text: text.value, format: format.value, to: destination.pinned, key: key.value });
+    if (text.value) saveDraft(draftName(), { text: text.value, format: format.value, to: destination.pinned, key: key.value, isPrivate: privacy()?.checked });
     else dropDraft(draftName());
   }
 
@@ -46,6 +47,7 @@ if (form) {
   function moveTo(url) {
     const isFirst = !conversation.value;
     dropDraft(draftName());
+    form.querySelector("[data-privacy]")?.remove();
     conversation.value = form.dataset.draft = url.split("/").at(-1);
     edited();
     if (isFirst) return becomeConversation(form, url);
@@ -56,6 +58,7 @@ if (form) {
   const draft = text.value ? null : loadDraft(draftName());
   if (draft) {
     [text.value, format.value, key.value] = [draft.text, draft.format, draft.key];
+    if (draft.isPrivate && privacy()) privacy().checked = true;
     text.focus();
     if (!draft.text) dropDraft(draftName());
   }

@@ -15,7 +15,7 @@ from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import Json
 from taskbay.protocol.origins import origin_of
 
-_GENERAL: Any = (None, {"fields": ["name", "enabled", "a2ui_functions"]})
+_GENERAL: Any = (None, {"fields": ["name", "enabled", "private_by_default", "a2ui_functions"]})
 _ADDRESS: Any = ("Address", {"fields": ["card_url", "origin", "dialect"]})
 _FILES: Any = ("Files", {"fields": ["file_encoding"]})
 _CREDENTIALS: Any = ("Credentials", {"fields": ["auth_scheme", "secret", "auth_header"]})

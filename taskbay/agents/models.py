@@ -98,6 +98,12 @@ class Agent(models.Model):
         help_text="Let this agent's surfaces use Taskbay's own formatters and checks.",
     )
 
+    private_by_default = models.BooleanField(
+        default=False,
+        db_default=False,
+        help_text="New conversations are private, unless whoever starts one chooses otherwise.",
+    )
+
     discovery_due_at = models.DateTimeField(
         null=True, editable=False, help_text="When it is next asked for work that began elsewhere."
     )

@@ -99,6 +99,7 @@ class AgentDetail(Output):
     enabled: bool
     protocol: str = Field(examples=[*CONNECTORS, WEBHOOK])
     has_card: bool
+    private_by_default: bool = Field(description="For its new conversations.")
     skills: list[Skill]
     input_modes: list[str]
     output_modes: list[str]
@@ -118,6 +119,7 @@ class AgentDetail(Output):
             enabled=agent.enabled,
             protocol=agent.spoken_protocol,
             has_card=agent.has_card,
+            private_by_default=agent.private_by_default,
             skills=[Skill(id=s.id, name=s.name, description=s.description) for s in card.skills],
             input_modes=list(card.input_modes),
             output_modes=list(card.output_modes),

@@ -36,6 +36,11 @@ class NewCommand(Input):
     conversation_id: UUID | None = None
     task_id: UUID | None = None
     skill_id: str | None = None
+    private: bool | None = Field(
+        None,
+        strict=True,
+        description="For a conversation's first message. Left out, it is the agent's default.",
+    )
     question_id: str | None = Field(
         None,
         min_length=1,
@@ -85,6 +90,7 @@ def submit_command(request: ApiRequest, agent_id: UUID, body: NewCommand) -> Com
         task_id=body.task_id,
         question_id=body.question_id,
         skill_id=body.skill_id or "",
+        private=body.private,
         key=idempotency_key(request),
     )
     return CommandDetail.of(submit.submit(request.auth, submission))

@@ -1,18 +1,21 @@
 from typing import Any, Self
 from uuid import UUID
 
+from django.db import transaction
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import Field
 
+from taskbay.accounts.models import User
 from taskbay.api.content import Message, Selection
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
-from taskbay.api.schema import Id, Output, Time
+from taskbay.api.schema import Id, Input, Output, Time
 from taskbay.api.tasks import TaskDetail, details_of
 from taskbay.db.reads import snapshot
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.serializer import present
+from taskbay.tasks import privacy, titles
 from taskbay.tasks.masks import PartWriter
 from taskbay.tasks.models import Conversation, Entry, Task
 from taskbay.web.auth import ApiRequest
@@ -26,11 +29,17 @@ class ConversationFilters(Paging):
     agent_id: UUID | None = Field(None, alias="agentId")
 
 
+class ConversationChanges(Input):
+    title: str | None = None
+    private: bool | None = Field(None, strict=True, description="For whoever started it.")
+
+
 class ConversationSummary(Output):
     id: Id
     remote_id: str | None = Field(description="The A2A `contextId`, once known.")
     agent_id: Id
     title: str
+    private: bool
     created_at: Time
     updated_at: Time
 
@@ -41,6 +50,7 @@ class ConversationSummary(Output):
             remote_id=conversation.context_id or None,
             agent_id=conversation.agent_id,
             title=conversation.title,
+            private=conversation.private,
             created_at=conversation.created_at,
             updated_at=conversation.updated_at,
             **content,
@@ -55,6 +65,10 @@ class ConversationDetail(ConversationSummary):
 
 class ConversationPage(Page[ConversationSummary]):
     pass
+
+
+def readable_conversation(user: User, conversation_id: UUID) -> Conversation:
+    return get_object_or_404(Conversation.objects.readable_by(user), pk=conversation_id)
 
 
 @router.get("/conversations", response=ConversationPage, openapi_extra=refusals(400))
@@ -72,8 +86,7 @@ def list_conversations(request: ApiRequest, filters: Query[ConversationFilters])
 )
 def get_conversation(request: ApiRequest, conversation_id: UUID) -> ConversationDetail:
     with snapshot():
-        readable = Conversation.objects.readable_by(request.auth)
-        conversation = get_object_or_404(readable, pk=conversation_id)
+        conversation = readable_conversation(request.auth, conversation_id)
         tasks = Task.objects.readable_by(request.auth).filter(conversation=conversation)
         latest = list(tasks.defer("memory").order_by("-created_at", "-id")[:MOST_TASKS])[::-1]
         earlier = tasks.count() - MOST_TASKS if len(latest) == MOST_TASKS else 0
@@ -85,3 +98,22 @@ def get_conversation(request: ApiRequest, conversation_id: UUID) -> Conversation
             messages=[Message.of(each, writer) for each in selection.entries if not each.task_id],
             omitted=earlier + selection.omitted.get(None, 0),
         )
+
+
+@router.patch(
+    "/conversations/{uuid:conversation_id}",
+    response=ConversationSummary,
+    openapi_extra=refusals(400, 403, 404),
+)
+def change_conversation(
+    request: ApiRequest, conversation_id: UUID, body: ConversationChanges
+) -> ConversationSummary:
+    """A change of `private` ends all its shares."""
+    conversation = readable_conversation(request.auth, conversation_id)
+    with transaction.atomic():
+        if body.private is not None:
+            privacy.set_private(request.auth, conversation, private=body.private)
+        if body.title is not None:
+            titles.rename(request.auth, conversation, body.title)
+        conversation.refresh_from_db()
+    return ConversationSummary.of(conversation)

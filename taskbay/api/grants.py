@@ -22,11 +22,25 @@ from taskbay.web.auth import ApiRequest
 router = Router(tags=["Grants"], by_alias=True)
 
 
-class NewGrant(Input):
+class Holder(Input):
     """Give either `username` or `team`."""
 
     username: str | None = Field(None, max_length=150)
     team: str | None = Field(None, max_length=150)
+
+    def find(self) -> User | Team:
+        if self.username and not self.team:
+            if user := User.objects.named(self.username).first():
+                return user
+            raise Invalid("username names no user.")
+        if self.team and not self.username:
+            return team_named(self.team)
+        raise Invalid("Give either username or team.")
+
+
+class NewGrant(Holder):
+    """Give either `username` or `team`."""
+
     level: Level
     skill_id: str | None = None
 
@@ -70,7 +84,7 @@ def give_grant(request: ApiRequest, agent_id: UUID, body: NewGrant) -> GrantDeta
     """If the holder already has a grant of that scope, its level changes."""
     agent = managed_agent(request.auth, agent_id)
     return GrantDetail.of(
-        access.give_grant(agent, _holder(body), body.level, body.skill_id or "", by=request.auth)
+        access.give_grant(agent, body.find(), body.level, body.skill_id or "", by=request.auth)
     )
 
 
@@ -88,13 +102,3 @@ def team_named(name: str) -> Team:
     if team := Team.objects.filter(name=printable(name)).first():
         return team
     raise Invalid("team names no team.")
-
-
-def _holder(body: NewGrant) -> User | Team:
-    if body.username and not body.team:
-        if user := User.objects.named(body.username).first():
-            return user
-        raise Invalid("username names no user.")
-    if body.team and not body.username:
-        return team_named(body.team)
-    raise Invalid("Give either username or team.")

@@ -14,6 +14,7 @@ from ninja.errors import HttpError, ValidationError
 from taskbay.api import (
     agents,
     approvals,
+    audit,
     commands,
     conversations,
     downloads,
@@ -22,6 +23,8 @@ from taskbay.api import (
     me,
     policies,
     quotas,
+    search,
+    shares,
     tasks,
     webhook,
 )
@@ -49,6 +52,7 @@ for handled in Exception, Http404, HttpError, ValidationError:
 for module in (
     *(webhook, agents, grants, commands, tasks, events),
     *(conversations, approvals, policies, quotas, downloads, me),
+    *(shares, search, audit),
 ):
     api.add_router("", module.router)
 

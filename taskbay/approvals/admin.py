@@ -3,8 +3,9 @@ from django.http import HttpRequest
 
 from taskbay.approvals import policies
 from taskbay.approvals.models import Approval, Decision, Policy, Revision
-from taskbay.audit.admin import AuditedAdmin, ReadOnlyAdmin
+from taskbay.audit.admin import AuditedAdmin
 from taskbay.protocol.exactjson import Json
+from taskbay.tasks.admin import WorkAdmin
 
 _SCOPE = (
     "This applies to the agent's approval requests and tool approvals, pending ones"
@@ -30,7 +31,7 @@ class PolicyAdmin(AuditedAdmin[Policy]):
 
 
 @admin.register(Approval)
-class ApprovalAdmin(ReadOnlyAdmin[Approval]):
+class ApprovalAdmin(WorkAdmin[Approval]):
     list_display = ["title", "agent", "risk", "status", "created_at"]
     list_filter = ["status", "risk"]
     list_select_related = ["agent"]
@@ -38,12 +39,14 @@ class ApprovalAdmin(ReadOnlyAdmin[Approval]):
 
 
 @admin.register(Revision)
-class RevisionAdmin(ReadOnlyAdmin[Revision]):
+class RevisionAdmin(WorkAdmin[Revision]):
+    conversation_field = "approval__conversation"
     list_display = ["approval", "number", "digest"]
     ordering = ["-id"]
 
 
 @admin.register(Decision)
-class DecisionAdmin(ReadOnlyAdmin[Decision]):
+class DecisionAdmin(WorkAdmin[Decision]):
+    conversation_field = "approval__conversation"
     list_display = ["created_at", "username", "outcome", "approval", "revision"]
     ordering = ["-created_at"]

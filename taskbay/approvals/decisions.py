@@ -19,6 +19,7 @@ from taskbay.protocol.exactjson import JsonObject, Malformed
 from taskbay.protocol.parts import from_stored
 from taskbay.protocol.requests import FORMATS
 from taskbay.protocol.requests.base import Reply, Result
+from taskbay.protocol.serializer import present
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.commands.delivery import enqueue, sign_off
@@ -88,6 +89,8 @@ def denial_reason(user: User, approval: Approval) -> str:
     policy = Policy.of(approval.agent_id)
     if not may_operate(user, approval.agent, approval.skill_id):
         return "You may read this request, but not decide on it."
+    if not Approval.objects.readable_by(user).contains(approval):
+        return "This request is in a private conversation."
     if policy.bar_starter and approval.task.started_by_id == user.pk:
         return "You started this task, so someone else must decide."
     return f"Only members of the team {policy.team} may decide."
@@ -195,7 +198,10 @@ def _record(change: Change, user: User, approval: Approval, verdict: Verdict) ->
         key=verdict.key,
         request_digest=verdict.digest(approval),
     )
-    lifecycle.audit(user, _VERBS[outcome], approval, decision=str(decision.pk), status=status)
+    reason = present(reason=verdict.rationale)
+    lifecycle.audit(
+        user, _VERBS[outcome], approval, decision=str(decision.pk), status=status, **reason
+    )
     if status == Status.PENDING:
         lifecycle.save(change, approval)
         signals.advanced.send(Approval, approval=approval)

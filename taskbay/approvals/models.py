@@ -9,12 +9,13 @@ from django.urls import reverse
 from django.utils import timezone
 
 from taskbay.accounts.models import Team, User
-from taskbay.accounts.statements import counter
+from taskbay.accounts.statements import built_once, counter
 from taskbay.agents.access import covered, holders
 from taskbay.agents.models import Agent, Level
 from taskbay.db.fields import ExactJSONField, ExactTextField
 from taskbay.protocol.requests import OWN
 from taskbay.tasks.models import Action, Command, Conversation, Entry, Task
+from taskbay.tasks.models.conversations import admitted, insiders
 
 TITLE_LENGTH = 200
 MOST_PEOPLE = 5
@@ -106,7 +107,8 @@ class Policy(models.Model):
 
 class ApprovalQuerySet(models.QuerySet["Approval"]):
     def readable_by(self, user: User) -> Self:
-        return self.filter(covered(user))
+        """One of a private conversation is also for an outsider, while or if they decide on it."""
+        return self.filter(_readable(user))
 
     def pending(self) -> Self:
         return self.filter(status=Status.PENDING)
@@ -116,7 +118,8 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         policy = Policy.objects.filter(agent=OuterRef("agent"))
         for_others = policy.filter(team__isnull=False).exclude(team__in=user.teams.all())
         own = Q(Exists(policy.filter(bar_starter=True)), task__started_by=user)
-        return self.filter(covered(user, Level.OPERATE), ~Exists(for_others), ~own)
+        called = admitted(user) | _needs_outsiders(OuterRef("agent"), OuterRef("conversation"))
+        return self.filter(covered(user, Level.OPERATE), ~Exists(for_others), ~own, called)
 
     def open_to(self, user: User) -> Self:
         """`decidable_by`, for one who has signed nothing that is still pending."""
@@ -197,6 +200,10 @@ class Approval(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("approval", args=[self.pk])
+
+    @property
+    def private(self) -> bool:
+        return self.conversation.private
 
     @property
     def is_pending(self) -> bool:
@@ -284,7 +291,8 @@ class Decision(models.Model):
 
 def entrusted(approval: Approval) -> QuerySet[User]:
     """Everyone with a say on an approval: `entrusted_to`, the other way round."""
-    return _entrusted(approval.agent_id, approval.skill_id, approval.task_id)
+    work = approval.agent_id, approval.skill_id, approval.conversation_id, approval.task_id
+    return _entrusted(*work)
 
 
 def signers(approval: Approval) -> QuerySet[User]:
@@ -306,13 +314,16 @@ def deciders(approval: Approval) -> QuerySet[User]:
 
 def _signers_of_outer() -> QuerySet[User]:
     """`signers`, as a subquery of a query for approvals."""
-    names = "pk", "revision", "agent", "skill_id", "task"
-    pk, revision, agent, skill_id, task = (OuterRef(OuterRef(name)) for name in names)
-    return _entrusted(agent, skill_id, task).filter(_has_signed(pk, revision))
+    names = "pk", "revision", "agent", "skill_id", "conversation", "task"
+    pk, revision, agent, skill_id, conversation, task = (OuterRef(OuterRef(n)) for n in names)
+    return _entrusted(agent, skill_id, conversation, task).filter(_has_signed(pk, revision))
 
 
 def _entrusted(
-    agent: uuid.UUID | OuterRef, skill_id: str | OuterRef, task: uuid.UUID | OuterRef
+    agent: uuid.UUID | OuterRef,
+    skill_id: str | OuterRef,
+    conversation: uuid.UUID | OuterRef,
+    task: uuid.UUID | OuterRef,
 ) -> QuerySet[User]:
     policy = Policy.objects.filter(agent=agent)
     for_team = policy.filter(team__isnull=False)
@@ -321,7 +332,25 @@ def _entrusted(
     return holders(agent, skill_id, Level.OPERATE).filter(
         ~Exists(for_team) | Exists(for_own_team),
         ~Exists(policy.filter(bar_starter=True)) | ~Exists(started),
+        insiders(conversation) | _needs_outsiders(agent, conversation),
     )
+
+
+def _needs_outsiders(agent: uuid.UUID | OuterRef, conversation: uuid.UUID | OuterRef) -> Q:
+    """Whether a private conversation's owner cannot settle its approval alone."""
+    owner = Conversation.objects.filter(pk=conversation)
+    for_owner = owner.filter(started_by__teams=F("agent__approval_policy__team"))
+    policy = Policy.objects.filter(agent=agent)
+    return Q(Exists(policy.filter(Q(two_people=True) | Q(bar_starter=True)))) | Q(
+        Exists(policy.filter(team__isnull=False)), ~Exists(for_owner)
+    )
+
+
+@built_once
+def _readable(user: User) -> Q:
+    called = Approval.objects.pending().entrusted_to(user).filter(pk=OuterRef("pk"))
+    decided = Decision.objects.filter(approval=OuterRef("pk"), user=user)
+    return covered(user) & (admitted(user) | Q(Exists(called)) | Q(Exists(decided)))
 
 
 def _has_signed(approval: uuid.UUID | OuterRef, revision: int | OuterRef) -> Exists:

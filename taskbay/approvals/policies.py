@@ -52,8 +52,8 @@ def audit_detail(policy: Policy) -> dict[str, Json]:
     }
 
 
-def recognised(agent: Agent) -> list[Recognised]:
-    by_format = agent.approvals.exclude(format=REPLY).values_list("format")
+def recognised(agent: Agent, reader: User) -> list[Recognised]:
+    by_format = agent.approvals.readable_by(reader).exclude(format=REPLY).values_list("format")
     counted = by_format.annotate(Count("pk"), last=Max("created_at")).order_by("-last")
     return [Recognised(*row) for row in counted]
 

@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from taskbay.audit.log import record
-from taskbay.audit.models import Record
+from taskbay.audit.models import Record, Withheld
 from taskbay.protocol.exactjson import Json
 from taskbay.protocol.text import printable
 
@@ -64,6 +64,13 @@ class AuditedAdmin(_Admin[M]):
 class ReadOnlyAdmin(_Admin[M]):
     show_full_result_count = False
 
+    def shown_to(self, user: Any) -> Q:
+        """Which rows an admin may see."""
+        return Q()
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[M]:
+        return super().get_queryset(request).filter(self.shown_to(request.user))
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
@@ -90,3 +97,7 @@ class RecordAdmin(ReadOnlyAdmin[Record]):
     list_filter = ["action"]
     search_fields = ["actor", "subject", "=subject_id"]
     ordering = ["-at"]
+
+    def shown_to(self, user: Any) -> Q:
+        """The console lists these too, without their titles."""
+        return ~Q(subject_id__in=Withheld.objects.values("pk"))

@@ -5,9 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 
-from django.db.models import QuerySet
-
-from taskbay.audit.models import Record
+from taskbay.audit.models import Record, RecordQuerySet
 from taskbay.protocol import exactjson
 from taskbay.protocol.text import printable
 
@@ -20,10 +18,10 @@ _FORMULA = re.compile('(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+@\uff1d\uff0b\uff0d\uff20-
 _NUMBER = re.compile(r"[\d.][\d.,:/eE+ -]*")
 
 
-def as_csv(records: QuerySet[Record]) -> Iterator[bytes]:
+def as_csv(records: RecordQuerySet) -> Iterator[bytes]:
     """Newest first. Each piece is a query of its own, so no connection is held between them."""
     yield "\ufeff".encode() + _lines([_COLUMNS])  # Excel needs the mark to read UTF-8.
-    rest = records = records.order_by("-pk")
+    rest = records = records.shown().order_by("-pk")
     while batch := list(rest[:_BATCH]):
         yield _lines(map(_row, batch))
         rest = records.filter(pk__lt=batch[-1].pk)
@@ -42,8 +40,8 @@ def _row(record: Record) -> list[object]:
         record.action,
         record.subject_type,
         record.subject_id,
-        as_text(record.subject),
-        as_text(exactjson.dumps(record.detail)),
+        as_text(record.title),
+        as_text(exactjson.dumps(record.facts)),
     ]
 
 

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.dispatch import Signal
 
 from taskbay.accounts.models import User
-from taskbay.agents.access import holders, may_operate
+from taskbay.agents.access import may_operate
 from taskbay.agents.models import Level
 from taskbay.approvals.models import Approval, deciders
 from taskbay.audit.log import record
@@ -18,6 +18,7 @@ from taskbay.inbox.items import wake
 from taskbay.inbox.models import Assignment, Item, Subject, naming
 from taskbay.tasks.changes import changing
 from taskbay.tasks.models import Command, Task
+from taskbay.tasks.privacy import people_with
 
 # Sent with `subject`, `user` and `by`, inside the transaction.
 assigned = Signal()
@@ -32,7 +33,7 @@ def candidates(subject: Subject) -> QuerySet[User]:
     """Everyone who could act on it now."""
     if approval := Approval.objects.pending().filter(task=subject.pk).first():
         return deciders(approval)
-    return holders(subject.agent_id, subject.skill_id, Level.OPERATE)
+    return people_with(subject, Level.OPERATE)
 
 
 def claim(user: User, subject: Subject) -> None:

@@ -1,14 +1,16 @@
 from typing import Self, TypeAlias
 
 from django.db import models
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from taskbay.accounts.models import User
+from taskbay.accounts.statements import built_once
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
 from taskbay.approvals.models import Approval, ApprovalQuerySet
 from taskbay.tasks.models import Command, Task
+from taskbay.tasks.models.conversations import admitted
 
 SUMMARY_LENGTH = 200
 
@@ -18,7 +20,7 @@ Subject: TypeAlias = Task | Command
 
 class ItemQuerySet(models.QuerySet["Item"]):
     def readable_by(self, user: User) -> Self:
-        return self.filter(covered(user))
+        return self.filter(covered(user), _admitted(user) | Q(Exists(_request_for(user))))
 
     def needing(self, user: User, decidable: ApprovalQuerySet | None = None) -> Self:
         """Those that the user can deal with, and that nobody else has."""
@@ -28,7 +30,8 @@ class ItemQuerySet(models.QuerySet["Item"]):
         return self.filter(
             covered(user, Level.OPERATE),
             ~Exists(taken.exclude(user=user)),
-            ~Exists(approvals) | Exists(decidable.filter(task=OuterRef("task"))),
+            Q(~Exists(approvals), _admitted(user))
+            | Q(Exists(decidable.filter(task=OuterRef("task")))),
         )
 
 
@@ -65,6 +68,19 @@ class Assignment(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} has {self.task or self.command}"
+
+
+@built_once
+def _admitted(user: User) -> Q:
+    task = Task.objects.filter(admitted(user), pk=OuterRef("task"))
+    command = Command.objects.filter(admitted(user), pk=OuterRef("command"))
+    return Q(Exists(task)) | Q(Exists(command))
+
+
+@built_once
+def _request_for(user: User) -> ApprovalQuerySet:
+    """It brings a private task into the inbox of an outsider who must decide."""
+    return Approval.objects.pending().entrusted_to(user).filter(task=OuterRef("task"))
 
 
 def naming(subject: Subject) -> dict[str, object]:

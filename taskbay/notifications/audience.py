@@ -8,6 +8,7 @@ from taskbay.agents.models import Agent, Level
 from taskbay.approvals.models import deciders
 from taskbay.inbox.assignments import holder_of
 from taskbay.notifications.models import Notice, Topic
+from taskbay.tasks.privacy import people_with
 
 
 def is_current(notice: Notice) -> bool:
@@ -25,17 +26,17 @@ def is_current(notice: Notice) -> bool:
 def able_to_act(notice: Notice) -> QuerySet[User]:
     if notice.approval:
         return deciders(notice.approval)
-    return holders(notice.agent_id, notice.skill_id, Level.OPERATE)
+    return people_with(notice, Level.OPERATE)
 
 
 def people_for(notice: Notice) -> QuerySet[User]:
     """Only people who may read it."""
-    readers, able = holders(notice.agent_id, notice.skill_id), able_to_act(notice)
+    readers, able = people_with(notice), able_to_act(notice)
     match notice.topic:
         case Topic.UNANSWERABLE:
             return readers.filter(role=Role.ADMIN)
         case Topic.ASSIGNMENT:
-            return readers.filter(pk__in=[notice.assignee_id])
+            return (able if notice.approval else readers).filter(pk__in=[notice.assignee_id])
         case Topic.QUESTION if notice.task and (holder := holder_of(notice.task)):
             return able.filter(pk=holder.pk) or able
         case Topic.FAILURE:

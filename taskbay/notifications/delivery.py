@@ -34,7 +34,9 @@ def deliver(dispatch_id: int, attempt: int) -> None:
 
 
 def _is_wanted(dispatch: Dispatch) -> bool:
-    """A person may have lost access since it was queued."""
+    """A person may have lost access since it was queued, and so may a team's channel."""
+    if not dispatch.user and dispatch.notice.conversation.private:
+        return False
     if dispatch.user and not Notice.objects.readable_by(dispatch.user).contains(dispatch.notice):
         return False
     return audience.is_current(dispatch.notice)

@@ -58,7 +58,7 @@ def _tell(notice: Notice) -> None:
 
 def _dispatches(notice: Notice, people: list[User]) -> Iterator[Dispatch]:
     channels = Channel.objects.filter(user__in=people)
-    if notice.topic != Topic.UNANSWERABLE:
+    if notice.topic != Topic.UNANSWERABLE and not notice.conversation.private:
         channels |= Channel.objects.filter(agent=notice.agent_id)
     due_at = fallback()
     for channel in channels:
@@ -69,7 +69,7 @@ def _dispatches(notice: Notice, people: list[User]) -> Iterator[Dispatch]:
 
 
 def _calls_for_warning(notice: Notice) -> bool:
-    if notice.topic not in (Topic.QUESTION, Topic.APPROVAL):
+    if notice.topic not in (Topic.QUESTION, Topic.APPROVAL) or notice.conversation.private:
         return False
     lately = Notice.objects.filter(
         agent=notice.agent_id,

@@ -13,6 +13,7 @@ from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
 from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Conversation, Task
+from taskbay.tasks.models.conversations import admitted
 
 
 class Topic(models.TextChoices):
@@ -43,9 +44,9 @@ class Due(models.Model):
 
 class NoticeQuerySet(models.QuerySet["Notice"]):
     def readable_by(self, user: User) -> Self:
-        if user.is_admin:
-            return self
-        return self.filter(covered(user)).exclude(topic=Topic.UNANSWERABLE)
+        approval = Approval.objects.readable_by(user).filter(pk=OuterRef("approval"))
+        readable = self.filter(covered(user), admitted(user) | Q(Exists(approval)))
+        return readable if user.is_admin else readable.exclude(topic=Topic.UNANSWERABLE)
 
 
 class Notice(Due):

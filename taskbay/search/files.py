@@ -7,7 +7,6 @@ import itertools
 import logging
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
-from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet, TextField
@@ -20,10 +19,11 @@ from artifacts.words import words_in
 from taskbay.background import ROUND, hurry
 from taskbay.protocol.parts import FilePart, Part, from_stored, is_file
 from taskbay.protocol.text import one_line
+from taskbay.search.audiences import audience_of
 from taskbay.search.models import Document, File, FileHolder
 from taskbay.search.terms import terms_of
 from taskbay.tasks.changes import Change
-from taskbay.tasks.models import Chunk, Entry
+from taskbay.tasks.models import Chunk, Conversation, Entry
 
 logger = logging.getLogger(__name__)
 
@@ -85,10 +85,10 @@ def read(entry_id: int) -> None:
     """Index what can be read of an entry's files. It stays due until all of them have been."""
     due = FileHolder.objects.filter(pk=entry_id, due_at__isnull=False)
     entries = Entry.objects.filter(file_holder__in=due)
-    facts = entries.values_list("checksum", "conversation__agent", "task__title").first()
+    facts = entries.values_list("checksum", "conversation", "task__title").first()
     if not facts:
         return
-    checksum, agent_id, title = facts
+    checksum, conversation_id, title = facts
     archived = (part for part in _files_of(entry_id) if isinstance(part, FilePart))
     wanted = {_key(part): part for part in itertools.islice(archived, MOST_FILES)}
     indexed = _indexed(entry_id)
@@ -100,9 +100,10 @@ def read(entry_id: int) -> None:
             return
         indexed = _indexed(entry_id)  # Another worker may have had the same job.
         File.objects.filter(pk__in=[indexed[key] for key in indexed.keys() - wanted]).delete()
+        conversation = Conversation.objects.get(pk=conversation_id)
         for key, words in found.items():
             if words and key not in indexed:
-                _add(entry_id, agent_id, title or "", wanted[key], words)
+                _add(entry_id, conversation, title or "", wanted[key], words)
         if None in found.values() or not entries.filter(checksum=checksum).exists():
             return
         if has_files:
@@ -120,15 +121,15 @@ def _indexed(entry_id: int) -> dict[_Key, int]:
     return {_Key(digest, name): pk for digest, name, pk in rows}
 
 
-def _add(entry_id: int, agent_id: UUID, title: str, part: FilePart, words: str) -> None:
+def _add(entry_id: int, conversation: Conversation, title: str, part: FilePart, words: str) -> None:
     digest, name = _key(part)
-    terms = " ".join(terms_of(f"{title} {name} {words}"))
+    terms = " ".join([*audience_of(conversation), *terms_of(f"{title} {name} {words}")])
     File.objects.create(
         holder_id=entry_id,
         digest=digest,
         name=name,
         is_markdown=text_files.type_of(part) == "text/markdown",
-        document=Document.objects.create(agent_id=agent_id, text=words, terms=terms),
+        document=Document.objects.create(agent_id=conversation.agent_id, text=words, terms=terms),
     )
 
 

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from a2ui.words import words_of
+from taskbay.approvals.models import Approval, Decision
 from taskbay.db import prepared
 from taskbay.db.budgets import READ_BYTES
 from taskbay.protocol.events import FINISHED, PAUSED
@@ -26,6 +27,7 @@ from taskbay.protocol.parts import (
 )
 from taskbay.protocol.text import printable, without_codes
 from taskbay.search import files
+from taskbay.search.audiences import audience_of, readdress
 from taskbay.search.models import Document, FileHolder
 from taskbay.search.terms import terms_of
 from taskbay.tasks.changes import Change
@@ -40,7 +42,8 @@ _WITH_CONTENT = (Kind.MESSAGE, Kind.ARTIFACT)
 
 def is_concerned(change: Change) -> bool:
     """Text that is still arriving is indexed once it is whole."""
-    return bool(change.moves or change.renamed or any(not e.streaming for e in change.entries))
+    is_relabelled = change.renamed or change.privacy_changed
+    return bool(change.moves or is_relabelled or any(not e.streaming for e in change.entries))
 
 
 def on_change(change: Change, **_: object) -> None:
@@ -53,14 +56,27 @@ def on_change(change: Change, **_: object) -> None:
     surfaces = [entry.pk for entry in latest if entry.kind == Kind.SURFACE]
     stopped = [pk for pk, move in change.moves.items() if move.was and not move.task.is_active]
     surfaces += [pk for task_id in stopped for (pk,) in _surfaces_of(task_id)]
-    _save([*map(_of_task, opened), *at_hand, *_read(others), *_drawn(surfaces)])
+    documents = [*map(_of_task, opened), *at_hand, *_read(others), *_drawn(surfaces)]
     if change.renamed:
-        _index_title(change.conversation)
+        Document.objects.filter(conversation=change.conversation).delete()
+        documents.append(_of_title(change.conversation))
+    _save(_addressed(documents, change.conversation))
+    if change.privacy_changed:
+        readdress(change.conversation)
+
+
+def on_decision(approval: Approval, **_: object) -> None:
+    """Index the reason for its latest decision, unless that was done when it was made."""
+    decision = approval.decisions.last()
+    if decision and decision.rationale:
+        document = _of_reason(approval.task, decision.rationale)
+        if not Document.objects.filter(task=approval.task_id, text=document.text).exists():
+            _save(_addressed([document], approval.conversation))
 
 
 @transaction.atomic
 def rebuild() -> None:
-    """Index everything again, from the tasks and entries alone. Jobs then read the files."""
+    """Index everything again, from tasks, entries and decisions. Jobs then read the files."""
     Document.objects.all().delete()
     tasks = Task.objects.only("agent", "title", "created_at").order_by("created_at")
     entries = Entry.objects.defer("parts").order_by("created_at")
@@ -73,7 +89,12 @@ def rebuild() -> None:
         complete = _read([entry for entry in said if _is_complete(entry)], notes_files=False)
         _save([*titles, *complete, *_drawn([entry.pk for entry in said])])
     for conversation in Conversation.objects.filter(renamed=True).iterator(_BATCH):
-        _index_title(conversation)
+        _of_title(conversation).save()
+    decisions = Decision.objects.exclude(rationale="").select_related("approval__task")
+    for decision in decisions.iterator(_BATCH):
+        _of_reason(decision.approval.task, decision.rationale).save()
+    for conversation in Conversation.objects.filter(private=True).iterator(_BATCH):
+        readdress(conversation)
     files.start_over()
 
 
@@ -135,6 +156,13 @@ def _drawn(ids: Sequence[int]) -> Iterator[Document]:
         yield _document(entry, agent.pk, entry.task.title if entry.task else None, words)
 
 
+def _addressed(documents: list[Document], conversation: Conversation) -> list[Document]:
+    if audience := documents and audience_of(conversation):
+        for document in documents:
+            document.terms = " ".join([*audience, *document.terms.split()])
+    return documents
+
+
 def _save(documents: list[Document]) -> None:
     Document.objects.bulk_create(
         documents,
@@ -148,11 +176,16 @@ def _of_task(task: Task) -> Document:
     return Document(task=task, agent_id=task.agent_id, terms=" ".join(terms_of(task.title)))
 
 
-def _index_title(conversation: Conversation) -> None:
+def _of_reason(task: Task, reason: str) -> Document:
+    text = _bounded([reason])
+    terms = " ".join(terms_of(f"{task.title} {text}"))
+    return Document(task=task, agent_id=task.agent_id, text=text, terms=terms)
+
+
+def _of_title(conversation: Conversation) -> Document:
     """Any other title is that of a task, or the start of a message, and is found there."""
-    Document.objects.filter(conversation=conversation).delete()
     terms = " ".join(terms_of(conversation.title))
-    Document.objects.create(conversation=conversation, agent_id=conversation.agent_id, terms=terms)
+    return Document(conversation=conversation, agent_id=conversation.agent_id, terms=terms)
 
 
 def _of_new(entry: Entry) -> Document:

@@ -11,12 +11,14 @@ from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.protocol.events import Role
 from taskbay.search import engines
+from taskbay.search.audiences import audiences_with
 from taskbay.search.index import UNSEEN
 from taskbay.search.models import Document
 from taskbay.search.terms import excerpt, wanted_by
 from taskbay.tasks.models import Conversation, Task
 
 PAGE_SIZE = 25
+LONGEST_QUERY = 500
 NEWEST = 2**62
 _BATCH = 100
 # One task may match in thousands of steps. A page ends after this many, however short it is.
@@ -68,7 +70,8 @@ def _matches(user: User, wanted: Sequence[str], before: int) -> Iterator[tuple[i
         return
     shown = Document.objects.readable_by(user).order_by("-pk")
     shown = shown.exclude(entry__place__in=UNSEEN).exclude(**{f"{_HOLDER}__place__in": UNSEEN})
-    while ids := engines.newest_with(wanted, agents, before, _BATCH):
+    audiences = audiences_with(user)
+    while ids := engines.newest_with(wanted, agents, before, _BATCH, audiences):
         yield from shown.filter(pk__in=ids).values_list("pk", Coalesce(_TASK, _CONVERSATION))
         before = ids[-1]
 

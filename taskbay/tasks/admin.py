@@ -1,17 +1,31 @@
 """Read-only, since `submit` and `ingest` are the only writers."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 
+from taskbay.accounts.models import User
 from taskbay.audit.admin import ReadOnlyAdmin
 from taskbay.tasks.models import Command, Conversation, Event, Task
+from taskbay.tasks.models.conversations import admitted
+
+M = TypeVar("M", bound=Model)
+
+
+class WorkAdmin(ReadOnlyAdmin[M]):
+    """Leaves out other people's private conversations."""
+
+    conversation_field = "conversation"
+
+    def shown_to(self, user: User) -> Q:
+        return admitted(user, self.conversation_field)
 
 
 @admin.register(Conversation)
-class ConversationAdmin(ReadOnlyAdmin[Conversation]):
+class ConversationAdmin(WorkAdmin[Conversation]):
+    conversation_field = "pk"
     list_display = ["title", "agent", "started_by", "updated_at"]
     list_filter = ["agent"]
     list_select_related = ["agent", "started_by"]
@@ -20,7 +34,7 @@ class ConversationAdmin(ReadOnlyAdmin[Conversation]):
 
 
 @admin.register(Task)
-class TaskAdmin(ReadOnlyAdmin[Task]):
+class TaskAdmin(WorkAdmin[Task]):
     list_display = ["title", "agent", "state", "started_by", "created_at"]
     list_filter = ["state", "agent"]
     list_select_related = ["agent", "started_by"]
@@ -29,7 +43,7 @@ class TaskAdmin(ReadOnlyAdmin[Task]):
 
 
 @admin.register(Command)
-class CommandAdmin(ReadOnlyAdmin[Command]):
+class CommandAdmin(WorkAdmin[Command]):
     list_display = ["__str__", "user", "status", "attempts", "error", "created_at"]
     list_filter = ["status", "action", "agent"]
     list_select_related = ["agent", "user"]
@@ -45,7 +59,7 @@ class CommandAdmin(ReadOnlyAdmin[Command]):
 
 
 @admin.register(Event)
-class EventAdmin(ReadOnlyAdmin[Event]):
+class EventAdmin(WorkAdmin[Event]):
     list_display = ["__str__", "task", "source", "dialect", "received_at"]
     list_filter = ["source"]
     list_select_related = ["task"]

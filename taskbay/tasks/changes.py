@@ -61,6 +61,7 @@ class Change:
     commands: list[Command] = field(default_factory=list)
     faults: dict[UUID | None, Faults] = field(default_factory=dict)
     renamed: bool = False
+    privacy_changed: bool = False  # It became private or public, or its shares changed.
     happened: bool = False
 
     @property

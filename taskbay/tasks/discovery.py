@@ -60,6 +60,15 @@ def _is_new(agent: Agent, found: Snapshot) -> bool:
     return not (conversation.tasks.unfinished().exists() or asked.exists())
 
 
+def _home_of(agent: Agent, found: Snapshot) -> Conversation | None:
+    """A message whose answer was lost may have started it, and that may be a private one."""
+    sent = {message.message_id for message in found.history}
+    doubtful = agent.commands.filter(status=Delivery.UNCERTAIN, task=None)
+    homes = [home for pk, home in doubtful.values_list("pk", "conversation") if str(pk) in sent]
+    known = agent.conversations.in_context(found.context_id)
+    return known or agent.conversations.filter(pk__in=homes).first()
+
+
 @transaction.atomic
 def _take_in(agent: Agent, batch: Sequence[Received]) -> None:
     lock_agent(agent.pk)
@@ -70,9 +79,9 @@ def _take_in(agent: Agent, batch: Sequence[Received]) -> None:
         if agent.tasks.filter(remote_id=found.task_id).exists() or not _is_new(agent, found):
             return
         title = titles.of_event(found)
-        conversation = agent.conversations.in_context(
-            found.context_id
-        ) or Conversation.objects.create(agent=agent, context_id=found.context_id, title=title)
+        conversation = _home_of(agent, found) or Conversation.objects.create(
+            agent=agent, context_id=found.context_id, title=title
+        )
         with changing(conversation.pk) as change:
             change.conversation.skill_id = ""
             # It may be what became of a task that was closed here, whose starter a policy bars.

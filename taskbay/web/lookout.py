@@ -101,7 +101,7 @@ def access_marks(callers: Collection[Caller]) -> dict[Caller, object]:
     for rows in (
         User.objects.filter(pk__in=ids).values_list("pk", "is_active", "role", "password"),
         ApiToken.objects.filter(user__in=ids).values_list("user", "digest"),
-        [(user, teams.get(team)) for user, team in members.values_list("user", "team")],
+        [(user, team, teams.get(team)) for user, team in members.values_list("user", "team")],
         Grant.objects.filter(user__in=ids).values_list("user", *grant),
     ):
         for row in rows:

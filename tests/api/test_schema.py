@@ -73,6 +73,7 @@ def real_objects(api, mock, operation):
         "digest": hashlib.sha256(FILE).hexdigest(),
         "entry_id": 1,  # The server's first.
         "form": "parts",
+        "share_id": 1,
     }
     if "{grant_id}" in operation:
         names["grant_id"] = api.grant(agent, "admin")["id"]

@@ -14,6 +14,7 @@ from taskbay.accounts.models import User
 from taskbay.accounts.ratelimit import spend
 from taskbay.agents.access import operable_skills
 from taskbay.agents.models import Agent
+from taskbay.audit.log import record
 from taskbay.errors import Conflict, Forbidden, Invalid, NotFound
 from taskbay.idempotency import once, result_of
 from taskbay.protocol import cards, exactjson, requests
@@ -34,6 +35,7 @@ from taskbay.tasks.commands import delivery, outbox, questions, signoff
 from taskbay.tasks.filled_forms import FilledForm, filled_with
 from taskbay.tasks.forms import open_form
 from taskbay.tasks.models import Action, Command, Conversation, SignOff, Surface, Task
+from taskbay.tasks.models.conversations import admitted
 
 MAX_PARTS = 100
 
@@ -51,6 +53,7 @@ class Submission:
     task_id: UUID | None = None
     conversation_id: UUID | None = None
     context_id: str = ""
+    private: bool | None = None  # Of a new conversation. Left out, it is the agent's default.
 
     # The question that the person saw, or "" if the task was asking none. If that is no longer so,
     # nothing is sent. Without it, the message goes to the task as that is now.
@@ -79,7 +82,9 @@ class Submission:
             return self.identity
         target = map(str, (self.agent.pk, self.task_id, self.conversation_id, self.context_id))
         content = [self.action, self.skill_id, *target, *map(_identify, self.parts)]
-        return [*content, self.question_id] if self.question_id else content
+        # These are there only if given, so that a key from before they existed still matches.
+        content += [self.question_id] if self.question_id else []
+        return content if self.private is None else [*content, self.private]
 
     @property
     def digest(self) -> str:
@@ -189,6 +194,14 @@ def input_modes(agent: Agent, skill_id: str = "") -> tuple[str, ...]:
     return card.input_modes and tuple(dict.fromkeys([*card.input_modes, *of_skills]))
 
 
+def conversation_in(user: User, agent: Agent, context_id: str) -> Conversation | None:
+    """The agent would repeat what a context holds, so nobody may start anew in a private one."""
+    found = agent.conversations.in_context(context_id)
+    if found and not Conversation.objects.filter(admitted(user, "pk"), pk=found.pk).exists():
+        raise NotFound(f"{agent} has no such conversation.")
+    return found
+
+
 def _accept(user: User, submission: Submission, within: Change | None) -> Command:
     if submission.action == Action.REPORT:
         raise Invalid("Only Taskbay itself sends a report.")
@@ -219,6 +232,9 @@ def _accept(user: User, submission: Submission, within: Change | None) -> Comman
         raise Forbidden("A grant on one skill starts each task in a new context.")
     if conversation:
         with nullcontext(within) if within else changing(conversation.pk) as change:
+            if submission.private not in (None, change.conversation.private):
+                raise Invalid("private is for a conversation's first message.")
+            submission = replace(submission, private=change.conversation.private)
             named, task = task, _task_to_reach(change, submission, task)
             if named and not task:
                 metadata = submission.metadata | {outbox.FOLLOWS: str(named.pk)}
@@ -250,7 +266,7 @@ def _find_target(user: User, submission: Submission) -> tuple[Task | None, Conve
         raise NotFound(f"{agent} has no such conversation.")
     if submission.context_id:
         lock_agent(agent.pk)
-        return None, agent.conversations.in_context(submission.context_id)
+        return None, conversation_in(user, agent, submission.context_id)
     return None, None
 
 
@@ -332,13 +348,18 @@ def _filled_form(submission: Submission, task: Task | None) -> JsonObject | None
 
 
 def _start_conversation(user: User, submission: Submission) -> Conversation:
-    return Conversation.objects.create(
+    private = submission.private
+    conversation = Conversation.objects.create(
         agent=submission.agent,
+        private=submission.agent.private_by_default if private is None else private,
         context_id=submission.context_id,
         skill_id=submission.skill_id,
         title=titles.of_message(submission.shown or submission.parts, submission.filled_form),
         started_by=user,
     )
+    if conversation.private:
+        record(user, "conversation.made_private", conversation, agent=str(submission.agent.pk))
+    return conversation
 
 
 def _identify(part: Part) -> Json:

@@ -9,7 +9,7 @@ from taskbay.accounts.models import User
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
 from taskbay.db.fields import ExactJSONField, ExactTextField
-from taskbay.tasks.models.conversations import Conversation, Leased, Task
+from taskbay.tasks.models.conversations import Conversation, Leased, Task, admitted
 
 
 class Action(models.TextChoices):
@@ -42,10 +42,10 @@ UNDELIVERED = (Delivery.REJECTED, Delivery.FAILED, Delivery.UNCERTAIN)
 
 class CommandQuerySet(models.QuerySet["Command"]):
     def readable_by(self, user: User) -> Self:
-        return self.filter(covered(user))
+        return self.filter(covered(user), admitted(user))
 
     def operable_by(self, user: User) -> Self:
-        return self.filter(covered(user, Level.OPERATE))
+        return self.filter(covered(user, Level.OPERATE), admitted(user))
 
     def unsettled(self) -> Self:
         return self.filter(status__in=UNSETTLED)

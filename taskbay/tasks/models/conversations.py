@@ -3,14 +3,17 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
+from django.db.models.expressions import Combinable
 from django.urls import reverse
 from django.utils import timezone
 
 from taskbay.accounts.models import User
+from taskbay.accounts.statements import built_once
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
 from taskbay.db.fields import ExactJSONField, ExactTextField
 from taskbay.protocol.events import FINISHED, PAUSED, Event, State
+from taskbay.tasks.models.shares import Share
 
 TITLE_LENGTH = 120
 
@@ -21,10 +24,10 @@ _STARTED = Q(started_by__isnull=False)
 
 class ConversationQuerySet(models.QuerySet["Conversation"]):
     def readable_by(self, user: User) -> Self:
-        return self.filter(covered(user))
+        return self.filter(covered(user), _open_to(user))
 
     def operable_by(self, user: User) -> Self:
-        return self.filter(covered(user, Level.OPERATE))
+        return self.filter(covered(user, Level.OPERATE), _open_to(user))
 
     def in_context(self, context_id: str) -> "Conversation | None":
         """The latest one, since some agents give every conversation the same context."""
@@ -46,6 +49,11 @@ class Conversation(models.Model):
     title = models.CharField(max_length=TITLE_LENGTH)
     renamed = models.BooleanField(default=False, help_text="A person gave it its title.")
     started_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    private = models.BooleanField(
+        default=False,
+        db_default=False,
+        help_text="Only whoever started it sees it, and those whom it is shared with.",
+    )
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 
@@ -90,10 +98,10 @@ class Leased(models.Model):
 
 class TaskQuerySet(models.QuerySet["Task"]):
     def readable_by(self, user: User) -> Self:
-        return self.filter(covered(user))
+        return self.filter(covered(user), admitted(user))
 
     def operable_by(self, user: User) -> Self:
-        return self.filter(covered(user, Level.OPERATE))
+        return self.filter(covered(user, Level.OPERATE), admitted(user))
 
     def unfinished(self) -> Self:
         return self.filter(finished_at__isnull=True)
@@ -190,6 +198,10 @@ class Task(Leased):
         return reverse("task", args=[self.pk])
 
     @property
+    def private(self) -> bool:
+        return self.conversation.private
+
+    @property
     def is_finished(self) -> bool:
         return self.state in FINISHED
 
@@ -210,8 +222,30 @@ class Task(Leased):
         return event.task_id in ("", self.remote_id)
 
 
+@built_once
 def readable(user: User) -> Q:
     """For rows that belong to a task or, failing that, to a conversation."""
-    task = Task.objects.readable_by(user).filter(pk=OuterRef("task"))
-    conversation = Conversation.objects.readable_by(user).filter(pk=OuterRef("conversation"))
-    return Q(Exists(task)) | Q(Exists(conversation), task=None)
+    task = Task.objects.filter(covered(user), pk=OuterRef("task"))
+    conversation = Conversation.objects.filter(covered(user), pk=OuterRef("conversation"))
+    return (Q(Exists(task)) | Q(Exists(conversation), task=None)) & admitted(user)
+
+
+@built_once
+def admitted(user: User, conversation: str = "conversation") -> Q:
+    """A filter for any model with a conversation: the rows that privacy does not keep from them."""
+    return Q(Exists(Conversation.objects.filter(_open_to(user), pk=OuterRef(conversation))))
+
+
+def insiders(conversation_id: uuid.UUID | Combinable) -> Q:
+    """A filter for users: `admitted`, the other way round."""
+    own = Conversation.objects.filter(Q(private=False) | Q(started_by=OuterRef("pk")))
+    shares = Share.objects.filter(Q(user=OuterRef("pk")) | Q(team__members=OuterRef("pk")))
+    return Q(Exists(own.filter(pk=conversation_id))) | Q(
+        Exists(shares.filter(conversation=conversation_id))
+    )
+
+
+@built_once
+def _open_to(user: User) -> Q:
+    shared = Share.objects.held_by(user).values("conversation")
+    return Q(private=False) | Q(started_by=user) | Q(pk__in=shared)

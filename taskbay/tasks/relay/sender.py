@@ -253,6 +253,8 @@ def _end_without_task(leased: Command, error: AgentError | None) -> None:
         outbox.set_status(change, command, status, reason)
     if isinstance(error, TurnedAway) or not isinstance(error, Refused | _Unprepared):
         was_reached = not isinstance(error, Unreachable)
+        if was_reached and change.conversation.private:  # An agent's error may quote the message.
+            reason = "A message in a private conversation met an error."
         note_error(leased.agent, reason, of_message=was_reached and leased.action == Action.SEND)
     elif isinstance(error, Refused) and leased.action == Action.SEND:
         note_answer(leased.agent)
