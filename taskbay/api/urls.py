@@ -14,6 +14,7 @@ from ninja.errors import HttpError, ValidationError
 from taskbay.api import (
     agents,
     approvals,
+    audit,
     commands,
     conversations,
     downloads,
@@ -23,6 +24,8 @@ from taskbay.api import (
     policies,
     quotas,
     rules,
+    search,
+    shares,
     tasks,
     webhook,
 )
@@ -50,6 +53,7 @@ for handled in Exception, Http404, HttpError, ValidationError:
 for module in (
     *(webhook, agents, grants, commands, tasks, events),
     *(conversations, approvals, policies, rules, quotas, downloads, me),
+    *(shares, search, audit),
 ):
     api.add_router("", module.router)
 

@@ -30,6 +30,7 @@ from taskbay.idempotency import once
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import Proposal, digest_of, read_action
 from taskbay.protocol.exactjson import JsonObject, Malformed
+from taskbay.protocol.serializer import present
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
 from taskbay.tasks.commands.submit import check_agent, spend_send
@@ -125,6 +126,8 @@ def denial_reason(user: User, approval: Approval) -> str:
     policy = Policy.of(approval.agent_id)
     if not may_operate(user, approval.agent, approval.skill_id):
         return "You may read this request, but not decide on it."
+    if not Approval.objects.readable_by(user).contains(approval):
+        return "This request is in a private conversation."
     if policy.bar_starter and approval.task.started_by_id == user.pk:
         return "You started this task, so someone else must decide."
     teams = sorted({need.team.name for need in needs(approval, User.objects.none()) if need.team})
@@ -188,7 +191,10 @@ def _record(change: Change, user: User, approval: Approval, verdict: Verdict) ->
         key=verdict.key,
         request_digest=verdict.digest(approval),
     )
-    lifecycle.audit(user, _VERBS[outcome], approval, decision=str(decision.pk), status=status)
+    reason = present(reason=verdict.rationale)
+    lifecycle.audit(
+        user, _VERBS[outcome], approval, decision=str(decision.pk), status=status, **reason
+    )
     if status == Status.PENDING:
         lifecycle.save(change, approval)
         signals.advanced.send(Approval, approval=approval)

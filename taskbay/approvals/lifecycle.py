@@ -28,7 +28,7 @@ from taskbay.protocol.approvals import (
 from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import Json, Malformed
 from taskbay.protocol.parts import to_stored
-from taskbay.protocol.serializer import write_part
+from taskbay.protocol.serializer import present, write_part
 from taskbay.protocol.text import one_line
 from taskbay.tasks.changes import Change
 from taskbay.tasks.commands import delivery, outbox, questions
@@ -141,7 +141,8 @@ def _present(change: Change, approval: Approval) -> None:
         return
     status = Status.REJECTED if decision.outcome == Outcome.REJECT else Status.APPROVED
     approval.by_rule = True
-    audit(None, status, approval, decision=str(decision.pk), status=status, rules=decision.rules)
+    detail = present(decision=str(decision.pk), rules=decision.rules, reason=decision.rationale)
+    audit(None, status, approval, status=status, **detail)
     deliver(change, approval, status, decision, None)
     settle(change, approval, status)
 

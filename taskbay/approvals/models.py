@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from taskbay.accounts.models import Team, User
-from taskbay.accounts.statements import counter
+from taskbay.accounts.statements import built_once, counter
 from taskbay.agents.access import covered, holders
 from taskbay.agents.models import Agent, Level
 from taskbay.approvals.rules.models import Requirement
@@ -21,6 +21,7 @@ from taskbay.protocol.parts import from_stored
 from taskbay.protocol.requests import FORMATS, OWN
 from taskbay.protocol.requests.base import Result
 from taskbay.tasks.models import Action, Command, Conversation, Entry, Task
+from taskbay.tasks.models.conversations import admitted, insiders
 
 TITLE_LENGTH = 200
 TOOL_LENGTH = 200
@@ -115,7 +116,8 @@ class Policy(models.Model):
 
 class ApprovalQuerySet(models.QuerySet["Approval"]):
     def readable_by(self, user: User) -> Self:
-        return self.filter(covered(user))
+        """One of a private conversation is also for an outsider, while or if they decide on it."""
+        return self.filter(_readable(user))
 
     def pending(self) -> Self:
         return self.filter(status=Status.PENDING)
@@ -126,7 +128,10 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         required = Requirement.objects.filter(approval=OuterRef("pk"))
         own = Q(Exists(policy.filter(bar_starter=True)), task__started_by=user)
         in_team = _open_to_teams(policy, required, Q(team__in=user.teams.all()))
-        return self.filter(covered(user, Level.OPERATE), in_team, ~own)
+        called = admitted(user) | _needs_outsiders(
+            OuterRef("agent"), required, OuterRef("conversation")
+        )
+        return self.filter(covered(user, Level.OPERATE), in_team, ~own, called)
 
     def open_to(self, user: User) -> Self:
         """`decidable_by`, for one who has signed nothing that is still pending."""
@@ -211,6 +216,10 @@ class Approval(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("approval", args=[self.pk])
+
+    @property
+    def private(self) -> bool:
+        return self.conversation.private
 
     @property
     def is_pending(self) -> bool:
@@ -344,7 +353,8 @@ class Need:
 
 def entrusted(approval: Approval) -> QuerySet[User]:
     """Everyone with a say on an approval: `entrusted_to`, the other way round."""
-    return _entrusted(approval.pk, approval.agent_id, approval.skill_id, approval.task_id)
+    work = approval.agent_id, approval.skill_id, approval.conversation_id, approval.task_id
+    return _entrusted(approval.pk, *work)
 
 
 def signers(approval: Approval) -> QuerySet[User]:
@@ -379,10 +389,10 @@ def deciders(approval: Approval) -> QuerySet[User]:
 
 def _signed_for_outer() -> Subquery:
     """`Need.signed`, within a query for policies or requirements, within one for approvals."""
-    names = "pk", "revision", "agent", "skill_id", "task"
-    pk, revision, agent, skill_id, task = (OuterRef(OuterRef(OuterRef(name))) for name in names)
+    names = "revision", "pk", "agent", "skill_id", "conversation", "task"
+    revision, pk, *work = (OuterRef(OuterRef(OuterRef(name))) for name in names)
     own_team = Team.objects.filter(pk=OuterRef(OuterRef("team")), members=OuterRef("pk"))
-    signed = _entrusted(pk, agent, skill_id, task).filter(
+    signed = _entrusted(pk, *work).filter(
         _has_signed(pk, revision), Q(IsNull(OuterRef("team"), True)) | Exists(own_team)
     )
     count = signed.order_by().annotate(count=Func("pk", function="COUNT"))
@@ -393,6 +403,7 @@ def _entrusted(
     approval: uuid.UUID | OuterRef,
     agent: uuid.UUID | OuterRef,
     skill_id: str | OuterRef,
+    conversation: uuid.UUID | OuterRef,
     task: uuid.UUID | OuterRef,
 ) -> QuerySet[User]:
     policy = Policy.objects.filter(agent=agent)
@@ -401,6 +412,7 @@ def _entrusted(
     return holders(agent, skill_id, Level.OPERATE).filter(
         _open_to_teams(policy, required, Q(team__members=OuterRef("pk"))),
         ~Exists(policy.filter(bar_starter=True)) | ~Exists(started),
+        insiders(conversation) | _needs_outsiders(agent, required, conversation),
     )
 
 
@@ -409,6 +421,30 @@ def _open_to_teams(policy: QuerySet[Any], required: QuerySet[Any], is_own: Q) ->
     named = Q(team__isnull=False)
     for_anyone = Q(~Exists(policy.filter(named)), ~Exists(required.filter(named)))
     return for_anyone | Exists(policy.filter(is_own)) | Exists(required.filter(is_own))
+
+
+def _needs_outsiders(
+    agent: uuid.UUID | OuterRef, required: QuerySet[Requirement], conversation: uuid.UUID | OuterRef
+) -> Q:
+    """Whether a private conversation's owner cannot settle its approval alone."""
+    owner = Conversation.objects.filter(pk=conversation)
+    for_owner = owner.filter(started_by__teams=F("agent__approval_policy__team"))
+    policy = Policy.objects.filter(agent=agent)
+    with_owner = Team.objects.filter(
+        pk=OuterRef("team"), members=OuterRef("approval__conversation__started_by")
+    )
+    return (
+        Q(Exists(policy.filter(Q(two_people=True) | Q(bar_starter=True))))
+        | Q(Exists(policy.filter(team__isnull=False)), ~Exists(for_owner))
+        | Exists(required.filter(Q(people__gt=1) | Q(~Exists(with_owner), team__isnull=False)))
+    )
+
+
+@built_once
+def _readable(user: User) -> Q:
+    called = Approval.objects.pending().entrusted_to(user).filter(pk=OuterRef("pk"))
+    decided = Decision.objects.filter(approval=OuterRef("pk"), user=user)
+    return covered(user) & (admitted(user) | Q(Exists(called)) | Q(Exists(decided)))
 
 
 def _has_signed(approval: uuid.UUID | OuterRef, revision: int | OuterRef) -> Exists:

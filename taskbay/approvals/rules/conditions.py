@@ -34,7 +34,9 @@ _USE = re.compile(r"\bargs\b(?:\.(\w++)(?!\s*(?:\(|//)))?")
 _UNREADABLE = object()
 # The library's operators cannot be replaced, so a parsed condition is pointed at functions of
 # ours. Each has a name of the same length, which keeps the serialized message whole.
-_OURS = {"_==_": "same", "_!=_": "diff", "@in": "one", "matches": "pattern"}
+_STRICT = {"_==_": "same", "_!=_": "diff", "@in": "one"}
+_BOUNDED = {"matches": "pattern"}
+_TYPE = re.compile(r"(?<![\w.])type\s*\(")
 _TOO_SLOW = "it took too long"
 _REASONS = {
     "Key not found": "an argument is missing",
@@ -134,7 +136,8 @@ def _reason_for(error: object) -> str:
 @functools.lru_cache(1000)
 def _compiled(condition: str) -> "cel.Expression":
     parsed = _environment(strict=False).compile(condition, disable_check=True).serialize()
-    for theirs, ours in _OURS.items():
+    # The library cannot pass a type to a function, so who compares types keeps its equality.
+    for theirs, ours in (_BOUNDED if _TYPE.search(condition) else _BOUNDED | _STRICT).items():
         field = bytes([0x12, len(theirs)])  # `Call.function`, in CEL's syntax.proto.
         parsed = parsed.replace(field + theirs.encode(), field + ours.encode())
     return _environment(strict=True).deserialize(parsed)
@@ -158,7 +161,7 @@ def _environment(*, strict: bool) -> "cel.Env":
         return cel.FunctionDecl(name, overloads)
 
     numbers = [of.INT, of.UINT, of.DOUBLE]
-    others = [of.BOOL, of.STRING, of.BYTES, of.LIST, of.MAP, of.TIMESTAMP, of.DURATION, of.TYPE]
+    others = [of.BOOL, of.STRING, of.BYTES, of.LIST, of.MAP, of.TIMESTAMP, of.DURATION]
     every = [*numbers, *others, of.NULL]
     alike = [*itertools.product(numbers, numbers), *zip(others, others, strict=True)]
     alike += [(each, of.NULL) for each in every]
