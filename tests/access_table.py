@@ -74,6 +74,7 @@ def furnish(agent, admin, people):
         "diagram": diagram.entries.get(kind=Kind.ARTIFACT).pk,
         "diagram_digest": hashlib.sha256(b"pie\n").hexdigest(),
         "waiting": waiting.pk,
+        "rule": agent.rules.create(**RULE).pk,
         "first": 0,
         "as_text": "text",
         "slug": "console",
@@ -91,6 +92,7 @@ APPROVAL_API = "api/approvals/<uuidstr:approval_id>"
 TALK_API = "api/conversations/<uuidstr:conversation_id>"
 SHARING = "conversations/<uuid:pk>/sharing"
 PART = "entries/<int:pk>/parts/<int:index>"
+RULE = {"name": "Never", "when": "false", "then": "ask"}
 STALE_DECISION = {"outcome": "approve", "expectedRevision": 9}
 RUN = {"threadId": "t", "runId": "r", "messages": [{"id": "1", "role": "user", "content": "Hi"}]}
 
@@ -106,6 +108,10 @@ ROUTES = [
     Route("POST", f"{API_AGENT}/refresh", N.ADMIN_OF_READABLE, "agent"),
     Route("GET", f"{API_AGENT}/policy", N.READ, "agent"),
     Route("PUT", f"{API_AGENT}/policy", N.ADMIN_OF_READABLE, "agent", {"people": 1}),
+    Route("GET", f"{API_AGENT}/rules", N.ADMIN_OF_READABLE, "agent"),
+    Route("POST", f"{API_AGENT}/rules", N.ADMIN_OF_READABLE, "agent", RULE),
+    Route("PATCH", f"{API_AGENT}/rules/<int:rule_id>", N.ADMIN_OF_READABLE, "agent rule", RULE),
+    Route("DELETE", f"{API_AGENT}/rules/<int:rule_id>", N.ADMIN_OF_READABLE, "agent rule"),
     Route("PUT", f"{API_AGENT}/discovery", N.ADMIN_OF_READABLE, "agent", {"enabled": False}),
     Route(
         "PUT", f"{API_AGENT}/file-encoding", N.ADMIN_OF_READABLE, "agent", {"fileEncoding": "once"}
@@ -233,6 +239,11 @@ ROUTES = [
     Route("POST", "agents/<uuid:agent_id>/quota", N.ADMIN, "agent"),
     Route("GET", "agents/<uuid:agent_id>/policy", N.ADMIN, "agent"),
     Route("POST", "agents/<uuid:agent_id>/policy", N.ADMIN, "agent"),
+    Route("GET", "agents/<uuid:agent_id>/rules", N.ADMIN, "agent"),
+    Route("GET", "agents/<uuid:agent_id>/rules/new", N.ADMIN, "agent", {"tool": "refund"}),
+    Route("GET", "agents/<uuid:agent_id>/rules/<int:pk>", N.ADMIN, "agent rule"),
+    Route("POST", "agents/<uuid:agent_id>/rules/<int:pk>/move", N.ADMIN, "agent rule"),
+    Route("POST", "agents/<uuid:agent_id>/rules/<int:pk>/remove", N.ADMIN, "agent rule"),
     Route("GET", "agents/<uuid:agent_id>/access", N.ADMIN, "agent"),
     Route("POST", "grants/<int:grant_id>/revoke", N.ADMIN, "grant"),
     Route("GET", "agents/<uuid:pk>/new", N.OPERATE, "agent"),

@@ -16,6 +16,7 @@ from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.agents.models import Agent, Grant
 from taskbay.approvals import policies
 from taskbay.approvals.models import Policy
+from taskbay.approvals.rules.models import Effect
 from taskbay.protocol.dialects import FileEncoding
 from taskbay.tasks import privacy
 
@@ -83,6 +84,7 @@ def policy(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
         "agent": agent,
         "form": form,
         "recognised": policies.recognised(agent, request.user),
+        "has_approving_rules": agent.rules.in_force().filter(then=Effect.APPROVE).exists(),
         "covers_nothing": policies.covers_nothing(agent),
     }
     return render(request, "console/agents/policy.html", context)

@@ -20,9 +20,11 @@ from taskbay.approvals.models import (
     needs,
     signers,
 )
+from taskbay.approvals.rules.judgement import calls_of
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import ConfirmTools, Proposal, SendReply, read_action
 from taskbay.protocol.exactjson import Json
+from taskbay.protocol.requests import FORMATS
 from taskbay.tasks.models import Command, Conversation, Task
 
 _PREVIEW_ROWS, _PREVIEW_LENGTH = 12, 400
@@ -94,6 +96,12 @@ class Review:
         return needs(self.approval, signers(self.approval))
 
     @property
+    def stated_needs(self) -> list[Need]:
+        """A policy that wants just anyone goes without saying beside a rule."""
+        policy, *rules = self.needs
+        return rules if rules and not policy.team and policy.people == 1 else self.needs
+
+    @property
     def may_decide(self) -> bool:
         return self.approval.is_pending and not self.bar
 
@@ -113,6 +121,17 @@ class Review:
     def is_undecidable(self) -> bool:
         """Whether the policy or a rule asks for more people than are left."""
         return any(need.missing for need in needs(self.approval, entrusted(self.approval)))
+
+    @property
+    def allowable(self) -> list[str]:
+        """What an admin could draft a rule for: "this", or else each of the first calls."""
+        approval = self.approval
+        if not self.user.is_admin or approval.is_for_reply or approval.by_rule:
+            return []
+        calls = calls_of(self.action) if FORMATS[approval.format].EXACT_ARGS else []
+        if len(calls) == 1:
+            return ["this"]
+        return [f"call {number}, {call.name}" for number, call in enumerate(calls[:5], 1)]
 
     @property
     def steps(self) -> list[Step]:

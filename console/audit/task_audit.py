@@ -22,6 +22,7 @@ _PHRASES = {
     "task.released": "released the task from {holder}",
     "task.closed": "closed the task",
     "approval.requested": "received the request “{subject}”",
+    "approval.referred": "added people to “{subject}”, as a rule asks",
     "approval.edited": "edited and approved “{subject}”",
     "approval.expired": "let the request “{subject}” expire",
     "approval.superseded": "withdrew the request “{subject}”",
@@ -33,6 +34,11 @@ _PHRASES = {
 class Line:
     record: Record
     phrase: str
+
+    @property
+    def actor(self) -> str:
+        is_by_rules = "rules" in self.record.detail
+        return self.record.actor or (is_by_rules and self.record.detail.get("by")) or "Taskbay"
 
 
 def trail_of(task: Task) -> list[Line]:

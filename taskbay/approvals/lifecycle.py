@@ -142,7 +142,7 @@ def _present(change: Change, approval: Approval) -> None:
     status = Status.REJECTED if decision.outcome == Outcome.REJECT else Status.APPROVED
     approval.by_rule = True
     detail = present(decision=str(decision.pk), rules=decision.rules, reason=decision.rationale)
-    audit(None, status, approval, status=status, **detail)
+    audit(None, status, approval, status=status, by=decision.username, **detail)
     deliver(change, approval, status, decision, None)
     settle(change, approval, status)
 

@@ -77,6 +77,9 @@ def real_objects(api, mock, operation):
     }
     if "{grant_id}" in operation:
         names["grant_id"] = api.grant(agent, "admin")["id"]
+    if "{rule_id}" in operation:
+        rule = {"name": "Never", "when": "false", "then": "ask"}
+        names["rule_id"] = api.post(f"/api/agents/{agent['id']}/rules", json=rule).json()["id"]
     if "{command_id}" in operation:
         names["command_id"] = api.settled(api.command(agent, text="Hi"))["id"]
     if operation.endswith("/events"):  # Only a finished task's stream ends.

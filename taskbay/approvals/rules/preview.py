@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from taskbay.accounts.models import User
 from taskbay.approvals.models import REPLY, Approval, Revision, Status
 from taskbay.approvals.rules.editing import order_with
-from taskbay.approvals.rules.judgement import SECONDS, Doubt, Judgement, judge
+from taskbay.approvals.rules.judgement import SECONDS, Doubt, Judgement, calls_of, judge
 from taskbay.approvals.rules.models import Effect, Rule
 from taskbay.db.budgets import bytes_in, first_rows
+from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import Proposal, read_action
+from taskbay.protocol.text import one_line
 
 RECENT = 50
 
@@ -20,6 +22,12 @@ class Trial:
     action: Proposal
     judgement: Judgement
     doubt: Doubt | None  # About the rule that is tried.
+
+    @property
+    def arguments(self) -> str:
+        """The start of them, to know the request by."""
+        written = (exactjson.dumps(call.args) for call in calls_of(self.action)[:3])
+        return one_line(" ".join(written), 200)
 
     @property
     def overrules_people(self) -> bool:
@@ -35,6 +43,12 @@ class Preview:
     tried: int
     touched: list[Trial]
     shadowed: int  # It matches these, but an earlier rule came first.
+
+    @property
+    def arguments(self) -> list[str]:
+        """Names that a further condition might use."""
+        calls = (call for trial in self.touched for call in calls_of(trial.action))
+        return sorted({one_line(name, 200) for call in calls for name in call.args})[:50]
 
 
 def preview(user: User, rule: Rule) -> Preview:

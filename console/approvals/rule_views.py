@@ -1,0 +1,130 @@
+"""An agent's Rules tab, and the page on which one rule is written and tried."""
+
+from contextlib import suppress
+from datetime import timedelta
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+
+from console.approvals import rule_clauses
+from console.approvals.rule_forms import RuleForm, end_of
+from console.common.guards import SignedInRequest, admin_only, post_only
+from taskbay.agents.models import Agent
+from taskbay.approvals.models import TOOL_LENGTH, Approval, Tool
+from taskbay.approvals.rules import editing
+from taskbay.approvals.rules.judgement import calls_of
+from taskbay.approvals.rules.models import NAME_LENGTH, Effect, Rule
+from taskbay.approvals.rules.preview import RECENT, preview
+from taskbay.errors import NotFound, Refusal
+from taskbay.protocol.approvals import Call, read_action
+from taskbay.protocol.text import one_line
+
+_DRAFT_LASTS = timedelta(days=30)
+
+
+@admin_only
+def rules(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    agent = get_object_or_404(Agent, pk=agent_id)
+    context = {"agent": agent, "rules": agent.rules.select_related("team")}
+    return render(request, "console/approvals/rules.html", context)
+
+
+@admin_only
+def new_rule(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    """With `approval` and `call`, or with `tool`, it opens on a draft that allows that."""
+    agent = get_object_or_404(Agent, pk=agent_id)
+    rule = Rule(agent=agent, then=Effect.APPROVE, position=editing.MOST_RULES)
+    if request.method == "GET":
+        _draft(request, rule)
+    return _edit(request, rule)
+
+
+@admin_only
+def rule(request: SignedInRequest, agent_id: UUID, pk: int) -> HttpResponse:
+    return _edit(request, get_object_or_404(Rule, agent=agent_id, pk=pk))
+
+
+@admin_only
+@post_only
+def move_rule(request: SignedInRequest, agent_id: UUID, pk: int) -> HttpResponse:
+    """To a position, so that a second click moves it no further."""
+    moved = get_object_or_404(Rule, agent=agent_id, pk=pk)
+    if (position := request.POST.get("position")) in map(str, range(editing.MOST_RULES)):
+        with suppress(NotFound):
+            editing.change_rule(moved, by=request.user, position=int(str(position)))
+    return redirect("agent_rules", agent_id)
+
+
+@admin_only
+@post_only
+def remove_rule(request: SignedInRequest, agent_id: UUID, pk: int) -> HttpResponse:
+    if removed := Rule.objects.filter(agent=agent_id, pk=pk).first():
+        with suppress(NotFound):
+            editing.remove_rule(removed, by=request.user)
+        messages.success(request, f"The rule “{removed}” is removed.")
+    return redirect("agent_rules", agent_id)
+
+
+def _edit(request: SignedInRequest, rule: Rule) -> HttpResponse:
+    form = RuleForm(rule, request.POST or None)
+    if form.is_valid() and form.step == "save":
+        try:
+            return _save(request, rule, form)
+        except Refusal as refusal:
+            form.add_error(None, str(refusal))
+    elif form.is_valid():
+        rule = Rule(pk=rule.pk, agent=rule.agent, **form.terms)
+        stays_cel = form.as_cel and form.step != "fields"
+        wanted_fields = form.step == "fields"
+        form = RuleForm(rule, as_cel=stays_cel or form.step == "cel")
+        if wanted_fields and form.as_cel:
+            messages.info(request, "Fields cannot say this condition, so it stays CEL.")
+    recent = Approval.objects.readable_by(request.user).filter(agent=rule.agent_id)
+    tools = Tool.objects.filter(approval__in=recent.order_by("-created_at")[:RECENT])
+    context = {
+        "agent": rule.agent,
+        "rule": rule,
+        "form": form,
+        "tools": tools.order_by("name").values_list("name", flat=True).distinct(),
+        "preview": preview(request.user, rule) if rule.when and not form.errors else None,
+    }
+    status = 400 if form.errors else 200
+    return render(request, "console/approvals/rule.html", context, status=status)
+
+
+def _save(request: SignedInRequest, rule: Rule, form: RuleForm) -> HttpResponse:
+    terms = form.terms
+    if rule.pk:
+        editing.change_rule(rule, by=request.user, **terms)
+    elif not rule.agent.rules.filter(**{k: terms[k] for k in terms.keys() - {"position"}}).exists():
+        editing.add_rule(rule.agent, by=request.user, **terms)  # A second click adds no twin.
+    messages.success(request, f"The rule “{terms['name']}” is saved.")
+    return redirect("agent_rules", rule.agent_id)
+
+
+def _draft(request: SignedInRequest, rule: Rule) -> None:
+    title, clauses = "", []
+    if "approval" in request.GET:
+        approval, call = _call_named(request, rule.agent)
+        title = call.name or approval.title
+        clauses = [] if call.name else [rule_clauses.Clause.of("title", "==", approval.title)]
+        clauses += rule_clauses.describing(call)
+    elif title := one_line(request.GET.get("tool", ""), TOOL_LENGTH):
+        clauses = [rule_clauses.Clause.of("tool", "==", title)]
+    if clauses:
+        rule.name = one_line(f"Allow {title}", NAME_LENGTH)
+        rule.when = rule_clauses.write(clauses)
+        rule.expires_at = end_of(timezone.now().date() + _DRAFT_LASTS)
+
+
+def _call_named(request: SignedInRequest, agent: Agent) -> tuple[Approval, Call]:
+    readable = Approval.objects.readable_by(request.user).filter(agent=agent)
+    try:
+        approval = get_object_or_404(readable, pk=UUID(request.GET["approval"]))
+        calls = calls_of(read_action(approval.latest.action))
+        return approval, calls[int(request.GET.get("call", "0"))]
+    except (ValueError, IndexError):
+        raise Http404 from None
