@@ -52,9 +52,9 @@ def rule(request: SignedInRequest, agent_id: UUID, pk: int) -> HttpResponse:
 def move_rule(request: SignedInRequest, agent_id: UUID, pk: int) -> HttpResponse:
     """To a position, so that a second click moves it no further."""
     moved = get_object_or_404(Rule, agent=agent_id, pk=pk)
-    if (position := request.POST.get("position")) in map(str, range(editing.MOST_RULES)):
+    if (position := request.POST.get("position", "")) in set(map(str, range(editing.MOST_RULES))):
         with suppress(NotFound):
-            editing.change_rule(moved, by=request.user, position=int(str(position)))
+            editing.change_rule(moved, by=request.user, position=int(position))
     return redirect("agent_rules", agent_id)
 
 

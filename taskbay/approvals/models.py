@@ -420,7 +420,7 @@ def _open_to_teams(policy: QuerySet[Any], required: QuerySet[Any], is_own: Q) ->
     """Neither the policy nor a rule names a team, or one of them names the person's own."""
     named = Q(team__isnull=False)
     for_anyone = Q(~Exists(policy.filter(named)), ~Exists(required.filter(named)))
-    return for_anyone | Exists(policy.filter(is_own)) | Exists(required.filter(is_own))
+    return for_anyone | Q(Exists(policy.filter(is_own))) | Q(Exists(required.filter(is_own)))
 
 
 def _needs_outsiders(
@@ -436,7 +436,7 @@ def _needs_outsiders(
     return (
         Q(Exists(policy.filter(Q(two_people=True) | Q(bar_starter=True))))
         | Q(Exists(policy.filter(team__isnull=False)), ~Exists(for_owner))
-        | Exists(required.filter(Q(people__gt=1) | Q(~Exists(with_owner), team__isnull=False)))
+        | Q(Exists(required.filter(Q(people__gt=1) | Q(~Exists(with_owner), team__isnull=False))))
     )
 
 

@@ -7,13 +7,14 @@ from uuid import UUID
 from django.utils import timezone
 
 from taskbay.approvals.models import Approval
+from taskbay.approvals.outcomes import rules_behind
 from taskbay.db import rows
 from taskbay.inbox.models import SUMMARY_LENGTH, Item, Subject, naming
 from taskbay.live import announce
 from taskbay.protocol.events import PAUSED
 from taskbay.protocol.text import one_line
 from taskbay.tasks.changes import Change
-from taskbay.tasks.models import Delivery, Entry
+from taskbay.tasks.models import Action, Delivery, Entry, Task
 from taskbay.tasks.summaries import wording_of
 
 INBOX_GROUP = "inbox"
@@ -25,6 +26,7 @@ def wake(**_: object) -> None:
 
 def on_change(change: Change, **_: object) -> None:
     waiting = {item.pk: item for item in _waiting(change)}
+    _follow_rules(change, waiting)
     if waiting:
         Item.objects.bulk_create(
             waiting.values(),
@@ -68,6 +70,18 @@ def _over(change: Change, waiting: dict[UUID, Item]) -> Iterator[UUID]:
             yield command.pk
         elif command.repeats_id and command.status == Delivery.PENDING:
             yield command.repeats_id
+
+
+def _follow_rules(change: Change, waiting: dict[UUID, Item]) -> None:
+    """A task that a rule cancels needs nobody, unless it still waits once the agent was told."""
+    for command in change.commands:
+        if not (command.action == Action.CANCEL and command.task_id and rules_behind(command)):
+            continue
+        if not command.settled_at:
+            waiting.pop(command.task_id, None)
+        elif command.status != Delivery.UNCERTAIN:
+            for task in Task.objects.waiting().filter(pk=command.task_id):
+                waiting[task.pk] = _item(task, _first_words(task.question), command.settled_at)
 
 
 def _item(subject: Subject, summary: str, since: datetime | None) -> Item:

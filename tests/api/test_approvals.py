@@ -28,7 +28,7 @@ def program(api):
 def start(api, scripted_agent):
     """Start a task that asks for approval. `answer` gets each call that is not a poll."""
 
-    def begin(answer, **fields):
+    def begin(answer, rule=None, **fields):
         paused = task("input_required")
         paused["status"]["message"] = {"messageId": "m", "parts": [request(**fields)]}
         replies = []
@@ -45,6 +45,8 @@ def start(api, scripted_agent):
 
         capabilities = {"streaming": True, "extensions": [{"uri": APPROVAL}]}
         agent = api.connect(scripted_agent(script, capabilities=capabilities).url)
+        if rule:
+            body_of(api.post(f"/api/agents/{agent['id']}/rules", json=rule), 201)
         started = api.start(agent, "Release")
         return agent, started, approval_of(api, started), replies
 
@@ -53,6 +55,18 @@ def start(api, scripted_agent):
 
 def complete(call):
     call.stream(status_update("completed"))
+
+
+@pytest.mark.parametrize(("then", "state"), [("approve", "completed"), ("reject", "canceled")])
+def test_the_relay_sends_a_rules_decision_once(api, start, then, state):
+    def answer(call):
+        return call.result(task(state)) if call.method == "CancelTask" else complete(call)
+
+    rule = {"name": "Releases", "when": 'title == "Release"', "then": then}
+    _, started, approval, replies = start(answer, rule)
+    api.wait_for_state(started, state)
+    assert [each["by"] for each in approval["decisions"]] == ["Rule “Releases”"]
+    assert len(replies) == 1
 
 
 @pytest.mark.quick

@@ -1,5 +1,7 @@
 """Requests for approval, as agents send them."""
 
+import copy
+
 from django.utils import timezone
 
 from taskbay.agents import registry
@@ -34,6 +36,20 @@ REFUND = {
 
 def request(action=SHIP, **fields):
     return {"data": {"title": "Release", "action": action, **fields}, "mediaType": APPROVAL_TYPE}
+
+
+def calls(*made, **fields):
+    """A request for calls, each a tool's name and its arguments."""
+    listed = [{"id": str(n), "name": name, "args": args} for n, (name, args) in enumerate(made)]
+    return request({"kind": "confirm_tools", "calls": listed}, **fields)
+
+
+def with_args(approval, *args):
+    """Its action, with other arguments for its first calls. None unticks one."""
+    action = copy.deepcopy(approval.latest.action)
+    for call, new in zip(action["calls"], args, strict=False):
+        call |= {"confirmed": False} if new is None else {"args": new}
+    return action
 
 
 def confirmation(call_id, **args):

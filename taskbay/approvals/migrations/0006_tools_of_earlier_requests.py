@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.db import migrations
 
 from taskbay.protocol.text import one_line
 
 
-def note_tools(apps, schema_editor):
+def note_tools(apps: Any, schema_editor: Any) -> None:
     Revision, Tool = (apps.get_model("approvals", name) for name in ("Revision", "Tool"))
     proposed = Revision.objects.filter(number=1).values_list("approval", "action")
     tools = []
