@@ -7,15 +7,18 @@ from types import SimpleNamespace
 import pytest
 from asgiref.sync import async_to_sync
 from channels.testing import WebsocketCommunicator
+from django.contrib.admin import site
 from django.test import Client
-from django.urls import URLResolver, get_resolver
+from django.urls import URLResolver, get_resolver, reverse
 
+from console.inbox.rows import count
 from console.routing import websocket_urlpatterns
 from taskbay.agents.access import give_grant
 from taskbay.asgi import application
 from taskbay.protocol.parts import TextPart
+from taskbay.tasks import privacy, titles
 from taskbay.tasks.commands.submit import Submission, submit
-from taskbay.tasks.models import Kind
+from taskbay.tasks.models import Conversation, Kind, Task
 from tests.access_table import ROUTES, SOCKETS, Needs, furnish
 from tests.tasks.events import artifact, report, status
 
@@ -141,3 +144,67 @@ def test_each_socket_lets_in_exactly_those_it_should_from_our_origin(world, pers
         assert opens(path, client) == (EXPECTED[needs][PEOPLE.index(person)] == "let in"), path
         assert not opens(path, client, "http://elsewhere.test")
         assert not opens(path, client, "null")
+
+
+# The same walk, once all the work has become private to someone else.
+
+NOT_IN_A_CONVERSATION = {"agent", "grant", "token", "channel", "slug", "picture"}
+
+
+@pytest.fixture
+def private_world(world, agent, admin, make_user):
+    owner = make_user("owner", "operator")
+    give_grant(agent, owner, "operate")
+    Task.objects.update(title="Classified task")
+    Conversation.objects.update(started_by=owner)
+    for conversation in Conversation.objects.all():
+        titles.rename(owner, conversation, "Classified title")
+        privacy.set_private(owner, conversation, private=True)
+    world.people |= {"owner": owner, "admin": admin}
+    return world
+
+
+@async_to_sync
+async def streamed(response):
+    return b"".join([piece async for piece in response])
+
+
+def has_private_words(response):
+    """A search repeats its query, which is in lower case."""
+    content = streamed(response) if response.streaming else response.content
+    return b"Classified" in content or b"Classified" in response.serialize_headers()
+
+
+@pytest.mark.parametrize("person", ["viewer", "operator", "admin"])
+def test_no_route_or_socket_shows_a_private_conversation_to_anyone_else(private_world, person):
+    world, wrong = private_world, []
+    for each in ROUTES:
+        response = each.call(client_of(world, person), world.ids)
+        is_inside = set(each.of.split()) - NOT_IN_A_CONVERSATION and each.needs is not Needs.ADMIN
+        if (is_inside and response.status_code != 404) or has_private_words(response):
+            wrong.append(f"{each.method} {each.route}: {response.status_code}")
+    assert wrong == []
+    for path, needs in SOCKETS.values():
+        is_open = opens(path.format(**world.ids), client_of(world, person))
+        assert is_open == (needs is Needs.SIGN_IN), path
+
+
+def test_no_list_or_count_has_a_private_conversation_but_its_owners(private_world):
+    lists = ["/api/tasks", "/api/conversations", "/api/approvals", "/api/search?q=classified"]
+    pages = ["/conversations", "/tasks", "/inbox", "/inbox?view=active", "/search?q=classified"]
+    owner, admin = (client_of(private_world, person) for person in ("owner", "admin"))
+    assert [path for path in lists + pages if not has_private_words(owner.get(path))] == []
+    assert [path for path in lists + pages if has_private_words(admin.get(path))] == []
+    assert [admin.get(path).json() for path in lists] == [{"items": [], "next": None}] * len(lists)
+    people = private_world.people
+    assert (bool(count(people["owner"])), count(people["admin"])) == (True, 0)
+
+
+def test_django_admin_shows_no_private_conversation(private_world):
+    client = client_of(private_world, "admin")
+    for model in site._registry:
+        name = f"admin:{model._meta.app_label}_{model._meta.model_name}"
+        paths = [reverse(f"{name}_changelist")]
+        for pk in model._default_manager.values_list("pk", flat=True)[:12]:
+            paths += [reverse(f"{name}_{view}", args=[pk]) for view in ("change", "delete")]
+        assert [path for path in paths if has_private_words(client.get(path))] == []
