@@ -19,6 +19,7 @@ PAGES = {
     "Inbox": ("/inbox", 2),
     "Task list": ("/tasks", 2),
     "Search": ("/search?q=invoice+overdue", 5),
+    "Search for other people's private word": ("/search?q=salary", 5),
 }
 SECTION = (
     "## Finding {0}\n\nThe *invoice* of **week {0}** is [overdue](https://example.com/{0}), and"
@@ -30,7 +31,7 @@ Page = tuple[httpx.Client, str]
 
 
 def lists(bench: Bench) -> Iterator[Figure]:
-    """As an operator, whose grants have to be applied, on eight of ten agents."""
+    """As an operator, whose grants have to be applied, on eight of ten agents. Half is private."""
     clients, plain = {}, _plain_page(bench)
     for size in TASKS:
         server = bench.taskbay()

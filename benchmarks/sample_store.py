@@ -25,6 +25,7 @@ AGENTS, GRANTED = 10, 8
 BATCH = 1000
 STATES = {State.COMPLETED: 75, State.FAILED: 5, State.WORKING: 8, State.INPUT_REQUIRED: 12}
 COMMON_WORDS = ["invoice", "overdue", "release", "refund", "report", "deploy", "review", "budget"]
+PRIVATE_WORD = "salary"
 
 
 def fill(size: int) -> None:
@@ -33,8 +34,10 @@ def fill(size: int) -> None:
         registry.connect(agent)
     for agent in agents[:GRANTED]:
         give_grant(agent, User.objects.get(username="operator"), "operate")
+    colleagues = [User.objects.create(username=f"colleague-{number}") for number in range(29)]
+    owners = [User.objects.get(username="operator"), *colleagues]
     for start in range(0, size, BATCH):
-        _add(range(start, min(start + BATCH, size)), agents)
+        _add(range(start, min(start + BATCH, size)), agents, owners)
     rebuild()
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # As autovacuum would have by now.
@@ -62,23 +65,27 @@ def fill_team(size: int, people: int) -> None:
 
 
 @transaction.atomic
-def _add(numbers: range, agents: list[Agent]) -> None:
+def _add(numbers: range, agents: list[Agent], owners: list[User]) -> None:
+    """Half are private. Those of colleagues have a word that no others have."""
     chance, long_ago = random.Random(numbers.start), timezone.now() - timedelta(days=100)
     tasks, entries = [], []
     for number in numbers:
         at = long_ago + timedelta(minutes=number)
         title = f"{' '.join(chance.sample(COMMON_WORDS, 2))} {number}"
+        owner = chance.choice(owners) if number % 2 else None
         shared = {
+            "started_by": owner,
             "agent": chance.choice(agents),
             "title": title,
             "created_at": at,
             "updated_at": at,
         }
-        conversation = Conversation(**shared, version=1, length=1)
+        conversation = Conversation(**shared, private=bool(owner), version=1, length=1)
         [state] = chance.choices(list(STATES), list(STATES.values()))
         task = Task(**shared, conversation=conversation, remote_id=str(number), state=state.value)
         task.finished_at = at if task.is_finished else None
         words = [chance.choice(COMMON_WORDS), *(f"w{chance.randrange(5000)}" for _ in range(20))]
+        words += [PRIVATE_WORD] if owner in owners[1:] else []
         parts = [{"kind": "text", "text": " ".join(words)}]
         place = {"conversation": conversation, "task": task, "position": 1, "created_at": at}
         tasks.append(task)

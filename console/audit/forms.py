@@ -8,7 +8,9 @@ from taskbay.tasks.records import find_records
 
 
 class AuditFilters(forms.Form):
-    actor = forms.CharField(required=False, label="Username, or Taskbay")
+    actor = forms.CharField(
+        required=False, widget=forms.TextInput({"placeholder": "Username, or Taskbay"})
+    )
     action = forms.ChoiceField(
         required=False, error_messages={"invalid_choice": "No such action is on record."}
     )
