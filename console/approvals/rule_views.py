@@ -23,6 +23,7 @@ from taskbay.protocol.approvals import Call, read_action
 from taskbay.protocol.text import one_line
 
 _DRAFT_LASTS = timedelta(days=30)
+_LOOSE = "Some arguments do not fit in the draft, so it would allow any value for those."
 
 
 @admin_only
@@ -112,6 +113,8 @@ def _draft(request: SignedInRequest, rule: Rule) -> None:
         title = call.name or approval.title
         clauses = [] if call.name else [rule_clauses.Clause.of("title", "==", approval.title)]
         clauses += rule_clauses.describing(call)
+        if sum(each.subject.startswith("args.") for each in clauses) < len(call.args):
+            messages.warning(request, _LOOSE)
     elif title := one_line(request.GET.get("tool", ""), TOOL_LENGTH):
         clauses = [rule_clauses.Clause.of("tool", "==", title)]
     if clauses:

@@ -1,12 +1,12 @@
 import uuid
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
-from django.db.models import Case, Exists, F, Func, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
-from django.db.models.lookups import IsNull
 from django.urls import reverse
 from django.utils import timezone
 
@@ -28,7 +28,6 @@ TOOL_LENGTH = 200
 MOST_PEOPLE = 5
 
 _PEOPLE = ("One person", "Two people", "Three people", "Four people", "Five people")
-_NUMBER: "models.IntegerField[int, int]" = models.IntegerField()
 
 # The format of an approval for a reply that a person wrote.
 REPLY = "reply"
@@ -146,14 +145,7 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         # The rest is slow to build and to plan, and seldom needed.
         if not count_signed(user):
             return live
-        policy = Policy.objects.filter(agent=OuterRef("agent")).alias(
-            wanted=Case(When(two_people=True, then="people"), default=1, output_field=_NUMBER)
-        )
-        required = Requirement.objects.filter(approval=OuterRef("pk")).alias(wanted=F("people"))
-        by_policy, by_rules = (
-            Exists(rows.filter(wanted__gt=_signed_for_outer())) for rows in (policy, required)
-        )
-        return live.exclude(pk__in=Approval.objects.signed_by(user).filter(by_policy | by_rules))
+        return live.exclude(pk__in=_short_of_signers(Approval.objects.signed_by(user)))
 
 
 class Approval(models.Model):
@@ -387,16 +379,28 @@ def deciders(approval: Approval) -> QuerySet[User]:
     return entrusted(approval).filter(~_has_signed(approval.pk, approval.revision))
 
 
-def _signed_for_outer() -> Subquery:
-    """`Need.signed`, within a query for policies or requirements, within one for approvals."""
-    names = "revision", "pk", "agent", "skill_id", "conversation", "task"
-    revision, pk, *work = (OuterRef(OuterRef(OuterRef(name))) for name in names)
-    own_team = Team.objects.filter(pk=OuterRef(OuterRef("team")), members=OuterRef("pk"))
-    signed = _entrusted(pk, *work).filter(
-        _has_signed(pk, revision), Q(IsNull(OuterRef("team"), True)) | Exists(own_team)
+def _short_of_signers(approvals: QuerySet[Approval]) -> set[uuid.UUID]:
+    """Those without `has_enough_signers`, in three queries however many there are."""
+    names = "id", "agent", "skill_id", "conversation", "task"
+    with_say = _entrusted(*(OuterRef(OuterRef(f"approval__{name}")) for name in names))
+    signatures = Decision.objects.filter(
+        Exists(with_say.filter(pk=OuterRef("user"))),
+        approval__in=approvals,
+        revision=F("approval__revision"),
     )
-    count = signed.order_by().annotate(count=Func("pk", function="COUNT"))
-    return Subquery(count.values("count"), output_field=_NUMBER)
+    signed: dict[tuple[uuid.UUID, int | None], set[int]] = defaultdict(set)
+    for pk, user, team in signatures.values_list("approval", "user", "user__teams"):
+        signed[pk, team].add(user)
+        signed[pk, None].add(user)
+    policy = (f"agent__approval_policy__{name}" for name in ("team", "two_people", "people"))
+    wanted = [
+        (pk, team, people if is_several else 1)
+        for pk, team, is_several, people in approvals.values_list("pk", *policy)
+    ]
+    wanted += Requirement.objects.filter(approval__in=approvals).values_list(
+        "approval", "team", "people"
+    )
+    return {pk for pk, team, people in wanted if len(signed[pk, team]) < people}
 
 
 def _entrusted(

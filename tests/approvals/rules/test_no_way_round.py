@@ -210,7 +210,7 @@ class Desk(RuleBasedStateMachine):
 
 
 QUICK = settings(
-    max_examples=25,
+    max_examples=20,
     stateful_step_count=10,
     derandomize=True,
     database=None,

@@ -149,6 +149,13 @@ def test_always_allow_this_drafts_a_rule_that_ends(client, agent, operator):
         assert "Rule “Allow refund”" in client.get(page.get_absolute_url(), follow=True).text
 
 
+def test_a_draft_says_when_it_leaves_an_argument_out(client, agent):
+    for amount, warns in (40, False), ("x" * 200, True):
+        approval = ask(agent, calls(("refund", {"amount": amount})), task=str(warns))
+        page = client.get(f"/agents/{agent.pk}/rules/new", {"approval": approval.pk})
+        assert ("allow any value" in page.text) == warns
+
+
 def test_a_rule_is_drafted_for_a_tool(client, agent):
     press(client, client.get(f"/agents/{agent.pk}/rules/new", {"tool": "look up"}), "save")
     assert agent.rules.exclude(expires_at=None).get().when == 'tool == "look up"'
