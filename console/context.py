@@ -38,7 +38,7 @@ SECTIONS = (
         "Conversations",
         "messages-square",
         "c",
-        ("conversations", "conversation", "conversation_files", "new_conversation"),
+        ("conversations", "conversation", "conversation_files", "new_conversation", "sharing"),
     ),
     Section("Tasks", "list-checks", "t", ("tasks", "task")),
     Section(
@@ -56,7 +56,8 @@ SECTIONS = (
             "rotate_agent_token",
         ),
     ),
-    Section("Audit", "scroll-text", "u", ("audit",), for_admins=True, minor=True),
+    Section("Insights", "chart-column", "s", ("insights",), minor=True),
+    Section("Audit", "scroll-text", "u", ("audit", "open_private"), for_admins=True, minor=True),
     Section("Help", "circle-question-mark", "h", ("help", "help_page"), minor=True),
 )
 

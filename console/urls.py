@@ -14,6 +14,7 @@ urlpatterns = [
     path("", include("console.conversations.urls")),
     path("", include("console.help.urls")),
     path("", include("console.inbox.urls")),
+    path("", include("console.insights.urls")),
     path("", include("console.notifications.urls")),
     path("", include("console.rendering.urls")),
     path("", include("console.search.urls")),

@@ -185,6 +185,7 @@ ROUTES = [
     Route("GET", "notifications", N.SIGN_IN),
     Route("POST", "notifications/read", N.SIGN_IN),
     Route("GET", "notifications/<uuid:pk>", N.OWNERSHIP, "notification"),
+    Route("GET", "insights", N.SIGN_IN),
     Route("GET", "audit", N.ADMIN),
     Route("GET", "audit.csv", N.ADMIN),
     Route("GET", "tasks/<uuid:pk>/trail", N.READ, "task"),

@@ -163,6 +163,7 @@ def _agents(tour, page, url):
 
 
 def _the_rest(tour, page, url):
+    tour.visit("Insights", f"{url}/insights")
     tour.visit("Audit", f"{url}/audit")
     page.goto(f"{url}/settings")
     for tab, address in tour.links(".tabs a").items():

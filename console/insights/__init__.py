@@ -1,0 +1,1 @@
+"""Charts of requests and their outcomes."""
