@@ -44,14 +44,15 @@ CONDITIONS = {
     "true": lambda n: True,
 }
 
+# Hypothesis favours first choices, so those set the policy and a rule at odds.
 people = st.sampled_from(sorted(TEAMS))
-teams = st.sampled_from([None, "ops", "finance"])
-amounts = st.sampled_from([500, 40, 5000, 100, "500", 10**30])
-conditions = st.sampled_from(sorted(CONDITIONS))
-rules = st.tuples(conditions, st.just("ask"), teams, st.integers(1, 2)) | st.tuples(
-    conditions, st.sampled_from(["approve", "reject"]), st.none(), st.just(1)
-)
-policies = st.tuples(teams, st.integers(1, 2), st.booleans())
+amounts = st.sampled_from([100, 5000, 40, 500, "500", 10**30])
+conditions = st.sampled_from(sorted(CONDITIONS, reverse=True))
+counts = st.integers(1, 2)
+asking = st.tuples(conditions, st.just("ask"), st.sampled_from(["finance", "ops", None]), counts)
+deciding = st.tuples(conditions, st.sampled_from(["approve", "reject"]), st.none(), st.just(1))
+policies = st.tuples(st.sampled_from(["ops", None, "finance"]), counts, st.booleans())
+requests = st.lists(amounts, min_size=1, max_size=2)
 
 
 def is_number(amount):
@@ -135,12 +136,12 @@ class Desk(RuleBasedStateMachine):
         transaction.set_rollback(True)
         self.atomic.__exit__(None, None, None)
 
-    @initialize(policy=policies, first=st.lists(rules, max_size=3), asked=amounts)
+    @initialize(policy=policies, first=st.tuples(asking, deciding), asked=requests)
     def begin(self, policy, first, asked):
         self.set_policy(policy)
-        for each in first:
+        for each in reversed(first):
             self.put_rule_first(each)
-        self.open([asked])
+        self.open(asked)
 
     @rule(policy=policies)
     def set_policy(self, policy):
@@ -148,7 +149,7 @@ class Desk(RuleBasedStateMachine):
         terms = {"team": self.teams.get(team), "two_people": count > 1, "bar_starter": bar_starter}
         Policy.objects.update_or_create(agent=self.agent, defaults=terms)
 
-    @rule(terms=rules)
+    @rule(terms=asking | deciding)
     def put_rule_first(self, terms):
         when, then, team, count = terms
         fields = {"when": when, "then": then, "team": self.teams.get(team), "people": count}
@@ -161,21 +162,25 @@ class Desk(RuleBasedStateMachine):
             remove_rule(self.agent.rules.first(), by=None)
             del self.oracle.rules[0]
 
-    @rule(name=people, also=people, then=st.lists(amounts, min_size=1, max_size=2))
-    def approve(self, name, also, then):
-        """Two people do so in turn, and the agent asks again if that settles it."""
-        self.attempt(name, lambda user: self.decide(user, Outcome.APPROVE))
-        seen = [(self.approval.pk, self.approval.revision)]
-        self.attempt(also, lambda user: decide_many(user, seen, Outcome.APPROVE))
-        if self.oracle.status != "pending":
-            self.agrees_with_the_oracle()
-            self.open(then)
+    @rule(names=st.permutations(sorted(TEAMS)), then=requests)
+    def approve(self, names, then):
+        """Three people do so in turn, and the agent asks again if that settles it."""
+        for name in names[:3]:
+            self.attempt(name, lambda user: self.decide(user, Outcome.APPROVE))
+        self.ask_again(then)
 
-    @rule(name=people, amount=amounts)
-    def edit(self, name, amount):
+    @rule(name=people, then=requests)
+    def approve_among_others(self, name, then):
+        seen = [(self.approval.pk, self.approval.revision)] * 2
+        self.attempt(name, lambda user: decide_many(user, seen, Outcome.APPROVE))
+        self.ask_again(then)
+
+    @rule(name=people, amount=amounts, then=requests)
+    def edit(self, name, amount, then):
         action = with_args(self.approval, {"amount": amount})
         edited = [amount, *self.oracle.amounts[1:]]
         self.attempt(name, lambda user: self.decide(user, Outcome.EDIT, action), edited)
+        self.ask_again(then)
 
     @invariant()
     def agrees_with_the_oracle(self):
@@ -184,11 +189,20 @@ class Desk(RuleBasedStateMachine):
         assert [c["args"]["amount"] for c in approval.latest.action["calls"]] == oracle.amounts
         assert approval.task.commands.count() == (oracle.status != "pending")
         if approval.is_pending:
+            stored = set(approval.requirements.values_list("team__name", "people"))
+            assert all(
+                any(t == team and n >= count for t, n in stored) for team, count in oracle.required
+            )
             assert {user.username for user in deciders(approval)} == oracle.awaited
             # Building this query is slow, so each check takes the signers and one other person.
             for name in {*oracle.signed, "cat"}:
                 waiting = Approval.objects.decidable_by(self.users[name]).contains(approval)
                 assert waiting == (name in oracle.awaited)
+
+    def ask_again(self, asked):
+        if self.oracle.status != "pending":
+            self.agrees_with_the_oracle()
+            self.open(asked)
 
     def open(self, asked):
         self.asked += 1
@@ -207,10 +221,11 @@ class Desk(RuleBasedStateMachine):
             act(self.users[name])
         self.oracle.approve(name, edited or self.oracle.amounts)
         self.approval.refresh_from_db()
+        assert self.approval.status == self.oracle.status
 
 
 QUICK = settings(
-    max_examples=20,
+    max_examples=15,
     stateful_step_count=10,
     derandomize=True,
     database=None,
