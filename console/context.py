@@ -12,6 +12,7 @@ from console.common.guards import page_of
 from console.inbox import rows
 from taskbay.accounts.models import User
 from taskbay.notifications import unread
+from taskbay.slack.models import Installation
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,7 @@ SECTIONS = (
             "agent_access",
             "agent_channels",
             "agent_settings",
+            "agent_slack",
             "rotate_agent_token",
         ),
     ),
@@ -69,6 +71,7 @@ def frame(request: HttpRequest) -> dict[str, object]:
         "form_page": functools.partial(page_of, request),
         "form_key": uuid.uuid4,
         # Templates call these, so a fragment that shows no count costs no query.
+        "has_slack": Installation.objects.exists,
         "inbox_count": _lazily(rows.count, request),
         "unread_count": _lazily(unread.count, request),
     }

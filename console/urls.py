@@ -17,5 +17,6 @@ urlpatterns = [
     path("", include("console.notifications.urls")),
     path("", include("console.rendering.urls")),
     path("", include("console.search.urls")),
+    path("", include("console.slack.urls")),
     path("", include("console.surfaces.urls")),
 ]

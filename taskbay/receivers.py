@@ -14,6 +14,7 @@ from taskbay.inbox import assignments, items
 from taskbay.notifications import receivers as notifications
 from taskbay.search import files, index
 from taskbay.search.models import File
+from taskbay.slack import receivers as slack
 from taskbay.tasks.changes import Change, changed
 from taskbay.tasks.commands import mailbox, reports
 
@@ -45,6 +46,10 @@ def connect() -> None:
         dispensable(notifications.on_first_approval),
     )
     _connect(signals.settled, items.let_go, items.wake, dispensable(notifications.on_settlement))
+    _connect(changed, dispensable(slack.on_change, when=slack.is_concerned))
+    _connect(signals.opened, dispensable(slack.on_request))
+    _connect(signals.advanced, dispensable(slack.on_decision))
+    _connect(signals.settled, dispensable(slack.on_decision))
     _connect(assignments.assigned, dispensable(notifications.on_assignment))
     _connect(document_read, dispensable(files.on_document_read))
     post_delete.connect(files.on_delete, sender=File)

@@ -18,17 +18,11 @@ from taskbay.protocol.approvals import (
 )
 from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.forms import Property
+from taskbay.protocol.text import revealed
 
 # Matching lines takes quadratic time. Longer values are shown whole, before and after.
 MOST_MATCHED_LINES = 300
 
-# Controls other than tab and line feed, unusual spaces, surrogates, and all that Unicode lets a
-# renderer leave out, such as direction marks, joiners, fillers, variation selectors and tags.
-_UNSEEN = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\xa0\xad\u034f\u061c\u115f\u1160\u1680\u17b4\u17b5\u180b-\u180f"
-    "\u2000-\u200f\u2028-\u202f\u205f-\u206f\u2800\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0"
-    "\ufff0-\ufffc\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
-)
 _LIKE_JSON = re.compile(r'(true|false|null|[-+.\deE]{,400}\d|\[\]|\{\}|".*"|)\Z')
 
 
@@ -53,12 +47,9 @@ class Difference:
     lines: list[tuple[str, str]]
 
 
-def revealed(text: object) -> str:
-    return _UNSEEN.sub(lambda match: f"⟦U+{ord(match[0]):04X}⟧", str(text))
-
-
 def hides_characters(rows: list[Row]) -> bool:
-    return any(_UNSEEN.search(f"{row.label}{row.name}{row.value}{row.remark}") for row in rows)
+    texts = (f"{row.label}{row.name}{row.value}{row.remark}" for row in rows)
+    return any(revealed(text) != text for text in texts)
 
 
 def as_json(value: Json) -> str:

@@ -5,14 +5,14 @@ import uuid
 from django import template
 
 from console.agent_forms.sheets import Sheet
-from console.approvals import diff
 from console.common import badges
 from taskbay.agents.models import Agent
 from taskbay.protocol.exactjson import Malformed
+from taskbay.protocol.text import revealed
 from taskbay.tasks import forms
 
 register = template.Library()
-register.filter(diff.revealed)
+register.filter(revealed)
 
 
 @register.inclusion_tag("console/agent_forms/start.html")

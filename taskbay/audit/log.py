@@ -1,9 +1,25 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.db.models import Model
 
 from taskbay.audit.models import Record
 from taskbay.protocol.exactjson import Json
 from taskbay.protocol.text import one_line
+
+_way = ContextVar("way", default="")
+
+
+@contextmanager
+def arriving_by(way: str) -> Iterator[None]:
+    """What people do within the block is recorded with `via`, as in `via: slack`."""
+    token = _way.set(way)
+    try:
+        yield
+    finally:
+        _way.reset(token)
 
 
 def record(
@@ -13,6 +29,8 @@ def record(
 
     `action` reads `noun.verb`, as in `agent.connected`. No secret or content goes in `detail`.
     """
+    if actor and (way := _way.get()):
+        detail["via"] = way
     entry = Record(actor=actor.get_username() if actor else "", action=action, detail=detail)
     if subject:
         entry.subject_type = subject._meta.label_lower

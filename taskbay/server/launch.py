@@ -16,6 +16,7 @@ from taskbay.db.postgresql.base import DatabaseWrapper as Postgresql
 from taskbay.db.schema import ensure_migrated
 from taskbay.server import worker
 from taskbay.server.lifetime import Service
+from taskbay.slack import listener as slack
 from taskbay.tasks.relay import loop as relay
 
 DEFAULT_HOST = "127.0.0.1"
@@ -62,7 +63,7 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     async def announce() -> None:
         on_ready()
 
-    services: list[Service] = [worker.run, relay.run] if settings.TASKBAY_EMBEDDED else []
+    services: list[Service] = [worker.run, relay.run, slack.run] if settings.TASKBAY_EMBEDDED else []
     # A caller is better off with a 503 than with a long wait. A relay holds answers, so it waits.
     Postgresql.outage_seconds = _OUTAGE_SECONDS
     connections.close_all()

@@ -25,6 +25,7 @@ TASKBAY_AGENT_TIMEOUT_SECONDS = env.number("TASKBAY_AGENT_TIMEOUT_SECONDS", floa
 TASKBAY_CARD_REFRESH_SECONDS = env.number("TASKBAY_CARD_REFRESH_SECONDS", float, 300)
 TASKBAY_LINK_HOSTS = env.items("TASKBAY_LINK_HOSTS")
 TASKBAY_MAIL_URL = env.url("TASKBAY_MAIL_URL", "mailto", "mailtos")
+TASKBAY_SLACK_API_URL = env.url("TASKBAY_SLACK_API_URL", "https", "http") or "https://slack.com/api/"
 A2A_AGUI_ENABLED = env.flag("A2A_AGUI_ENABLED")
 TASKBAY_AGUI_RUN_SECONDS = env.number("TASKBAY_AGUI_RUN_SECONDS", float, 50)
 
@@ -41,6 +42,7 @@ INSTALLED_APPS = [
     "taskbay.inbox",
     "taskbay.search",
     "taskbay.notifications",
+    "taskbay.slack",
     "taskbay.operations",
     "taskbay.demo",
     "console",

@@ -5,6 +5,7 @@ from django.core.management import BaseCommand
 
 from taskbay.server.launch import require_cluster
 from taskbay.server.lifetime import run_until_stopped
+from taskbay.slack import listener as slack
 from taskbay.tasks.relay import loop as relay
 
 
@@ -17,4 +18,4 @@ class Command(BaseCommand):
         async def announce() -> None:
             print("The relay is running.", flush=True)
 
-        asyncio.run(run_until_stopped([relay.run, announce]))
+        asyncio.run(run_until_stopped([relay.run, slack.run, announce]))

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from django.db import connections
 
-from taskbay.operations.doctor import agents, configuration, services, stores
+from taskbay.operations.doctor import agents, configuration, services, slack, stores
 from taskbay.operations.doctor.findings import Finding, Level, problem, quoted
 
 # A check that has a limit of its own can say more than that it took too long.
@@ -77,6 +77,7 @@ def examine(seconds: float, mail_to: str = "") -> Iterator[tuple[str, list[Findi
         "Mail": mail,
         "Public URL": public_url,
         "Secret key": start_reading(configuration.check_key),
+        "Slack": start_reading(slack.check_slack),
         "Agents": start_reading(partial(agents.check_agents, seconds)),
     }
     skipped = Finding(Level.SKIPPED, f"This needs {'storage' if has_database else 'the database'}.")

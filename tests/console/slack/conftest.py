@@ -1,0 +1,1 @@
+from tests.slack.fixtures import agent, app, send, slack  # noqa: F401
