@@ -50,6 +50,8 @@ def connect() -> None:
     _connect(signals.opened, dispensable(slack.on_request))
     _connect(signals.advanced, dispensable(slack.on_decision))
     _connect(signals.settled, dispensable(slack.on_decision))
+    for decided in signals.advanced, signals.settled:
+        _connect(decided, dispensable(index.on_decision))
     _connect(assignments.assigned, dispensable(notifications.on_assignment))
     _connect(document_read, dispensable(files.on_document_read))
     post_delete.connect(files.on_delete, sender=File)

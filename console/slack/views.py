@@ -96,7 +96,7 @@ def route(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 
 
 def _page(request: SignedInRequest, form: TokensForm, command: str = "") -> HttpResponse:
-    context = {
+    context: dict[str, object] = {
         "app": Installation.objects.first(),
         "account": Account.objects.filter(user=request.user).first(),
         "command": command,

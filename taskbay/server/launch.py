@@ -63,7 +63,9 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     async def announce() -> None:
         on_ready()
 
-    services: list[Service] = [worker.run, relay.run, slack.run] if settings.TASKBAY_EMBEDDED else []
+    services: list[Service] = (
+        [worker.run, relay.run, slack.run] if settings.TASKBAY_EMBEDDED else []
+    )
     # A caller is better off with a 503 than with a long wait. A relay holds answers, so it waits.
     Postgresql.outage_seconds = _OUTAGE_SECONDS
     connections.close_all()

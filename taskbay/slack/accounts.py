@@ -1,7 +1,7 @@
 """Linking a Slack account to a user.
 
 The code travels from Taskbay to Slack. The other way round, whoever got a signed-in person to open
-their link would act as that person. This way, nothing that a person is sent can give their rights away.
+their link would act as that person.
 """
 
 import hashlib

@@ -56,7 +56,7 @@ def _press(app: Installation, payload: Fields) -> Response:
         user = _user(app, payload)
         for action in payload.children("actions"):
             shown = acts.Shown.find(action.text("value"))
-            # A delivery that Slack repeats has the same time. A second press meets a closed request.
+            # A repeated delivery has the same time. A second press is refused like any other.
             key = f"slack:{shown.message.pk}:{action.require('action_ts', str)}"
             match action.text("action_id").partition(":"):
                 case cards.APPROVE, _, _:

@@ -108,7 +108,9 @@ class Message(models.Model):
 
     channel = models.TextField()
     ts = models.TextField(blank=True, help_text="Slack's id for it, once it is posted.")
-    digest = models.CharField(max_length=64, blank=True, help_text="Of what Slack is known to show.")
+    digest = models.CharField(
+        max_length=64, blank=True, help_text="Of what Slack is known to show."
+    )
     is_open = models.BooleanField(default=True, help_text="It is not known to be dealt with.")
 
     version = models.PositiveBigIntegerField(default=0, help_text="Raised when it is outdated.")

@@ -25,8 +25,14 @@ class Socket(SocketModeClient):
         """Raises `Failure`."""
         token = api.decrypted(app.encrypted_app_token)
         url = api.call(token, "apps.connections.open")["url"]
-        # A press comes with its whole message, and the SDK recurses for each buffer of that.
-        super().__init__(token, web_client=api.web_client(), receive_buffer_size=65_536)
+        super().__init__(
+            token,
+            web_client=api.web_client(),
+            # The SDK notices a connection that was cut only after five pings have failed.
+            ping_interval=2,
+            # A press comes with its whole message, and the SDK recurses for each buffer of that.
+            receive_buffer_size=65_536,
+        )
         self.wss_uri, self.proxy = url, self.web_client.proxy
         self._on_end, self._has_ended = on_end, False
         self.socket_mode_request_listeners.append(_receive)

@@ -1,9 +1,9 @@
 """Slack's payloads, and pressing a button with neither a socket nor a server.
 
-    connect(agent, alice, bob)                # Before the agent asks.
-    shown = message_for(approval)             # What Slack would show now. Keep it to press it late.
-    refusal = press(alice, shown, "Approve")  # "" if it was accepted.
-    refusal = reject(bob, shown, "Too much")
+connect(agent, alice, bob)                # Before the agent asks.
+shown = message_for(approval)             # What Slack would show now. Keep it to press it late.
+refusal = press(alice, shown, "Approve")  # "" if it was accepted.
+refusal = reject(bob, shown, "Too much")
 """
 
 import itertools

@@ -62,13 +62,13 @@ def test_from_installing_to_deciding_on_a_real_server(start_server, cleanup):
     slack = cleanup.enter_context(Slack())
     server = start_server(TASKBAY_SLACK_API_URL=slack.url, no_proxy="127.0.0.1")
     agent = server.api.connect(name="Deployer", extensions=[APPROVAL])
-    admin = cleanup.enter_context(Visitor(server))
+    admin = Visitor(server)
     admin.sign_in()
     admin.submit("/settings/slack/install", bot_token=BOT_TOKEN, app_token=APP_TOKEN)
     admin.submit(f"/agents/{agent['id']}/slack", channel=CHANNEL, shows_content="on")
     wait_for(lambda: slack.sockets and "Connected" in admin.get("/settings/slack").text)
 
-    task = server.api.webhook(agent, [asking()]).json()["tasks"][0]
+    task = server.api.webhook(agent, [asking()])["tasks"][0]
     wait_for(lambda: buttons(slack.last))
     slack.deliver("interactive", pressing("U0ADMIN", slack.last, "Approve"))
     assert "not linked" in words(wait_for(lambda: slack.whispers))

@@ -16,7 +16,9 @@ from tests.slack.presses import CHANNEL, buttons, nodes, words
 from tests.slack.questions import choice_form
 from tests.tasks.events import report, status
 
-MARKUP = "<!channel> <@U123> @here #general <https://evil.example|bank> www.evil.example :smile: *b*"
+MARKUP = (
+    "<!channel> <@U123> @here #general <https://evil.example|bank> www.evil.example :smile: *b*"
+)
 
 
 def test_an_approval_arrives_whole_with_buttons(agent, slack, send):
@@ -61,7 +63,7 @@ def test_an_agents_words_stand_only_where_slack_parses_nothing(agent, slack, sen
     assert len(slack.messages) == 2
     for message in slack.messages.values():
         assert MARKUP in words(message)
-        assert not (message["unfurl_links"] or message["unfurl_media"] or message["mrkdwn"])
+        assert {message["unfurl_links"], message["unfurl_media"], message["mrkdwn"]} == {False}
         elsewhere = (each for each in nodes(message) if each.get("type") != "text")
         texts = [each["text"] for each in elsewhere if isinstance(each.get("text"), str)]
         assert set("".join(texts)).isdisjoint("<>@#:.*")

@@ -89,13 +89,16 @@ def test_a_message_that_someone_deleted_is_let_go(agent, admin, slack, send):
     assert not Message.objects.exclude(due_at=None)
 
 
-def test_the_sweep_queues_a_job_only_when_one_has_work(agent, app, send):
+def test_the_sweep_queues_a_job_only_when_one_has_work(agent, app, slack):
     with patch.object(jobs.send, "delay") as queued:
+        jobs.sweep()
+        assert queued.call_count == 0
         ask(agent)
+        jobs.sweep(), jobs.sweep()
+        assert queued.call_count == 1
+        jobs.send()
         jobs.sweep()
-        send()
-        jobs.sweep()
-    assert queued.call_count == 1
+    assert (queued.call_count, len(slack.messages)) == (1, 1)
 
 
 def test_work_that_asks_nothing_costs_no_query_of_slacks_tables(agent, app):

@@ -26,4 +26,6 @@ def check_slack() -> Iterator[Finding]:
         remedy = "Start Taskbay, and let it open WebSockets to Slack."
         yield (problem if app.error else note)(said.strip(), remedy)
     for route in app.routes.exclude(error="").select_related("agent"):
-        yield problem(f"{route.agent}: {route.error}", "Mend that, then save the agent's Slack tab.")
+        yield problem(
+            f"{route.agent}: {route.error}", "Mend that, then save the agent's Slack tab."
+        )

@@ -54,7 +54,10 @@ def test_removing_the_app_forgets_all_of_it(admin_client, agent, app):
 
 
 def test_a_new_channel_is_tried_and_has_no_content_unless_asked(admin_client, agent, app, slack):
-    path, link = f"/agents/{agent.pk}/slack", {"channel": "https://acme.slack.com/archives/C0NEWONE"}
+    path, link = (
+        f"/agents/{agent.pk}/slack",
+        {"channel": "https://acme.slack.com/archives/C0NEWONE"},
+    )
     assert "not in that channel" in admin_client.post(path, link, follow=True).text
     assert "not in that channel" in admin_client.get("/settings/slack").text
     slack.channels.add("C0NEWONE")
