@@ -23,6 +23,7 @@ from taskbay.api import (
     me,
     policies,
     quotas,
+    rules,
     search,
     shares,
     tasks,
@@ -51,7 +52,7 @@ for handled in Exception, Http404, HttpError, ValidationError:
 # Routes are tried in order, and the webhook's are the busiest.
 for module in (
     *(webhook, agents, grants, commands, tasks, events),
-    *(conversations, approvals, policies, quotas, downloads, me),
+    *(conversations, approvals, policies, rules, quotas, downloads, me),
     *(shares, search, audit),
 ):
     api.add_router("", module.router)
