@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from taskbay.approvals.models import Approval, Outcome, Status, has_enough_signers, signers
+from taskbay.approvals.decisions import still_needed
+from taskbay.approvals.models import Approval, Outcome, Status, needs, signers
 from taskbay.notifications.headlines import inert
 from taskbay.protocol.approvals import (
     ConfirmTools,
@@ -66,8 +67,9 @@ def card_of(message: Message, app: Installation) -> Card | None:
     shows_content = bool(route and route.shows_content)
     if message.turn is not None:
         return _question(message, task, message.turn, app, shows_content=shows_content)
-    approval = message.approval
-    return approval and _approval(message, approval, app, shows_content=shows_content)
+    if message.approval:
+        return _approval(message, message.approval, app, shows_content=shows_content)
+    return None
 
 
 def _approval(
@@ -88,7 +90,8 @@ def _approval(
     risk = f" ({approval.risk} risk, it says)" if approval.risk else ""
     title = blocks.framed(f"Request{risk}", approval.title)
     summary = [blocks.framed("Summary", approval.summary)] if approval.summary else []
-    content = [title, *summary, *_frames(action)]
+    referral = [blocks.framed("Rules", approval.referral)] if approval.referral else []
+    content = [title, *summary, *_frames(action), *referral]
     reason = _reason(approval)
     if not blocks.fit(content):
         return replace(card.shortened(), content=[title, *reason])
@@ -155,10 +158,11 @@ def _standing(approval: Approval) -> list[JsonObject]:
 
 
 def _signatures(approval: Approval) -> str:
-    if not (names := [user.username for user in signers(approval).order_by("username")]):
-        return ""
-    rest = "One more press finishes it" if has_enough_signers(approval) else "It needs more people"
-    return f"Approved so far by {', '.join(names)}. {rest}. "
+    signed = signers(approval)
+    names = ", ".join(signed.order_by("username").values_list("username", flat=True))
+    missing = still_needed(needs(approval, signed))
+    so_far = f"Approved so far by {names}. " if names else ""
+    return so_far + (f"It needs {missing}. " if missing else "Someone must still finish it. ")
 
 
 def _reason(approval: Approval) -> list[JsonObject]:

@@ -130,14 +130,13 @@ def _refused(app: Installation, refusal: Refusal) -> JsonObject:
 
 
 def _reason_form(approval: Approval, value: str) -> JsonObject:
-    is_told = approval.reply_on_reject and not approval.is_for_reply
     reason = {
         "type": "input",
         "block_id": REASON,
         "label": blocks.plain("Reason"),
         "hint": blocks.plain(
             "It is kept with the decision and shown in the channel."
-            + ("" if is_told else " The agent may not be told it.")
+            + ("" if approval.agent_gets_reason else " The agent will not get it.")
         ),
         "element": {
             "type": "plain_text_input",

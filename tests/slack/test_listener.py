@@ -20,6 +20,8 @@ from tests.slack.presses import (
     words,
 )
 from tests.slack.server import Slack
+from tests.support import cluster
+from tests.support.processes import Process
 from tests.support.visitor import Visitor
 from tests.support.waiting import PATIENCE, wait_for
 
@@ -58,15 +60,21 @@ def test_a_socket_that_slack_turns_away_is_left_to_the_listeners_pace(slack, lis
     assert len(slack.calls) == 1
 
 
-def test_from_installing_to_deciding_on_a_real_server(start_server, cleanup):
+def test_from_installing_to_deciding_on_a_real_server(start_server, cleanup, tmp_path):
     slack = cleanup.enter_context(Slack())
     server = start_server(TASKBAY_SLACK_API_URL=slack.url, no_proxy="127.0.0.1")
+    if cluster.ENABLED:
+        for name in "relay", "worker":
+            log = tmp_path / f"{name}.log"
+            cleanup.enter_context(Process([*server.program, name], log, env=server.env))
+    relays = 2 if cluster.ENABLED else 1
     agent = server.api.connect(name="Deployer", extensions=[APPROVAL])
     admin = Visitor(server)
     admin.sign_in()
     admin.submit("/settings/slack/install", bot_token=BOT_TOKEN, app_token=APP_TOKEN)
     admin.submit(f"/agents/{agent['id']}/slack", channel=CHANNEL, shows_content="on")
-    wait_for(lambda: slack.sockets and "Connected" in admin.get("/settings/slack").text)
+    wait_for(lambda: len(slack.sockets) == relays)
+    wait_for(lambda: "Connected" in admin.get("/settings/slack").text)
 
     task = server.api.webhook(agent, [asking()])["tasks"][0]
     wait_for(lambda: buttons(slack.last))
@@ -77,10 +85,12 @@ def test_from_installing_to_deciding_on_a_real_server(start_server, cleanup):
     assert "act as admin" in words(slack.deliver("slash_commands", typing("U0ADMIN", command)))
 
     slack.ask_to_refresh()
-    wait_for(lambda: slack.sockets)
+    wait_for(lambda: len(slack.sockets) == relays)
     slack.deliver("interactive", pressing("U0ADMIN", slack.last, "Reject…"))
     (form,) = wait_for(lambda: slack.views)
-    assert slack.deliver("interactive", submitting("U0ADMIN", form, "Frozen")) is None
+    reason = submitting("U0ADMIN", form, "Frozen")
+    assert [slack.deliver("interactive", reason, socket) for socket in (0, -1)] == [None, None]
     assert approval_of(server.api, task)["status"] == "rejected"
     wait_for(lambda: "Rejected by admin" in words(slack.last))
+    assert len(slack.messages) == 2
     assert set(slack.refusals) <= {"ratelimited"}  # The greeting came just before the request.

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from taskbay.approvals.decisions import expire
 from taskbay.approvals.models import Approval, Policy
+from taskbay.approvals.rules.editing import add_rule
 from taskbay.protocol.parts import RawPart, TextPart
 from taskbay.slack.installation import set_route
 from taskbay.slack.models import Message
@@ -151,6 +152,17 @@ def test_what_is_settled_before_it_is_posted_is_never_posted(agent, admin, slack
     send()
     assert slack.calls == []
     assert not Message.objects.exclude(due_at=None)
+
+
+def test_only_what_rules_leave_to_people_is_posted(agent, admin, slack, send):
+    add_rule(agent, by=admin, name="Small", when="args.amount <= 50", then="approve")
+    add_rule(agent, by=admin, name="Huge", when="args.amount > 9000", then="reject")
+    add_rule(agent, by=admin, name="Other", when="args.amount > 50", then="ask", people=2)
+    for amount in 40, 9999, 100:
+        ask(agent, confirmation("c", amount=amount), task=str(amount))
+    send()
+    assert len(slack.calls) == 1
+    assert "It needs two people." in words(slack.last)
 
 
 def test_a_question_answered_in_the_console_loses_its_buttons(agent, admin, slack, send):
