@@ -194,6 +194,7 @@ ROUTES = [
     Route("POST", "settings/slack/remove", N.ADMIN),
     Route("GET", "agents/<uuid:agent_id>/slack", N.ADMIN, "agent"),
     Route("POST", "agents/<uuid:agent_id>/slack", N.ADMIN, "agent"),
+    Route("GET", "insights", N.SIGN_IN),
     Route("GET", "audit", N.ADMIN),
     Route("GET", "audit.csv", N.ADMIN),
     Route("GET", "tasks/<uuid:pk>/trail", N.READ, "task"),
