@@ -9,8 +9,8 @@ from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
 from console.common.guards import page_of
-from console.inbox import rows
 from taskbay.accounts.models import User
+from taskbay.inbox import queries
 from taskbay.notifications import unread
 
 
@@ -69,7 +69,7 @@ def frame(request: HttpRequest) -> dict[str, object]:
         "form_page": functools.partial(page_of, request),
         "form_key": uuid.uuid4,
         # Templates call these, so a fragment that shows no count costs no query.
-        "inbox_count": _lazily(rows.count, request),
+        "inbox_count": _lazily(queries.count, request),
         "unread_count": _lazily(unread.count, request),
     }
 

@@ -141,6 +141,9 @@ NAMES = {
         name: f"console.inbox.rows:{name}"
         for name in ("Row", "View", "count", "listing", "listing_of_task", "of_agents")
     },
+    "console.inbox.rows": {
+        name: f"taskbay.inbox.queries:{name}" for name in ("count", "of_agents")
+    },
     "console.inbox.counts_socket": {"Pulse": "Reader", "PulseSocket": "CountsSocket"},
     "console.notifications": {
         "Line": "console.notifications.lines:Line",
@@ -165,6 +168,7 @@ NAMES = {
         name: f"taskbay.demo.gallery_texts:{name}"
         for name in ("HTML", "INVOICE", "MARKDOWN", "SVG")
     },
+    "taskbay.inbox.assignments": {"assigned": "taskbay.inbox.signals:assigned"},
     "taskbay.inbox.items": {"track": "on_change"},
     "taskbay.inbox.models": {
         "Document": "taskbay.search.models:Document",

@@ -11,6 +11,7 @@ from artifacts.documents import document_read
 from taskbay.approvals import lifecycle, signals
 from taskbay.background import contained
 from taskbay.inbox import assignments, items
+from taskbay.inbox import signals as inbox
 from taskbay.notifications import receivers as notifications
 from taskbay.search import files, index
 from taskbay.search.models import File
@@ -45,7 +46,13 @@ def connect() -> None:
         dispensable(notifications.on_first_approval),
     )
     _connect(signals.settled, items.let_go, items.wake, dispensable(notifications.on_settlement))
-    _connect(assignments.assigned, dispensable(notifications.on_assignment))
+    _connect(inbox.assigned, dispensable(notifications.on_assignment))
+    _connect(inbox.changed_hands, dispensable(notifications.on_change_of_hands))
+    _connect(inbox.handed_over, dispensable(notifications.on_handover))
+    _connect(inbox.unattended, dispensable(notifications.on_unattended))
+    _connect(inbox.escalated, dispensable(notifications.on_escalation))
+    _connect(inbox.overdue, dispensable(notifications.on_overdue))
+    _connect(inbox.mentioned, dispensable(notifications.on_mention))
     _connect(document_read, dispensable(files.on_document_read))
     post_delete.connect(files.on_delete, sender=File)
 

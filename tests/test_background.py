@@ -14,6 +14,7 @@ from artifacts import jobs as artifacts
 from artifacts import store
 from artifacts.models import Blob, Document
 from taskbay import background
+from taskbay.accounts.models import User
 from taskbay.agents import jobs as agents
 from taskbay.agents.access import give_grant
 from taskbay.agents.models import Agent
@@ -95,7 +96,9 @@ def due_notices():
 
 def due_dispatches():
     report(program(), status("failed"))
-    Dispatch.objects.bulk_create(Dispatch(notice=Notice.objects.get(), due_at=PAST) for _ in "12")
+    for name in "one", "two":
+        user = User.objects.create(username=name)
+        Dispatch.objects.create(notice=Notice.objects.get(), user=user, due_at=PAST)
 
 
 QUEUED_BY_SWEEPS = [

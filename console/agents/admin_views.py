@@ -16,6 +16,7 @@ from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.agents.models import Agent, Grant
 from taskbay.approvals import policies
 from taskbay.approvals.models import Policy
+from taskbay.inbox import escalations
 from taskbay.protocol.dialects import FileEncoding
 
 
@@ -83,6 +84,7 @@ def policy(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
         "form": form,
         "recognised": policies.recognised(agent),
         "covers_nothing": policies.covers_nothing(agent),
+        "shortfall": escalations.shortfall(agent),
     }
     return render(request, "console/agents/policy.html", context)
 

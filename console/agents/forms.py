@@ -6,7 +6,7 @@ from taskbay.accounts.models import Role, Team, User
 from taskbay.agents import registry
 from taskbay.agents.credentials import set_credentials
 from taskbay.agents.models import Agent, AuthScheme, Level
-from taskbay.approvals.models import MOST_PEOPLE
+from taskbay.approvals.models import LONGEST_WAIT_SECONDS, MOST_PEOPLE
 from taskbay.errors import Invalid
 from taskbay.protocol.connectors import CONNECTORS
 from taskbay.protocol.dialects import Dialect
@@ -135,6 +135,20 @@ class RegisterForm(forms.Form):
     )
 
 
+class MinutesField(forms.FloatField):
+    """Seconds, which are shown and typed as minutes."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return f"{value / 60:.8g}" if isinstance(value, int) else value
+
+    def clean(self, value: Any) -> int | None:
+        if (minutes := super().clean(value)) is None:
+            return None
+        if minutes <= 0:
+            raise forms.ValidationError("The wait must be longer than that.")
+        return max(round(minutes * 60), 1)
+
+
 class PolicyForm(forms.Form):
     team = forms.ModelChoiceField(
         Team.objects.all(),
@@ -154,6 +168,22 @@ class PolicyForm(forms.Form):
         help_text="Each reply to the agent's questions needs approval too. Use this if it asks"
         " for permission in a way that Taskbay does not recognise.",
     )
+    escalate_to = forms.ModelChoiceField(
+        Team.objects.all(),
+        label="Escalate to",
+        required=False,
+        empty_label="Nobody",
+        help_text="Its members are told of a question or an approval that waits too long.",
+    )
+    escalate_after_seconds = MinutesField(
+        label="After this many minutes", required=False, max_value=LONGEST_WAIT_SECONDS // 60
+    )
+
+    def clean(self) -> None:
+        if not self.cleaned_data.get("escalate_to"):
+            self.cleaned_data["escalate_after_seconds"] = None
+        elif self.cleaned_data.get("escalate_after_seconds", 0) is None:
+            self.add_error("escalate_after_seconds", "Say how long the wait may be.")
 
 
 class GrantForm(forms.Form):

@@ -8,9 +8,9 @@ from console.common.guards import SignedInRequest, signed_in
 from console.common.pagination import page_of
 from console.conversations.forms import ConversationFilters, Filters
 from console.conversations.states import state_of_conversation
-from console.inbox.rows import of_agents
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
+from taskbay.inbox.queries import of_agents
 from taskbay.tasks.models import Conversation, Task
 
 

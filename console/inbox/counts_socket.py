@@ -1,4 +1,4 @@
-"""Keeps the frame of every open page current: its counts, and the one thing that it may watch.
+"""Keeps the frame of every open page current: its counts, and what it watches.
 
 A browser hears only its own counts and a stamp of what it shows, and only when those change. So
 it learns nothing of work that it cannot read, not even that something happened.
@@ -17,12 +17,13 @@ from django.core.exceptions import BadRequest
 
 from console.approvals.review import Review
 from console.common.sockets import DISMISSED, SignedInSocket, valid_tickets
-from console.inbox import rows
+from console.inbox import note_views, rows
 from console.inbox.marks import marks_for
 from console.notifications import lines
 from taskbay.accounts.models import User
 from taskbay.db.reads import snapshot
 from taskbay.db.threads import Pool
+from taskbay.inbox import queries
 from taskbay.inbox.items import INBOX_GROUP
 from taskbay.live import listen
 from taskbay.notifications import unread
@@ -35,18 +36,22 @@ COALESCE_SECONDS = 0.2
 RECHECK_SECONDS = 10
 # Under a flood of changes, reading takes at most one part in this many of the time.
 _REST_FACTOR = 10
+_MOST_WATCHED = 6
 
 _reader = Pool("pulse", 1)
 
 
 class CountsSocket(SignedInSocket):
-    """The browser names what it watches, such as `inbox:VIEW:CURSOR`, or sends an empty text."""
+    """The browser names what it watches, such as `inbox:VIEW:CURSOR`, or sends an empty text.
+
+    Further things, such as `notes:ID`, may follow, each after a space.
+    """
 
     watch = ""
     told = ""
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        self.watch, self.told = (text_data or "")[:200], ""
+        self.watch, self.told = (text_data or "")[:500], ""
         Reader.join(self)
 
     def release(self) -> None:
@@ -133,15 +138,21 @@ def _read(watches: dict[CountsSocket, str]) -> dict[CountsSocket, str]:
     valid = valid_tickets({socket.ticket for socket in watches}, active)
     users = active.in_bulk({ticket.user_id for ticket in valid})
     counts, stamp = functools.cache(_counts), functools.cache(_stamp)
+
+    def message(user: User, watches: str) -> str:
+        first, *others = watches.split(" ")[:_MOST_WATCHED]
+        more = {"stamps": {each: stamp(user, each) for each in others}} if others else {}
+        return json.dumps(counts(user) | {"stamp": stamp(user, first)} | more)
+
     return {
-        socket: json.dumps(counts(user) | {"stamp": stamp(user, watch)})
+        socket: message(user, watch)
         for socket, watch in watches.items()
         if socket.ticket in valid and (user := users[socket.ticket.user_id])
     }
 
 
 def _counts(user: User) -> dict[str, object]:
-    return {"inbox": rows.count(user), "unread": unread.count(user)}
+    return {"inbox": queries.count(user), "unread": unread.count(user)}
 
 
 def _stamp(user: User, watch: str) -> str:
@@ -153,6 +164,8 @@ def _stamp(user: User, watch: str) -> str:
                 return lines.listing(user, after).stamp
             case ["task", task_id]:
                 return rows.listing_of_task(user, UUID(task_id)).stamp
+            case ["notes", pk]:
+                return note_views.stamp(user, UUID(pk))
             case ["approval", pk] if review := Review.find(user, UUID(pk)):
                 return review.stamp
     except (ValueError, BadRequest):

@@ -9,7 +9,7 @@ from django.utils import timezone
 from taskbay.approvals.models import Approval, Policy
 from taskbay.audit.models import Record
 from taskbay.db.reads import snapshot
-from taskbay.inbox.models import Item
+from taskbay.inbox.models import Assignment, Deadline, Item
 from taskbay.notifications.models import Notification
 from taskbay.tasks.models import Conversation
 from taskbay.web.lookout import Caller, access_marks
@@ -43,6 +43,8 @@ def _of_everyone(since: datetime, now: datetime) -> object:
         # Claims, dismissals, and changes to agents and to other people's access.
         Record.objects.filter(at__gte=since).count(),
         Item.objects.count(),
+        Deadline.objects.filter(announced=False).count(),
+        Assignment.objects.filter(away=True).aggregate(Count("pk"), Sum("stand_in")),
         Approval.objects.pending().filter(expires_at__lte=now).count(),
         set(Policy.objects.values_list()),
     )

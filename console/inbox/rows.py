@@ -1,22 +1,24 @@
-"""The inbox's views, and their rows as one person sees them."""
+"""The inbox's rows, as one person sees them."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet, TextChoices
+from django.core.exceptions import BadRequest
+from django.db.models import Q, QuerySet
 from django.urls import reverse
+from django.utils import timezone
 
 from console.common.badges import NEEDS_APPROVAL, Look, look_of
-from console.common.pagination import Page, page_of_any
+from console.common.pagination import PAGE_SIZE, Page
 from taskbay.accounts.models import User
-from taskbay.accounts.statements import COUNT_LIMIT, counter
-from taskbay.agents.models import Agent
-from taskbay.approvals.models import REPLY, Approval, Status, count_signed
-from taskbay.inbox.models import Assignment, Item, Subject
+from taskbay.approvals.models import REPLY, Approval, Status
+from taskbay.errors import Invalid
+from taskbay.inbox import queries
+from taskbay.inbox.models import Assignment, Deadline, Escalation, Item, Subject
+from taskbay.inbox.queries import View as View
 from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Conversation, Task
 
@@ -28,13 +30,6 @@ _SHOWN_OF_TASK = (
     *("created_at", "finished_at"),
 )
 _UNCERTAIN = Look("Uncertain send", "circle-alert", "danger")
-
-
-class View(TextChoices):
-    NEEDS_YOU = "", "Needs you"
-    MINE = "mine"
-    ACTIVE = "active"
-    DONE = "done"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,54 +48,25 @@ class Row:
     is_mine: bool
     may_handle: bool
     may_claim: bool
-
-
-def count(user: User) -> int:
-    if count_signed(user):
-        return Item.objects.needing(user).filter(of_agents(user))[:COUNT_LIMIT].count()
-    return _count_for_no_signer(user)
-
-
-@counter
-def _count_for_no_signer(user: User) -> QuerySet[Item]:
-    needed = Item.objects.needing(user, Approval.objects.open_to(user))
-    return needed.filter(agent__in=Agent.objects.readable_by(user))
+    is_away: bool = False  # Its holder is.
+    stand_in: str = ""
+    is_taken: bool = False  # Somebody else is seeing to it.
+    due_at: datetime | None = None
+    is_overdue: bool = False
+    escalated_to: str = ""
 
 
 def listing(user: User, view: View, after: str = "") -> Page[Row]:
-    by = "finished_at" if view is View.DONE else "created_at"
-    page = page_of_any([rows.only(by) for rows in _sources(user, view)], by, after)
-    return Page(_rows(user, [each.pk for each in page.items]), page.next)
+    try:
+        ids, following = queries.page(view, queries.sources(user, view), after, PAGE_SIZE)
+    except Invalid as refusal:
+        raise BadRequest(str(refusal)) from None
+    return Page(_rows(user, ids), following)
 
 
 def listing_of_task(user: User, task_id: UUID) -> Page[Row]:
     readable = Task.objects.readable_by(user).filter(pk=task_id)
     return Page(_rows(user, list(readable.values_list("pk", flat=True))))
-
-
-def _sources(user: User, view: View) -> Sequence[QuerySet[Any]]:
-    tasks, items = Task.objects.readable_by(user), Item.objects.readable_by(user)
-    match view:
-        case View.NEEDS_YOU:
-            return [items.filter(of_agents(user))]
-        case View.ACTIVE:
-            return [tasks.unfinished().filter(of_agents(user))]
-        case View.DONE:
-            return [tasks.filter(of_agents(user), finished_at__isnull=False)]
-        case View.MINE:
-            held = Q(pk__in=Assignment.objects.filter(user=user).values("pk"))
-            return [
-                tasks.unfinished().filter(held),
-                tasks.unfinished().filter(started_by=user),
-                items.filter(held | Q(command__user=user), command__isnull=False),
-            ]
-
-
-def of_agents(user: User) -> Q:
-    """Grants decide. Naming their agents as well lets the database skip all the others."""
-    if user.is_admin:
-        return Q()
-    return Q(agent__in=list(Agent.objects.readable_by(user).values_list("pk", flat=True)))
 
 
 def _rows(user: User, ids: list[UUID]) -> list[Row]:
@@ -109,7 +75,10 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
     waits = Item.objects.filter(pk__in=ids).values_list("pk", "summary", "created_at", named=True)
     items = {item.pk: item for item in waits}
     assignments = Assignment.objects.filter(pk__in=ids, user__is_active=True)
-    holders = {each.pk: each.user for each in assignments.select_related("user")}
+    held = assignments.select_related("user", "stand_in").in_bulk()
+    deadlines = dict(Deadline.objects.filter(pk__in=ids).values_list("pk", "due_at"))
+    escalations = Escalation.objects.filter(task__in=ids).values_list("task", "since", "team__name")
+    teams = {(task, since): team or "a deleted team" for task, since, team in escalations}
     approvals = _approvals(subjects)
     asking = [each.pk for each in approvals.values() if each.is_pending]
     decidable = set[UUID]()
@@ -120,7 +89,7 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
 
     def row(subject: Subject) -> Row:
         pk = subject.pk
-        item, holder, approval = items.get(pk), holders.get(pk), approvals.get(pk)
+        item, assignment, approval = items.get(pk), held.get(pk), approvals.get(pk)
         task = subject if isinstance(subject, Task) else subject.task
         if isinstance(subject, Command):
             look, since, is_open = _UNCERTAIN, subject.created_at, True
@@ -136,6 +105,13 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
             url = (task or subject.agent).get_absolute_url()
             title = str(task or subject)
         may_handle = is_open and pk in operable
+        holder = assignment.user if assignment else None
+        is_away = bool(assignment and assignment.away and is_open)
+        attendant = assignment.stand_in if assignment and is_away else holder
+        attendant = attendant if attendant and attendant.is_active else None
+        is_free = not holder or (is_away and holder != user and attendant in (None, user))
+        escalated_to = teams.get((pk, item.created_at), "") if item else ""
+        due_at = deadlines.get(pk) if is_open else None
         return Row(
             id=pk,
             url=approval.get_absolute_url() if approval else url,
@@ -150,7 +126,13 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
             holder=str(holder or ""),
             is_mine=holder == user,
             may_handle=may_handle,
-            may_claim=may_handle and not holder and (look is not NEEDS_APPROVAL or pk in decidable),
+            may_claim=may_handle and is_free and (look is not NEEDS_APPROVAL or pk in decidable),
+            is_away=is_away,
+            stand_in=("you" if attendant == user else str(attendant or "")) if is_away else "",
+            is_taken=bool(attendant) and user not in (holder, attendant) and not escalated_to,
+            due_at=due_at,
+            is_overdue=bool(due_at and due_at <= timezone.now()),
+            escalated_to=escalated_to,
         )
 
     return [row(subjects[pk]) for pk in ids if pk in subjects]

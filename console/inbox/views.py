@@ -1,19 +1,22 @@
 from uuid import UUID
 
 from django.core.exceptions import BadRequest, PermissionDenied
+from django.db import transaction
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from console.common.guards import SignedInRequest, action, signed_in
+from console.inbox.forms import DueForm
 from console.inbox.rows import View, listing, listing_of_task
 from taskbay.accounts.models import User
 from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
 from taskbay.db.reads import snapshot
 from taskbay.errors import Invalid
-from taskbay.inbox import assignments
-from taskbay.inbox.models import Subject
+from taskbay.inbox import assignments, deadlines
+from taskbay.inbox.models import Absence, Subject
+from taskbay.inbox.stand_ins import Roster
 from taskbay.protocol.text import printable
 from taskbay.tasks.models import Command, Task
 
@@ -28,6 +31,7 @@ def inbox(request: SignedInRequest) -> HttpResponse:
         "page": listing(request.user, View(name), request.GET.get("after", "")),
         "view": name,
         "views": View.choices,
+        "absence": Absence.objects.current().filter(user=request.user).first,
         "has_agents": Agent.objects.readable_by(request.user).exists,
     }
     template = "rows" if "HX-Request" in request.headers else "page"
@@ -46,14 +50,7 @@ def holder(request: SignedInRequest, pk: UUID) -> HttpResponse:
 @signed_in
 def people(request: SignedInRequest, pk: UUID) -> HttpResponse:
     subject = _subject(request.user, pk)
-    if not may_operate(request.user, subject.agent, subject.skill_id):
-        raise PermissionDenied
-    context = {
-        "subject": subject,
-        "people": assignments.candidates(subject),
-        "holder": assignments.holder_of(subject),
-    }
-    return render(request, "console/inbox/assign.html", context)
+    return _assigning(request, subject, DueForm(deadlines.due_at(subject)))
 
 
 @action
@@ -73,7 +70,13 @@ def assign(request: SignedInRequest, pk: UUID) -> HttpResponse:
     subject = _subject(request.user, pk)
     if (username := request.POST.get("username")) is None:
         raise Invalid("Choose a person.")
-    assignments.assign(request.user, subject, printable(username))
+    form = DueForm(deadlines.due_at(subject), request.POST)
+    if not form.is_valid():
+        return _assigning(request, subject, form)
+    with transaction.atomic():
+        assignments.assign(request.user, subject, printable(username))
+        if isinstance(subject, Task) and form.is_changed:
+            assignments.set_due(request.user, subject, form.cleaned_data["due"])
     return _done()
 
 
@@ -87,6 +90,19 @@ def dismiss(request: SignedInRequest, pk: UUID) -> HttpResponse:
 def _subject(user: User, pk: UUID) -> Subject:
     task = Task.objects.readable_by(user).filter(pk=pk).first()
     return task or get_object_or_404(Command.objects.readable_by(user), pk=pk)
+
+
+def _assigning(request: SignedInRequest, subject: Subject, form: DueForm) -> HttpResponse:
+    if not may_operate(request.user, subject.agent, subject.skill_id):
+        raise PermissionDenied
+    holder, away = assignments.holder_of(subject), Roster().absences
+    context = {
+        "subject": subject,
+        "people": [(each, away.get(each.pk)) for each in assignments.candidates(subject)],
+        "chosen": request.POST.get("username", holder and holder.username),
+        "form": form if isinstance(subject, Task) else None,
+    }
+    return render(request, "console/inbox/assign.html", context)
 
 
 def _done() -> HttpResponse:

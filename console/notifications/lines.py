@@ -9,11 +9,16 @@ from taskbay.accounts.models import User
 from taskbay.notifications import headlines
 from taskbay.notifications.models import Notification, Topic
 
+_SHOWN = ("agent", "conversation", "task", "approval", "assignee")
 _ICONS: dict[str, str] = {
     Topic.QUESTION: "message-circle-question-mark",
     Topic.APPROVAL: "shield-check",
     Topic.EXPIRY: "clock",
     Topic.ASSIGNMENT: "user-plus",
+    Topic.COVER: "users",
+    Topic.OVERDUE: "alarm-clock",
+    Topic.ESCALATION: "chevrons-up",
+    Topic.MENTION: "at-sign",
     Topic.FAILURE: "circle-x",
     Topic.UNANSWERABLE: "triangle-alert",
 }
@@ -30,7 +35,7 @@ class Line:
 
 
 def listing(user: User, after: str = "") -> Page[Line]:
-    related = (f"notice__{name}" for name in ("agent", "conversation", "task", "approval"))
+    related = (f"notice__{name}" for name in _SHOWN)
     notifications = (
         Notification.objects.readable_by(user)
         .select_related(*related)
@@ -47,7 +52,7 @@ def _line(notification: Notification) -> Line:
     return Line(
         notification.pk,
         _ICONS[notice.topic],
-        headlines.headline(notice),
+        headlines.headline(notice, notification.user_id),
         str(notice.approval or notice.task or around),
         notification.created_at,
         not notification.read_at,

@@ -14,7 +14,8 @@ register = template.Library()
 
 @register.simple_tag
 def inbox_row(row: rows.Row) -> SafeString:
-    return fragment("console/inbox/row.html", row=row, since=time(row.since))
+    due = row.due_at and time(row.due_at)
+    return fragment("console/inbox/row.html", row=row, since=time(row.since), due=due)
 
 
 @register.inclusion_tag("console/inbox/holder.html", takes_context=True)

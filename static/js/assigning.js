@@ -5,4 +5,5 @@ const dialog = document.getElementById("assigning");
 dialog.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target === dialog) dialog.showModal();
 });
-dialog.addEventListener("htmx:afterRequest", () => dialog.close());
+// A 200 is the form again, with what to correct.
+dialog.addEventListener("htmx:afterRequest", ({ detail }) => detail.xhr.status === 200 || dialog.close());

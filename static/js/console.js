@@ -2,6 +2,8 @@
 import "./assigning.js";
 import "./copy.js";
 import "./drafts.js";
+import "./local-time.js";
+import "./notes.js";
 import "./overlays.js";
 import "./pulse.js";
 import "./shortcuts.js";

@@ -1,6 +1,7 @@
 // Keeps the navigation's counts and the tab's title current, and the page's [data-watch] element:
 // when the server's stamp for it differs from its data-stamp, it is read again from data-source.
 // An element that has no source asks for itself, with hx-trigger="taskbay:outdated".
+// The stamps of [data-also-watch] elements are passed on, in the event "taskbay:stamps".
 import { morph } from "./morph.js";
 import { connect } from "./socket.js";
 
@@ -12,6 +13,14 @@ const bounded = (count) => (count > 99 ? "99+" : String(count));
 
 let [reading, stale] = [false, false];
 let heard;
+let greet;
+
+export const watchAgain = () => greet?.();
+
+function greeting() {
+  const others = [...document.querySelectorAll("[data-also-watch]")].map(({ dataset }) => dataset.alsoWatch);
+  return [watched()?.dataset.watch ?? "", ...others].join(" ");
+}
 
 async function reread() {
   stale = true;
@@ -49,12 +58,13 @@ function showTitle() {
   document.title = count + (heading ? `${heading.textContent} · Taskbay` : title);
 }
 
-function show({ stamp, ...counts }) {
+function show({ stamp, stamps, ...counts }) {
   for (const badge of document.querySelectorAll("[data-count]")) {
     badge.hidden = !counts[badge.dataset.count];
     badge.firstElementChild.textContent = bounded(counts[badge.dataset.count]);
   }
   showTitle();
+  if (stamps) document.dispatchEvent(new CustomEvent("taskbay:stamps", { detail: stamps }));
   heard = stamp;
   catchUp();
 }
@@ -67,9 +77,9 @@ document.addEventListener("htmx:afterRequest", ({ target, detail: { xhr } }) => 
 });
 document.addEventListener("taskbay:updated", showTitle);
 if (document.querySelector("[data-count]")) {
-  connect("/ws/pulse", {
+  greet = connect("/ws/pulse", {
     notice: document.getElementById("offline"),
-    greeting: () => watched()?.dataset.watch ?? "",
+    greeting,
     receive: (message) => show(JSON.parse(message)),
   });
 }

@@ -12,7 +12,7 @@ from taskbay.api.grants import team_named
 from taskbay.api.openapi import refusals
 from taskbay.api.schema import Input, Output
 from taskbay.approvals import policies
-from taskbay.approvals.models import MOST_PEOPLE, Policy
+from taskbay.approvals.models import LONGEST_WAIT_SECONDS, MOST_PEOPLE, Policy
 from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["Approvals"], by_alias=True)
@@ -25,6 +25,8 @@ class NewPolicy(Input):
     people: int = Field(1, ge=1, le=MOST_PEOPLE, strict=True, description="How many must agree.")
     bar_starter: bool = Field(False, strict=True)
     every_reply: bool = Field(False, strict=True, description="Replies need approval too.")
+    escalate_after_seconds: int | None = Field(None, ge=1, le=LONGEST_WAIT_SECONDS, strict=True)
+    escalate_to: str | None = Field(None, max_length=150, description="A team. It needs the wait.")
 
 
 class PolicyDetail(Output):
@@ -32,6 +34,8 @@ class PolicyDetail(Output):
     people: int
     bar_starter: bool
     every_reply: bool
+    escalate_after_seconds: int | None
+    escalate_to: str | None
 
     @classmethod
     def of(cls, agent: Agent) -> Self:
@@ -41,6 +45,8 @@ class PolicyDetail(Output):
             people=policy.people_needed,
             bar_starter=policy.bar_starter,
             every_reply=policy.every_reply,
+            escalate_after_seconds=policy.escalate_after_seconds,
+            escalate_to=policy.escalate_to.name if policy.escalate_to else None,
         )
 
 
@@ -61,6 +67,8 @@ def put_policy(request: ApiRequest, agent_id: UUID, body: NewPolicy) -> PolicyDe
         people=body.people,
         bar_starter=body.bar_starter,
         every_reply=body.every_reply,
+        escalate_after_seconds=body.escalate_after_seconds,
+        escalate_to=team_named(body.escalate_to) if body.escalate_to else None,
         by=request.auth,
     )
     return PolicyDetail.of(agent)

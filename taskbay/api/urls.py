@@ -14,12 +14,14 @@ from ninja.errors import HttpError, ValidationError
 from taskbay.api import (
     agents,
     approvals,
+    assignments,
     commands,
     conversations,
     downloads,
     events,
     grants,
     me,
+    notes,
     policies,
     quotas,
     tasks,
@@ -49,6 +51,7 @@ for handled in Exception, Http404, HttpError, ValidationError:
 for module in (
     *(webhook, agents, grants, commands, tasks, events),
     *(conversations, approvals, policies, quotas, downloads, me),
+    *(assignments, notes),
 ):
     api.add_router("", module.router)
 

@@ -18,6 +18,7 @@ from taskbay.tasks.models import Action, Command, Conversation, Entry, Task
 
 TITLE_LENGTH = 200
 MOST_PEOPLE = 5
+LONGEST_WAIT_SECONDS = 90 * 86_400
 
 # The format of an approval for a reply that a person wrote.
 REPLY = "reply"
@@ -79,6 +80,8 @@ class Policy(models.Model):
         default=False,
         help_text="Each reply to the agent's questions needs approval too, whatever it answers.",
     )
+    escalate_after_seconds = models.PositiveIntegerField(null=True, blank=True)
+    escalate_to = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="+")
 
     class Meta:
         verbose_name = "approval policy"

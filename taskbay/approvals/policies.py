@@ -10,6 +10,7 @@ from taskbay.accounts.models import Team, User
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import REPLY, Policy
 from taskbay.audit.log import record
+from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import Json
 from taskbay.protocol.requests import FORMATS
 from taskbay.tasks.changes import lock_agent
@@ -30,13 +31,24 @@ class Recognised:
 
 @transaction.atomic
 def set_policy(
-    agent: Agent, *, team: Team | None, people: int, bar_starter: bool, every_reply: bool, by: User
+    agent: Agent,
+    *,
+    team: Team | None,
+    people: int,
+    bar_starter: bool,
+    every_reply: bool,
+    by: User,
+    escalate_after_seconds: int | None = None,
+    escalate_to: Team | None = None,
 ) -> Policy:
+    if bool(escalate_after_seconds) != bool(escalate_to):
+        raise Invalid("Escalation needs both a wait and a team.")
     lock_agent(agent.pk)
     policy = Policy.of(agent.pk)
     verb = "changed" if policy.pk else "added"
     policy.team, policy.bar_starter, policy.every_reply = team, bar_starter, every_reply
     policy.two_people, policy.people = people > 1, max(people, 2)
+    policy.escalate_after_seconds, policy.escalate_to = escalate_after_seconds, escalate_to
     policy.save()
     record(by, f"policy.{verb}", policy, **audit_detail(policy))
     return policy
@@ -49,6 +61,8 @@ def audit_detail(policy: Policy) -> dict[str, Json]:
         "people": policy.people_needed,
         "barStarter": policy.bar_starter,
         "everyReply": policy.every_reply,
+        "escalateAfterSeconds": policy.escalate_after_seconds,
+        "escalateTo": policy.escalate_to.name if policy.escalate_to else None,
     }
 
 

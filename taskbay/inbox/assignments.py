@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from django.db import transaction
-from django.db.models import QuerySet
-from django.dispatch import Signal
+from django.db.models import Q, QuerySet
 
 from taskbay.accounts.models import User
 from taskbay.agents.access import holders, may_operate
@@ -14,13 +14,12 @@ from taskbay.approvals.models import Approval, deciders
 from taskbay.audit.log import record
 from taskbay.background import contained
 from taskbay.errors import Conflict, Forbidden, Invalid
+from taskbay.inbox import deadlines, signals
 from taskbay.inbox.items import wake
-from taskbay.inbox.models import Assignment, Item, Subject, naming
+from taskbay.inbox.models import Absence, Assignment, Item, Subject, naming
+from taskbay.inbox.stand_ins import Roster
 from taskbay.tasks.changes import changing
 from taskbay.tasks.models import Command, Task
-
-# Sent with `subject`, `user` and `by`, inside the transaction.
-assigned = Signal()
 
 
 def holder_of(subject: Subject) -> User | None:
@@ -40,11 +39,12 @@ def claim(user: User, subject: Subject) -> None:
         able = candidates(subject)
         if holder == user:
             return
-        if holder and able.contains(holder):
+        if holder and able.contains(holder) and not Roster().is_away(holder.pk):
             raise Conflict(f"{holder} already has this.", code="claimed")
         if not able.contains(user):
             raise Forbidden("This approval waits for someone else's decision.")
         _give(subject, user, "claimed", by=user)
+        _arrange_cover(subject)
 
 
 def assign(by: User, subject: Subject, username: str) -> None:
@@ -55,9 +55,16 @@ def assign(by: User, subject: Subject, username: str) -> None:
             raise Invalid("That person could not act on this. Choose someone else.")
         if user and user != holder:
             _give(subject, user, "assigned", by=by)
-            assigned.send(Assignment, subject=subject, user=user, by=by)
+            signals.assigned.send(Assignment, subject=subject, user=user, by=by)
+            _arrange_cover(subject)
         elif holder and not user:
             _take(subject, holder, by=by)
+            signals.unattended.send(Assignment, subject=subject, by=by)
+
+
+def set_due(by: User, task: Task, due_at: datetime | None) -> None:
+    with _handling(by, task):
+        deadlines.store(by, task, due_at)
 
 
 def release(user: User, subject: Subject) -> None:
@@ -66,6 +73,7 @@ def release(user: User, subject: Subject) -> None:
             raise Conflict(f"{holder} has this now.", code="claimed")
         if holder:
             _take(subject, holder, by=user)
+            signals.unattended.send(Assignment, subject=subject, by=user)
 
 
 def dismiss(user: User, command: Command) -> None:
@@ -78,7 +86,9 @@ def dismiss(user: User, command: Command) -> None:
 
 def free_for_deciders(approval: Approval, **_: object) -> None:
     """An approval must not rest with a person who cannot decide on it."""
-    _free(approval.task)
+    # All who can decide are about to hear of it, so a release needs no word of its own.
+    if not _free(approval.task):
+        _arrange_cover(approval.task, quietly=True)
 
 
 def free_stranded() -> None:
@@ -89,13 +99,54 @@ def free_stranded() -> None:
         with contained(f"Checking the holder of {assignment.pk}"):
             if subject and not candidates(subject).contains(assignment.user):
                 with changing(subject.conversation_id):
-                    _free(subject)
+                    if _free(subject):
+                        signals.unattended.send(Assignment, subject=subject, by=None)
 
 
-def _free(subject: Subject) -> None:
+def review_cover() -> None:
+    """Pass on the open work of those who are away, and give it back to those who have returned."""
+    concerned = Q(away=True) | Q(user__in=Absence.objects.values("user"))
+    is_open = Q(task__isnull=False, task__finished_at=None) | Q(pk__in=Item.objects.values("pk"))
+    roster = Roster()
+    for each in Assignment.objects.filter(concerned, is_open).select_related("task", "command"):
+        subject = each.task or each.command
+        with contained(f"Finding a stand-in for {each.pk}"):
+            if subject and _cover_for(each, subject, roster) != (each.away, each.stand_in_id):
+                with changing(subject.conversation_id):
+                    _arrange_cover(subject)
+
+
+def _cover_for(assignment: Assignment, subject: Subject, roster: Roster) -> tuple[bool, int | None]:
+    """What its `away` and `stand_in` should be."""
+    if not roster.is_away(assignment.user_id):
+        return False, None
+    stand_in = roster.stand_in(assignment.user_id, candidates(subject))
+    return True, stand_in.pk if stand_in else None
+
+
+def _arrange_cover(subject: Subject, *, quietly: bool = False) -> None:
+    """The caller holds the conversation's lock."""
+    if not (assignment := Assignment.objects.filter(pk=subject.pk).first()):
+        return
+    cover = _cover_for(assignment, subject, Roster())
+    if cover == (assignment.away, assignment.stand_in_id):
+        return
+    assignment.away, assignment.stand_in_id = cover
+    assignment.save()
+    signals.changed_hands.send(Assignment, subject=subject)
+    if assignment.stand_in:
+        signals.handed_over.send(Assignment, subject=subject, user=assignment.stand_in)
+    elif assignment.away and not quietly:
+        signals.unattended.send(Assignment, subject=subject, by=assignment.user)
+    wake()
+
+
+def _free(subject: Subject) -> bool:
     holder = holder_of(subject)
-    if holder and not candidates(subject).contains(holder):
-        _take(subject, holder, by=None)
+    if not holder or candidates(subject).contains(holder):
+        return False
+    _take(subject, holder, by=None)
+    return True
 
 
 @contextmanager
@@ -115,10 +166,12 @@ def _handling(user: User, subject: Subject) -> Iterator[User | None]:
 def _give(subject: Subject, user: User, verb: str, *, by: User) -> None:
     Assignment(user=user, **naming(subject)).save()
     record(by, f"{subject._meta.model_name}.{verb}", subject, holder=user.username)
+    signals.changed_hands.send(Assignment, subject=subject)
     wake()
 
 
 def _take(subject: Subject, holder: User, *, by: User | None) -> None:
     Assignment.objects.filter(pk=subject.pk).delete()
     record(by, f"{subject._meta.model_name}.released", subject, holder=holder.username)
+    signals.changed_hands.send(Assignment, subject=subject)
     wake()

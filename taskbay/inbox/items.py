@@ -47,16 +47,26 @@ def let_go(approval: Approval, **_: object) -> None:
 
 def _waiting(change: Change) -> Iterator[Item]:
     for move in change.moves.values():
-        if (task := move.task).is_waiting:
+        task = move.task
+        holding = task.approvals.filter(holds=True) if change.conversation.hold else []
+        # An agent that repeats its request has not begun another wait.
+        if approval := next((each for each in holding if each.is_pending), None):
+            summary = _first_words(task.question) if task.is_waiting else approval.title
+            yield _item(task, summary, approval.created_at)
+        elif task.is_waiting and not any(map(_is_in_doubt, holding)):
             question = task.question
             yield _item(task, _first_words(question), question.created_at if question else None)
-        elif change.conversation.hold and (approval := task.approvals.pending().first()):
-            yield _item(task, approval.title, approval.question.created_at)
     repeated = {command.repeats_id for command in change.commands}
     for command in change.commands:
         is_in_doubt = command.status == Delivery.UNCERTAIN and command.needs_attention
         if is_in_doubt and command.pk not in repeated:
             yield _item(command, _first_words(command.entry), command.settled_at)
+
+
+def _is_in_doubt(approval: Approval) -> bool:
+    """Its decision may have arrived. That send is then what waits, and not the question."""
+    command = approval.command
+    return bool(command and command.status == Delivery.UNCERTAIN and approval.is_redeliverable)
 
 
 def _over(change: Change, waiting: dict[UUID, Item]) -> Iterator[UUID]:

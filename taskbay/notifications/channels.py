@@ -1,5 +1,7 @@
 """Adding, trying and removing destinations. Their URLs are secrets."""
 
+from collections.abc import Sequence
+
 from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.db import transaction
@@ -48,11 +50,11 @@ def try_channel(by: User, channel: Channel) -> None:
     send_to(channel, "Taskbay can reach this channel", "/inbox")
 
 
-def send_to(channel: Channel, title: str, path: str) -> bool:
+def send_to(channel: Channel, title: str, path: str, lines: Sequence[str] = ()) -> bool:
     """Returns whether it arrived, which the channel's page then shows too."""
     try:
         destination = services.read_url(cipher().decrypt(channel.encrypted_url).decode())
-        destination.send(title, (settings.TASKBAY_PUBLIC_URL or channel.console_url) + path)
+        destination.send(title, (settings.TASKBAY_PUBLIC_URL or channel.console_url) + path, lines)
         channel.error = ""
     except InvalidToken:
         channel.error = "Its URL was stored under another SECRET_KEY. Add it again."

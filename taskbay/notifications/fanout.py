@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from taskbay.accounts.models import Role, User
 from taskbay.inbox.items import wake
-from taskbay.notifications import audience
+from taskbay.notifications import audience, gathering
 from taskbay.notifications.models import (
     Channel,
     Dispatch,
@@ -17,12 +17,12 @@ from taskbay.notifications.models import (
     Notification,
     Preference,
     Topic,
-    fallback,
 )
-from taskbay.notifications.receivers import hurry, notice_about
+from taskbay.notifications.receivers import notice_about
 from taskbay.tasks.changes import changing, lock_agent
 
 _BETWEEN_WARNINGS = timedelta(days=7)
+_PERSONAL = (Topic.UNANSWERABLE, Topic.COVER, Topic.MENTION)
 
 
 @transaction.atomic
@@ -42,7 +42,7 @@ def spread(notice_id: int) -> None:
 
 
 def _tell(notice: Notice) -> None:
-    people = list(audience.people_for(notice))
+    people = [each for each in audience.people_for(notice) if each.pk != notice.actor_id]
     chosen = Preference.objects.in_bulk([person.pk for person in people])
     wishes = {person: chosen.get(person.pk) or Preference() for person in people}
     Notification.objects.bulk_create(
@@ -51,21 +51,19 @@ def _tell(notice: Notice) -> None:
         if notice.topic not in wishes[person].unlisted
     )
     reachable = [person for person in people if notice.topic not in wishes[person].unsent]
-    for dispatch in Dispatch.objects.bulk_create(_dispatches(notice, reachable)):
-        hurry("deliver", dispatch.pk, 0)
+    gathering.queue(list(_dispatches(notice, reachable)), chosen)
     wake()
 
 
 def _dispatches(notice: Notice, people: list[User]) -> Iterator[Dispatch]:
     channels = Channel.objects.filter(user__in=people)
-    if notice.topic != Topic.UNANSWERABLE:
+    if notice.topic not in _PERSONAL:
         channels |= Channel.objects.filter(agent=notice.agent_id)
-    due_at = fallback()
     for channel in channels:
-        yield Dispatch(notice=notice, channel=channel, user_id=channel.user_id, due_at=due_at)
+        yield Dispatch(notice=notice, channel=channel, user_id=channel.user_id)
     for person in people:
         if person.email and settings.TASKBAY_MAIL_URL:
-            yield Dispatch(notice=notice, user=person, due_at=due_at)
+            yield Dispatch(notice=notice, user=person)
 
 
 def _calls_for_warning(notice: Notice) -> bool:

@@ -1,6 +1,8 @@
 """What a notice says. Never a task's title or an approval's, since those are content."""
 
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 
 from taskbay.notifications.models import Notice, Topic
 from taskbay.protocol.text import one_line
@@ -10,19 +12,35 @@ _HEADLINES: dict[str, str] = {
     Topic.APPROVAL: "{agent} asks for an approval",
     Topic.EXPIRY: "An approval for {agent} is about to expire",
     Topic.ASSIGNMENT: "Work for {agent} was assigned to {assignee}",
+    Topic.COVER: "Work for {agent} passed to {assignee} from someone who is away",
+    Topic.OVERDUE: "A task of {agent} is overdue",
+    Topic.ESCALATION: "{agent} has waited too long, so this was escalated to {team}",
+    Topic.MENTION: "A note on a task of {agent} mentions {assignee}",
     Topic.FAILURE: "A task of {agent} failed",
     Topic.UNANSWERABLE: "{agent} is waiting, and nobody besides admins can answer",
 }
 _UNDELIVERED = "A message to {agent} may not have arrived"
+_MOST_LINES = 15
 
 
-def headline(notice: Notice) -> str:
-    return _template(notice).format(agent=notice.agent, assignee="you")
+def headline(notice: Notice, reader_id: int | None = None) -> str:
+    """A stand-in may be reading what was meant for someone else."""
+    assignee = "you" if reader_id in (None, notice.assignee_id) else notice.assignee
+    return _template(notice).format(agent=notice.agent, assignee=assignee, team="your team")
 
 
 def outside_headline(notice: Notice) -> str:
-    names = {"agent": notice.agent.name, "assignee": str(notice.assignee or "")}
-    return _template(notice).format_map({key: inert(name) for key, name in names.items()})
+    names = {"agent": notice.agent, "assignee": notice.assignee, "team": notice.team}
+    return _template(notice).format_map({key: inert(str(n or "")) for key, n in names.items()})
+
+
+def summary(notices: Sequence[Notice]) -> list[str]:
+    """Each headline once, the most frequent first."""
+    counted = Counter(map(outside_headline, notices)).most_common()
+    lines = [line if n == 1 else f"{line} ({n:,} times)" for line, n in counted[:_MOST_LINES]]
+    if others := sum(n for _, n in counted[_MOST_LINES:]):
+        lines.append(f"And {others:,} more")
+    return lines
 
 
 def inert(name: str) -> str:

@@ -2,7 +2,7 @@ from celery import shared_task
 from django.utils import timezone
 
 from taskbay.background import sweep_rows
-from taskbay.notifications import delivery, fanout
+from taskbay.notifications import delivery, fanout, gathering
 from taskbay.notifications.models import Dispatch, Notice, fallback
 from taskbay.turns import DELIVERIES
 
@@ -32,7 +32,9 @@ def sweep() -> None:
 
     def queue_dispatch(dispatch: Dispatch) -> None:
         if dispatches.filter(pk=dispatch.pk).update(due_at=fallback()):
+            gathering.sent_with(dispatch).update(due_at=fallback())
             deliver.delay(dispatch.pk, dispatch.attempts)
 
     sweep_rows(notices, queue_notice, owner="agent")
-    sweep_rows(dispatches, queue_dispatch, owner="channel")
+    # A job for each message, so that a dead server's backlog cannot fill the worker's queue.
+    sweep_rows(gathering.one_a_message(dispatches), queue_dispatch, owner="channel")

@@ -1,13 +1,14 @@
 import uuid
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Self
+from zoneinfo import ZoneInfo
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 from django.utils import timezone
 
-from taskbay.accounts.models import User
+from taskbay.accounts.models import Team, User
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
@@ -20,6 +21,10 @@ class Topic(models.TextChoices):
     APPROVAL = "approval", "Approvals"
     EXPIRY = "expiry", "Approvals about to expire"
     ASSIGNMENT = "assignment", "Assignments"
+    COVER = "cover", "Work of people who are away"
+    OVERDUE = "overdue", "Overdue tasks"
+    ESCALATION = "escalation", "Escalations"
+    MENTION = "mention", "Mentions"
     FAILURE = "failure", "Failures"
     UNANSWERABLE = "unanswerable", "Agents that nobody else can answer"
 
@@ -60,6 +65,10 @@ class Notice(Due):
     command = models.ForeignKey(Command, models.CASCADE, null=True, related_name="+")
     approval = models.ForeignKey(Approval, models.CASCADE, null=True, related_name="+")
     assignee = models.ForeignKey(User, models.CASCADE, null=True, related_name="+", db_index=False)
+    actor = models.ForeignKey(
+        User, models.SET_NULL, null=True, related_name="+", db_index=False, help_text="Its cause."
+    )
+    team = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="+", db_index=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = NoticeQuerySet.as_manager()
@@ -79,12 +88,14 @@ class Notice(Due):
             return reverse("agent_access", args=[self.agent_id])
         if self.approval:
             return self.approval.get_absolute_url()
-        if self.task_id and self.conversation.skill_id != self.skill_id:
+        is_on_its_page = self.topic in (Topic.MENTION, Topic.OVERDUE)
+        if self.task_id and (is_on_its_page or self.conversation.skill_id != self.skill_id):
             return reverse("task", args=[self.task_id])
         url = self.conversation.get_absolute_url()
-        if self.task_id and self.topic == Topic.QUESTION:
+        if self.task_id and self.topic in (Topic.QUESTION, Topic.ESCALATION):
             return f"{url}?question={questions.id_of(self.task_id, self.turn)}"
-        is_to_answer = self.task_id and self.topic == Topic.ASSIGNMENT and not self.command_id
+        is_given = self.topic in (Topic.ASSIGNMENT, Topic.COVER)
+        is_to_answer = self.task_id and is_given and not self.command_id
         return f"{url}?task={self.task_id}" if is_to_answer else url
 
 
@@ -124,9 +135,19 @@ class Preference(models.Model):
     user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
     unlisted = models.JSONField(default=list, help_text="Not in the console.")
     unsent = models.JSONField(default=list, help_text="Not by email, nor to their channels.")
+    digest_at = models.TimeField(null=True, help_text="If set, they get one message a day, then.")
+    zone = models.CharField(max_length=64, default="UTC", help_text="That of `digest_at`.")
 
     def __str__(self) -> str:
         return f"Preferences of {self.user}"
+
+    def next_digest(self) -> datetime | None:
+        """Not one that is about to leave, which might miss what is stored now."""
+        if self.digest_at is None:
+            return None
+        soonest = (timezone.now() + timedelta(seconds=10)).astimezone(ZoneInfo(self.zone))
+        day = soonest.date() + timedelta(days=soonest.time() >= self.digest_at)
+        return datetime.combine(day, self.digest_at, soonest.tzinfo).astimezone(UTC)
 
 
 class Channel(models.Model):
@@ -164,8 +185,17 @@ class Dispatch(Due):
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     attempts = models.PositiveIntegerField(default=0)
     sent_at = models.DateTimeField(null=True)
+    leaves_at = models.DateTimeField(
+        default=timezone.now,
+        help_text="When its message is to leave, or last did. Those of one message share it.",
+    )
+    in_digest = models.BooleanField(default=False)
 
     class Meta(Due.Meta):
+        indexes = [
+            *Due.Meta.indexes,
+            models.Index(fields=["in_digest", "leaves_at"], name="dispatches_by_message"),
+        ]
         verbose_name_plural = "dispatches"
 
     def __str__(self) -> str:

@@ -9,8 +9,9 @@ from django.db.models import Q
 from taskbay import background
 from taskbay.accounts.models import User
 from taskbay.approvals.models import Approval
-from taskbay.inbox.models import Subject
-from taskbay.notifications.models import Notice, Notification, Topic, fallback
+from taskbay.inbox.models import Escalation, Note, Subject
+from taskbay.notifications import audience
+from taskbay.notifications.models import Dispatch, Notice, Notification, Topic, fallback
 from taskbay.notifications.unread import mark_read
 from taskbay.protocol.events import PAUSED, State
 from taskbay.tasks.changes import Change
@@ -25,14 +26,48 @@ def is_concerned(change: Change) -> bool:
 
 def on_change(change: Change, **_: object) -> None:
     if resumed := _resumed(change):
-        _retire(Q(task__in=resumed, topic=Topic.QUESTION))
+        _retire(Q(task__in=resumed, approval=None, topic__in=[Topic.QUESTION, Topic.ESCALATION]))
     _post(*_notices_of(change))
 
 
 def on_assignment(subject: Subject, user: User, by: User, **_: object) -> None:
     if user != by:
-        approval = Approval.objects.pending().filter(task=subject.pk).first()
-        _post(notice_about(subject, Topic.ASSIGNMENT, assignee=user, approval=approval))
+        _post(notice_about(subject, Topic.ASSIGNMENT, assignee=user, approval=_asked_by(subject)))
+
+
+def on_change_of_hands(subject: Subject, **_: object) -> None:
+    about = Q(task=subject, command=None) if isinstance(subject, Task) else Q(command=subject)
+    given = Notice.objects.filter(about, topic__in=[Topic.ASSIGNMENT, Topic.COVER])
+    _withdraw(Q(pk__in=[notice.pk for notice in given if not audience.is_current(notice)]))
+
+
+def on_handover(subject: Subject, user: User, **_: object) -> None:
+    _post(notice_about(subject, Topic.COVER, assignee=user, approval=_asked_by(subject)))
+
+
+def on_unattended(subject: Subject, by: User | None, **_: object) -> None:
+    """The call goes out again, in place of the one that people left to its holder."""
+    if not (task := Task.objects.filter(pk=subject.pk).first()):
+        return
+    approval = _asked_by(task)
+    if approval or task.is_waiting:
+        topic = Topic.APPROVAL if approval else Topic.QUESTION
+        _withdraw(Q(task=task, topic=topic))
+        _post(notice_about(task, topic, approval=approval, actor=by))
+
+
+def on_escalation(escalation: Escalation, **_: object) -> None:
+    task = escalation.task
+    _post(notice_about(task, Topic.ESCALATION, approval=_asked_by(task), team=escalation.team))
+
+
+def on_overdue(task: Task, **_: object) -> None:
+    _post(notice_about(task, Topic.OVERDUE))
+
+
+def on_mention(note: Note, user: User, **_: object) -> None:
+    fields = {"approval": note.approval, "assignee": user, "actor": note.author}
+    _post(notice_about(note.task, Topic.MENTION, **fields))
 
 
 def on_request(approval: Approval, **_: object) -> None:
@@ -48,7 +83,7 @@ def on_first_approval(approval: Approval, **_: object) -> None:
 
 
 def on_settlement(approval: Approval, **_: object) -> None:
-    _retire(Q(approval=approval, topic__in=[Topic.APPROVAL, Topic.EXPIRY]))
+    _retire(Q(approval=approval, topic__in=[Topic.APPROVAL, Topic.EXPIRY, Topic.ESCALATION]))
 
 
 def notice_about(subject: Subject, topic: Topic, **fields: object) -> Notice:
@@ -67,6 +102,10 @@ def notice_about(subject: Subject, topic: Topic, **fields: object) -> Notice:
 
 def hurry(job: str, *arguments: int) -> None:
     background.hurry(f"taskbay.notifications.jobs.{job}", *arguments)
+
+
+def _asked_by(subject: Subject) -> Approval | None:
+    return Approval.objects.pending().filter(task=subject.pk).first()
 
 
 def _resumed(change: Change) -> list[UUID]:
@@ -97,3 +136,11 @@ def _post(*notices: Notice) -> None:
 def _retire(which: Q) -> None:
     """What one person has dealt with is no longer news to the others."""
     mark_read(Notification.objects.filter(notice__in=Notice.objects.filter(which)))
+
+
+def _withdraw(which: Q) -> None:
+    """Retire notices for good, even if what they say should become true again."""
+    _retire(which)
+    notices = Notice.objects.filter(which)
+    notices.exclude(due_at=None).update(due_at=None)
+    Dispatch.objects.filter(notice__in=notices).exclude(due_at=None).update(due_at=None)

@@ -7,7 +7,7 @@ read files or follow redirects. It is imported on first use, since that is slow.
 import ipaddress
 import socket
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -74,7 +74,7 @@ class Destination:
         port = self.plugin.port or (443 if self.plugin.secure else 80)
         return self.host if port == 443 else f"{self.host}:{port}"
 
-    def send(self, title: str, link: str) -> None:
+    def send(self, title: str, link: str, lines: Sequence[str] = ()) -> None:
         """Apprise limits each read and not the whole, so a send that drags on is left behind."""
         if (earlier := _left_behind.get(key := self.plugin.url())) and not earlier.done():
             raise Undelivered(f"{self.host} has not finished answering an earlier message.")
@@ -82,7 +82,7 @@ class Destination:
 
         def run() -> None:
             try:
-                self._send(title, link)
+                self._send(title, "\n".join([*lines, link]))
             except Exception as error:
                 sending.set_exception(error)
             else:
@@ -98,14 +98,14 @@ class Destination:
                 f"{self.host} did not answer within {SEND_SECONDS} seconds."
             ) from None
 
-    def _send(self, title: str, link: str) -> None:
+    def _send(self, title: str, body: str) -> None:
         try:
             found = socket.getaddrinfo(self.host, None, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
             raise Undelivered(f"The host {self.host} was not found.") from None
         if is_off_limits(str(each[4][0]) for each in found):
             raise Undelivered(f"{self.host} is a link-local address, which Taskbay never calls.")
-        if not self.plugin.notify(title=title, body=link, body_format="text"):
+        if not self.plugin.notify(title=title, body=body, body_format="text"):
             raise Undelivered(f"{self.host} could not be reached, or refused the message.")
 
 

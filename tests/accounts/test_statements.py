@@ -1,9 +1,9 @@
 from unittest.mock import Mock
 
-from console.inbox import rows
 from taskbay.accounts.models import User
 from taskbay.accounts.statements import COUNT_LIMIT, counter
 from taskbay.agents.access import give_grant, revoke_grant
+from taskbay.inbox import queries
 from tests.inbox.work import ask
 
 
@@ -20,14 +20,14 @@ def test_a_count_is_two_queries_that_follow_grants_and_roles(
     agent, operator, django_assert_num_queries
 ):
     ask(agent)
-    assert rows.count(operator) == 0
+    assert queries.count(operator) == 0
     grant = give_grant(agent, operator, "operate")
     with django_assert_num_queries(2):
-        assert rows.count(operator) == 1
+        assert queries.count(operator) == 1
     operator.role = "viewer"
-    assert rows.count(operator) == 0
+    assert queries.count(operator) == 0
     revoke_grant(grant)
     operator.role = "operator"
-    assert rows.count(operator) == 0
+    assert queries.count(operator) == 0
     operator.role = "admin"
-    assert rows.count(operator) == 1
+    assert queries.count(operator) == 1

@@ -11,7 +11,7 @@ from taskbay.agents.access import give_grant
 from taskbay.approvals.decisions import Verdict, decide
 from taskbay.approvals.models import Outcome, Policy
 from taskbay.errors import Forbidden, Invalid
-from taskbay.inbox import assignments, jobs
+from taskbay.inbox import assignments, jobs, queries
 from taskbay.notifications.models import Notice
 from tests.inbox.work import propose
 from tests.notifications.worker import spread, told
@@ -46,7 +46,7 @@ def test_an_approval_waits_in_the_inbox_while_its_agent_reports_progress(agent, 
     approval = propose(agent).approvals.get()
     (asked,) = rows(operator)
     report(agent, status("working", "Still waiting"))
-    assert (rows(operator), inbox.count(operator)) == ([asked], 1)
+    assert (rows(operator), queries.count(operator)) == ([asked], 1)
     if ending == "completed":
         report(agent, status(ending))
     else:
@@ -68,7 +68,7 @@ def test_a_holder_who_can_no_longer_decide_is_relieved(agent, admin, operator, l
         User.objects.filter(pk=operator.pk).update(role="viewer")
     jobs.sweep()
     relieved = loss != "nothing"
-    assert (inbox.count(admin), rows(admin)[0].may_claim) == (int(relieved), relieved)
+    assert (queries.count(admin), rows(admin)[0].may_claim) == (int(relieved), relieved)
 
 
 def test_the_first_of_two_approvals_hands_it_on(agent, admin, operator):
@@ -78,7 +78,7 @@ def test_the_first_of_two_approvals_hands_it_on(agent, admin, operator):
     spread()
     decide(admin, task.approvals.get(), APPROVE)
     assert assignments.holder_of(task) is None
-    assert (inbox.count(admin), inbox.count(operator)) == (0, 1)
+    assert (queries.count(admin), queries.count(operator)) == (0, 1)
     assert [rows(user)[0].may_claim for user in (admin, operator)] == [False, True]
     assert told("approval") == ["operator"]
     with pytest.raises(Forbidden):
@@ -91,7 +91,7 @@ def test_a_relaxed_policy_brings_a_request_back_to_whoever_approved_it(agent, ad
     Policy.objects.create(agent=agent, two_people=True)
     decide(admin, (task := propose(agent)).approvals.get(), APPROVE)
     Policy.objects.update(two_people=False)
-    assert (inbox.count(admin), rows(admin)[0].may_claim) == (1, True)
+    assert (queries.count(admin), rows(admin)[0].may_claim) == (1, True)
     decide(admin, task.approvals.get(), APPROVE)
     assert (task.approvals.get().status, rows(admin)) == ("approved", [])
 

@@ -9,7 +9,7 @@ from taskbay.notifications.channels import add_channel, try_channel
 from taskbay.notifications.models import Channel, Dispatch, Preference
 from tests.console.pages import main_of
 from tests.inbox.work import ask, say
-from tests.notifications.worker import deliver, spread
+from tests.notifications.worker import deliver, let_pass, spread
 from tests.support.browser import sign_in
 from tests.support.waiting import wait_for
 from tests.tasks.events import status
@@ -152,6 +152,8 @@ def test_a_webhooks_query_is_passed_on(admin, agent, hook, query):
 def test_a_persons_own_channel_gets_what_they_do(admin, agent, hook):
     add_channel(admin, admin, f"json://{hook.address}/", CONSOLE)
     ask(agent)
+    deliver()
+    let_pass(minutes=1)
     deliver()
     assert len(hook.received) == 2  # The question, and that only admins can answer it.
 

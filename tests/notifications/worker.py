@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.db.models import F
 from django.utils import timezone
 
 from taskbay.notifications import jobs
@@ -14,9 +15,17 @@ def spread(within=timedelta(minutes=1)):
 
 
 def deliver():
+    """Whatever may leave by now. A failed message is tried again without its wait."""
     spread()
     for dispatch in Dispatch.objects.filter(due_at__isnull=False):
         jobs.deliver(dispatch.pk, dispatch.attempts)
+
+
+def let_pass(**time):
+    """As if every message had been queued that much earlier."""
+    spread()
+    earlier = timedelta(**time)
+    Dispatch.objects.update(leaves_at=F("leaves_at") - earlier, due_at=F("due_at") - earlier)
 
 
 def told(topic):

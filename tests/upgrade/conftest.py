@@ -14,6 +14,7 @@ from tests.upgrade import answers, content, jobs, keys, releases, work  # noqa: 
 from tests.upgrade.site import Site  # noqa: E402
 
 SETTINGS = {
+    "TASKBAY_GATHER_SECONDS": 0.001,
     "TASKBAY_PUBLIC_URL": "{url}",
     "TASKBAY_CARD_REFRESH_SECONDS": 86_400,
     "TASKBAY_RETENTION_DAYS": 365,

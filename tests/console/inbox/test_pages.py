@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from console.inbox import rows as inbox
 from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.errors import Conflict
-from taskbay.inbox import assignments
+from taskbay.inbox import assignments, queries
 from taskbay.protocol.extensions import A2UI
 from taskbay.tasks.commands.submit import send_again
 from taskbay.tasks.models import Delivery
@@ -110,7 +110,7 @@ def test_the_count_leaves_out_what_a_person_cannot_do_or_another_has(agent, team
     give_grant(agent, viewer, "read")
     ask(agent, "one")
     assignments.claim(team[0], ask(agent, "two"))
-    assert [inbox.count(person) for person in (*team, viewer)] == [2, 1, 0]
+    assert [queries.count(person) for person in (*team, viewer)] == [2, 1, 0]
 
 
 def test_claim_release_and_assign_are_audited_and_shown(client, agent, team):

@@ -1,0 +1,61 @@
+"""Calling a team to what has waited too long. That gives its members no access and no say."""
+
+from datetime import timedelta
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from taskbay.agents.access import holders
+from taskbay.agents.models import Agent, Level
+from taskbay.approvals.models import Approval, Policy
+from taskbay.audit.log import record
+from taskbay.inbox import signals
+from taskbay.inbox.items import wake
+from taskbay.inbox.models import Escalation, Item, is_escalated
+from taskbay.tasks.changes import changing
+from taskbay.tasks.models import Task
+
+
+def due() -> QuerySet[Item]:
+    policies = Policy.objects.filter(escalate_to__isnull=False)
+    waits = [
+        Q(agent=agent, created_at__lte=timezone.now() - timedelta(seconds=seconds))
+        for agent, seconds in policies.values_list("agent", "escalate_after_seconds")
+        if seconds
+    ]
+    if not waits:
+        return Item.objects.none()
+    return Item.objects.filter(Q(*waits, _connector=Q.OR), ~is_escalated(), task__isnull=False)
+
+
+def escalate(item: Item) -> None:
+    """Unless it was answered or escalated, or its policy changed, before the lock was taken."""
+    task = Task.objects.get(pk=item.pk)
+    with changing(task.conversation_id):
+        team = Policy.of(task.agent_id).escalate_to
+        if team and (wait := due().filter(pk=item.pk).first()):
+            task.refresh_from_db()
+            escalation = Escalation.objects.create(task=task, since=wait.created_at, team=team)
+            if approval := Approval.objects.pending().filter(task=task).first():
+                record(None, "approval.escalated", approval, team=team.name)
+            else:
+                record(None, "task.escalated", task, team=team.name)
+            signals.escalated.send(Escalation, escalation=escalation)
+            wake()
+
+
+def shortfall(agent: Agent) -> str:
+    """What the team that the agent's policy escalates to could not do, if anything."""
+    policy = Policy.of(agent.pk)
+    if not (team := policy.escalate_to):
+        return ""
+    skills = {"", *agent.grants.values_list("skill_id", flat=True)}
+    able = [holders(agent.pk, skill, Level.OPERATE).filter(teams=team) for skill in skills]
+    if not any(each.exists() for each in able):
+        return f"Nobody in {team} may operate this agent, so nobody there could act."
+    if policy.team and not any(each.filter(teams=policy.team).exists() for each in able):
+        return (
+            f"Nobody in {team} could decide on an approval, since only members of {policy.team}"
+            " may. They could answer questions."
+        )
+    return ""
