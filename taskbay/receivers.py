@@ -53,6 +53,8 @@ def connect() -> None:
     _connect(inbox.escalated, dispensable(notifications.on_escalation))
     _connect(inbox.overdue, dispensable(notifications.on_overdue))
     _connect(inbox.mentioned, dispensable(notifications.on_mention))
+    for decided in signals.advanced, signals.settled:
+        _connect(decided, dispensable(index.on_decision))
     _connect(document_read, dispensable(files.on_document_read))
     post_delete.connect(files.on_delete, sender=File)
 

@@ -15,6 +15,7 @@ from taskbay.api import (
     agents,
     approvals,
     assignments,
+    audit,
     commands,
     conversations,
     downloads,
@@ -24,6 +25,8 @@ from taskbay.api import (
     notes,
     policies,
     quotas,
+    search,
+    shares,
     tasks,
     webhook,
 )
@@ -51,7 +54,7 @@ for handled in Exception, Http404, HttpError, ValidationError:
 for module in (
     *(webhook, agents, grants, commands, tasks, events),
     *(conversations, approvals, policies, quotas, downloads, me),
-    *(assignments, notes),
+    *(shares, search, audit, assignments, notes),
 ):
     api.add_router("", module.router)
 

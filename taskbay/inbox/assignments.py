@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from taskbay.accounts.models import User
-from taskbay.agents.access import holders, may_operate
+from taskbay.agents.access import may_operate
 from taskbay.agents.models import Level
 from taskbay.approvals.models import Approval, deciders
 from taskbay.audit.log import record
@@ -20,6 +20,7 @@ from taskbay.inbox.models import Absence, Assignment, Item, Subject, naming
 from taskbay.inbox.stand_ins import Roster
 from taskbay.tasks.changes import changing
 from taskbay.tasks.models import Command, Task
+from taskbay.tasks.privacy import people_with
 
 
 def holder_of(subject: Subject) -> User | None:
@@ -31,7 +32,7 @@ def candidates(subject: Subject) -> QuerySet[User]:
     """Everyone who could act on it now."""
     if approval := Approval.objects.pending().filter(task=subject.pk).first():
         return deciders(approval)
-    return holders(subject.agent_id, subject.skill_id, Level.OPERATE)
+    return people_with(subject, Level.OPERATE)
 
 
 def claim(user: User, subject: Subject) -> None:

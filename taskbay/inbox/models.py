@@ -8,10 +8,12 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from taskbay.accounts.models import Team, User
+from taskbay.accounts.statements import built_once
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
 from taskbay.approvals.models import Approval, ApprovalQuerySet
 from taskbay.tasks.models import Command, Task
+from taskbay.tasks.models.conversations import admitted
 
 SUMMARY_LENGTH = 200
 
@@ -24,7 +26,7 @@ Subject: TypeAlias = Task | Command
 
 class ItemQuerySet(models.QuerySet["Item"]):
     def readable_by(self, user: User) -> Self:
-        return self.filter(covered(user))
+        return self.filter(covered(user), _admitted(user) | Q(Exists(_request_for(user))))
 
     def needing(self, user: User, decidable: ApprovalQuerySet | None = None) -> Self:
         """Those that the user can deal with, and that nobody else has or are escalated."""
@@ -34,7 +36,8 @@ class ItemQuerySet(models.QuerySet["Item"]):
         return self.filter(
             covered(user, Level.OPERATE),
             ~Exists(taken.exclude(user=user).exclude(stand_in=user)) | is_escalated(),
-            ~Exists(approvals) | Exists(decidable.filter(task=OuterRef("task"))),
+            Q(~Exists(approvals), _admitted(user))
+            | Q(Exists(decidable.filter(task=OuterRef("task")))),
         )
 
 
@@ -158,6 +161,19 @@ class Note(models.Model):
 def is_escalated() -> Exists:
     """A filter for items."""
     return Exists(Escalation.objects.filter(task=OuterRef("pk"), since=OuterRef("created_at")))
+
+
+@built_once
+def _admitted(user: User) -> Q:
+    task = Task.objects.filter(admitted(user), pk=OuterRef("task"))
+    command = Command.objects.filter(admitted(user), pk=OuterRef("command"))
+    return Q(Exists(task)) | Q(Exists(command))
+
+
+@built_once
+def _request_for(user: User) -> ApprovalQuerySet:
+    """It brings a private task into the inbox of an outsider who must decide."""
+    return Approval.objects.pending().entrusted_to(user).filter(task=OuterRef("task"))
 
 
 def naming(subject: Subject) -> dict[str, object]:

@@ -6,11 +6,12 @@ from django.utils import timezone
 from taskbay.accounts.models import Role, User
 from taskbay.agents.access import holders
 from taskbay.agents.models import Agent, Level
-from taskbay.approvals.models import deciders
+from taskbay.approvals.models import deciders, entrusted
 from taskbay.inbox.assignments import holder_of
 from taskbay.inbox.models import Assignment, Deadline
 from taskbay.inbox.stand_ins import Roster
 from taskbay.notifications.models import Notice, Topic
+from taskbay.tasks.privacy import people_with
 
 
 def is_current(notice: Notice) -> bool:
@@ -39,12 +40,12 @@ def is_current(notice: Notice) -> bool:
 def able_to_act(notice: Notice) -> QuerySet[User]:
     if notice.approval:
         return deciders(notice.approval)
-    return holders(notice.agent_id, notice.skill_id, Level.OPERATE)
+    return people_with(notice, Level.OPERATE)
 
 
 def people_for(notice: Notice) -> QuerySet[User]:
     """Only people who may read it."""
-    readers, able = holders(notice.agent_id, notice.skill_id), able_to_act(notice)
+    readers, able = _readers(notice), able_to_act(notice)
     match notice.topic:
         case Topic.UNANSWERABLE:
             return readers.filter(role=Role.ADMIN)
@@ -67,6 +68,14 @@ def has_only_admins(agent: Agent) -> bool:
     skills = {"", *agent.grants.values_list("skill_id", flat=True)}
     operators = (holders(agent.pk, skill, Level.OPERATE) for skill in skills)
     return not any(each.exclude(role=Role.ADMIN).exists() for each in operators)
+
+
+def _readers(notice: Notice) -> QuerySet[User]:
+    """A private conversation's approval is also for the outsiders who must decide on it."""
+    if not (notice.approval and notice.conversation.private):
+        return people_with(notice)
+    insiders, called = people_with(notice).values("pk"), entrusted(notice.approval).values("pk")
+    return User.objects.filter(Q(pk__in=insiders) | Q(pk__in=called))
 
 
 def _with_cover(meant: QuerySet[User], able: QuerySet[User]) -> QuerySet[User]:

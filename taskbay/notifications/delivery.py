@@ -45,8 +45,9 @@ def deliver(dispatch_id: int, attempt: int) -> None:
 
 
 def _still_wanted(claimed: QuerySet[Dispatch], user: User | None) -> list[Notice]:
-    """The others are dropped. A person may have lost access since they were queued."""
-    queued = Notice.objects.readable_by(user) if user else Notice.objects.all()
+    """The others are dropped. A person may have lost access meanwhile, and so may a team."""
+    for_teams = Notice.objects.filter(conversation__private=False)
+    queued = Notice.objects.readable_by(user) if user else for_teams
     queued = queued.filter(pk__in=claimed.values("notice")).order_by("pk")
     related = queued.select_related("agent", "task", "approval", "assignee", "team")
     light = related.defer(

@@ -57,7 +57,7 @@ def _tell(notice: Notice) -> None:
 
 def _dispatches(notice: Notice, people: list[User]) -> Iterator[Dispatch]:
     channels = Channel.objects.filter(user__in=people)
-    if notice.topic not in _PERSONAL:
+    if notice.topic not in _PERSONAL and not notice.conversation.private:
         channels |= Channel.objects.filter(agent=notice.agent_id)
     for channel in channels:
         yield Dispatch(notice=notice, channel=channel, user_id=channel.user_id)
@@ -67,7 +67,7 @@ def _dispatches(notice: Notice, people: list[User]) -> Iterator[Dispatch]:
 
 
 def _calls_for_warning(notice: Notice) -> bool:
-    if notice.topic not in (Topic.QUESTION, Topic.APPROVAL):
+    if notice.topic not in (Topic.QUESTION, Topic.APPROVAL) or notice.conversation.private:
         return False
     lately = Notice.objects.filter(
         agent=notice.agent_id,
