@@ -11,7 +11,7 @@ from django.utils import timezone
 from taskbay.accounts.models import User
 from taskbay.errors import Invalid
 from taskbay.notifications import audience, channels, gathering, headlines, services
-from taskbay.notifications.models import Dispatch, Notice, Topic
+from taskbay.notifications.models import Dispatch, Notice
 from taskbay.turns import release_connection
 
 logger = logging.getLogger(__name__)
@@ -53,14 +53,9 @@ def _still_wanted(claimed: QuerySet[Dispatch], user: User | None) -> list[Notice
     light = related.defer(
         "agent__card_json", "task__memory", "approval__summary", "approval__asked"
     )
-    # An approval that needs several people is announced after each of them, and counts once.
-    latest = {
-        (each.topic, each.approval_id) if each.topic == Topic.APPROVAL else each.pk: each
-        for each in light
-        if audience.is_current(each)
-    }
-    claimed.exclude(notice__in=latest.values()).update(due_at=None)
-    return list(latest.values())
+    wanted = [notice for notice in light if audience.is_current(notice)]
+    claimed.exclude(notice__in=wanted).update(due_at=None)
+    return wanted
 
 
 def _send(dispatch: Dispatch, notices: list[Notice]) -> bool:

@@ -78,7 +78,7 @@ def on_request(approval: Approval, **_: object) -> None:
 
 
 def on_first_approval(approval: Approval, **_: object) -> None:
-    _retire(Q(approval=approval, topic=Topic.APPROVAL))
+    _withdraw(Q(approval=approval, topic=Topic.APPROVAL))
     _post(notice_about(approval.task, Topic.APPROVAL, approval=approval))
 
 

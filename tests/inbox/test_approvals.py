@@ -8,12 +8,12 @@ from console.audit.task_audit import trail_of
 from console.inbox import rows as inbox
 from taskbay.accounts.models import Team, User
 from taskbay.agents.access import give_grant
-from taskbay.approvals.decisions import Verdict, decide
+from taskbay.approvals.decisions import Verdict, decide, redeliver
 from taskbay.approvals.models import Outcome, Policy
 from taskbay.errors import Forbidden, Invalid
 from taskbay.inbox import assignments, jobs, queries
 from taskbay.notifications.models import Notice
-from tests.inbox.work import propose
+from tests.inbox.work import propose, settle
 from tests.notifications.worker import spread, told
 from tests.tasks.events import report, status
 
@@ -104,3 +104,16 @@ def test_only_an_undecided_approval_warns_of_its_expiry(agent, admin):
     assert approval.expires_at - warning.due_at == timedelta(hours=1)
     spread(within=timedelta(days=1))
     assert told("expiry") == ["admin", "operator"]
+
+
+def test_an_uncertain_decision_is_one_row_which_leads_to_its_approval(agent, operator):
+    approval = propose(agent).approvals.get()
+    decide(operator, approval, APPROVE)
+    approval.refresh_from_db()
+    settle(approval.command)
+    assert [(row.url, row.is_send) for row in rows(operator)] == [
+        (approval.get_absolute_url(), True)
+    ]
+    assert queries.count(operator) == 1
+    redeliver(operator, approval)
+    assert rows(operator) == []

@@ -8,7 +8,7 @@ from taskbay.notifications.models import Notice
 from taskbay.tasks.commands.submit import send_again
 from taskbay.tasks.models import Delivery
 from tests.console.pages import main_of, titles
-from tests.inbox.work import ask, say, served_agent, settle
+from tests.inbox.work import ask, propose, say, served_agent, settle
 from tests.notifications.worker import spread, told
 from tests.tasks.events import report, status
 
@@ -116,3 +116,26 @@ def test_a_topic_can_be_turned_off(client, staffed, operator):
 def test_an_idle_sweep_is_one_query(db, django_assert_num_queries):
     with django_assert_num_queries(1):
         jobs.sweep()
+
+
+@pytest.mark.parametrize("is_told_first", [True, False])
+def test_a_reassignment_takes_the_first_persons_notification_back(
+    staffed, admin, make_user, is_told_first
+):
+    make_user("second", "admin")
+    assignments.assign(admin, task := ask(staffed), "operator")
+    if is_told_first:
+        assert told("assignment") == ["operator"]
+    assignments.assign(admin, task, "second")
+    assert told("assignment") == ["second"]
+    assignments.assign(admin, task, "")
+    assert told("assignment") == []
+
+
+@pytest.mark.parametrize(("wait", "topic"), [(ask, "question"), (propose, "approval")])
+def test_a_release_tells_the_others_once(staffed, operator, wait, topic):
+    assignments.claim(operator, task := report(staffed, status("working")))
+    wait(staffed)
+    spread()
+    assignments.release(operator, task)
+    assert told(topic) == ["admin"]

@@ -28,7 +28,7 @@ def let_pass(**time):
     Dispatch.objects.update(leaves_at=F("leaves_at") - earlier, due_at=F("due_at") - earlier)
 
 
-def told(topic):
-    spread()
+def told(topic, minutes=1):
+    spread(timedelta(minutes=minutes))
     unread = Notification.objects.unread().filter(notice__topic=topic)
     return sorted(unread.values_list("user__username", flat=True))
