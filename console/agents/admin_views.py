@@ -16,7 +16,11 @@ from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.agents.models import Agent, Grant
 from taskbay.approvals import policies
 from taskbay.approvals.models import Policy
+<<<<<<< HEAD
 from taskbay.inbox import escalations
+=======
+from taskbay.approvals.rules.models import Effect
+>>>>>>> main
 from taskbay.protocol.dialects import FileEncoding
 from taskbay.tasks import privacy
 
@@ -84,6 +88,7 @@ def policy(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
         "agent": agent,
         "form": form,
         "recognised": policies.recognised(agent, request.user),
+        "has_approving_rules": agent.rules.in_force().filter(then=Effect.APPROVE).exists(),
         "covers_nothing": policies.covers_nothing(agent),
         "shortfall": escalations.shortfall(agent),
     }

@@ -9,11 +9,22 @@ from django.utils.text import Truncator
 
 from console.approvals import diff
 from taskbay.accounts.models import User
-from taskbay.approvals.decisions import denial_reason, more_people
-from taskbay.approvals.models import Approval, Decision, Outcome, Policy, entrusted, signers
+from taskbay.approvals.decisions import denial_reason, still_needed
+from taskbay.approvals.models import (
+    Approval,
+    Decision,
+    Need,
+    Outcome,
+    Policy,
+    entrusted,
+    needs,
+    signers,
+)
+from taskbay.approvals.rules.judgement import calls_of
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import ConfirmTools, Proposal, SendReply, read_action
 from taskbay.protocol.exactjson import Json
+from taskbay.protocol.requests import FORMATS
 from taskbay.tasks.models import Command, Conversation, Task
 
 _PREVIEW_ROWS, _PREVIEW_LENGTH = 12, 400
@@ -80,13 +91,23 @@ class Review:
     def signers(self) -> list[User]:
         return list(signers(self.approval).order_by("username"))
 
+    @cached_property
+    def needs(self) -> list[Need]:
+        return needs(self.approval, signers(self.approval))
+
+    @property
+    def stated_needs(self) -> list[Need]:
+        """A policy that wants just anyone goes without saying beside a rule."""
+        policy, *rules = self.needs
+        return rules if rules and not policy.team and policy.people == 1 else self.needs
+
     @property
     def may_decide(self) -> bool:
         return self.approval.is_pending and not self.bar
 
     @property
     def has_enough_signers(self) -> bool:
-        return len(self.signers) >= self.policy.people_needed
+        return not any(need.missing for need in self.needs)
 
     @property
     def awaits_another(self) -> bool:
@@ -94,13 +115,23 @@ class Review:
 
     @property
     def still_needed(self) -> str:
-        missing = self.policy.people_needed - len(self.signers)
-        return f"You have approved this revision. It now needs {more_people(self.policy, missing)}."
+        return f"You have approved this revision. It now needs {still_needed(self.needs)}."
 
     @cached_property
     def is_undecidable(self) -> bool:
-        """Whether the policy asks for more people than it leaves."""
-        return entrusted(self.approval).count() < self.policy.people_needed
+        """Whether the policy or a rule asks for more people than are left."""
+        return any(need.missing for need in needs(self.approval, entrusted(self.approval)))
+
+    @property
+    def allowable(self) -> list[str]:
+        """What an admin could draft a rule for: "this", or else each of the first calls."""
+        approval = self.approval
+        if not self.user.is_admin or approval.is_for_reply or approval.by_rule:
+            return []
+        calls = calls_of(self.action) if FORMATS[approval.format].EXACT_ARGS else []
+        if len(calls) == 1:
+            return ["this"]
+        return [f"call {number}, {call.name}" for number, call in enumerate(calls[:5], 1)]
 
     @property
     def steps(self) -> list[Step]:
@@ -136,8 +167,7 @@ class Review:
         delivery = command and [str(command.pk), command.status, command.error]
         state: list[Json] = [approval.status, approval.holds, approval.is_redeliverable, self.bar]
         if approval.is_pending:
-            policy = self.policy
-            state += [policy.people_needed, str(policy.team), policy.bar_starter]
+            state += [*map(str, self.needs), self.has_enough_signers, self.policy.bar_starter]
             state += [approval.agent.enabled, self.is_undecidable, *map(str, self.signers)]
         return exactjson.digest([*state, approval.decisions.count(), delivery])[:16]
 

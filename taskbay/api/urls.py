@@ -25,6 +25,7 @@ from taskbay.api import (
     notes,
     policies,
     quotas,
+    rules,
     search,
     shares,
     tasks,
@@ -53,8 +54,9 @@ for handled in Exception, Http404, HttpError, ValidationError:
 # Routes are tried in order, and the webhook's are the busiest.
 for module in (
     *(webhook, agents, grants, commands, tasks, events),
-    *(conversations, approvals, policies, quotas, downloads, me),
-    *(shares, search, audit, assignments, notes),
+    *(conversations, approvals, policies, rules, quotas, downloads, me),
+    *(shares, search, audit),
+    *(assignments, notes),
 ):
     api.add_router("", module.router)
 

@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("accounts", "0003_form_keys"),
-        ("approvals", "0004_restored_from"),
+        ("approvals", "0006_tools_of_earlier_requests"),
     ]
 
     operations = [
