@@ -16,11 +16,8 @@ from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.agents.models import Agent, Grant
 from taskbay.approvals import policies
 from taskbay.approvals.models import Policy
-<<<<<<< HEAD
-from taskbay.inbox import escalations
-=======
 from taskbay.approvals.rules.models import Effect
->>>>>>> main
+from taskbay.inbox import escalations
 from taskbay.protocol.dialects import FileEncoding
 from taskbay.tasks import privacy
 

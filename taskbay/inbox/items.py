@@ -1,6 +1,6 @@
 """Puts what waits on a person into the inbox, and takes it out again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from uuid import UUID
 
@@ -48,8 +48,7 @@ def let_go(approval: Approval, **_: object) -> None:
 
 
 def _waiting(change: Change) -> Iterator[Item]:
-    for move in change.moves.values():
-        task = move.task
+    for task in [*(move.task for move in change.moves.values()), *_refused(change)]:
         holding = task.approvals.filter(holds=True) if change.conversation.hold else []
         # An agent that repeats its request has not begun another wait.
         if approval := next((each for each in holding if each.is_pending), None):
@@ -65,6 +64,13 @@ def _waiting(change: Change) -> Iterator[Item]:
             yield _item(command, _first_words(command.entry), command.settled_at)
 
 
+def _refused(change: Change) -> Iterable[Task]:
+    """A rejection may be a cancellation, whose delivery goes on without moving its task."""
+    refusals = (each for each in change.commands if each.outcome and each.action == Action.CANCEL)
+    ids = {each.task_id for each in refusals if each.settled_at} - set(change.moves)
+    return Task.objects.waiting().filter(pk__in=ids) if ids else ()
+
+
 def _is_in_doubt(approval: Approval) -> bool:
     """Its decision may have arrived. That send is then what waits, and not the question."""
     command = approval.command
@@ -72,6 +78,7 @@ def _is_in_doubt(approval: Approval) -> bool:
 
 
 def _over(change: Change, waiting: dict[UUID, Item]) -> Iterator[UUID]:
+    yield from (task.pk for task in _refused(change) if task.pk not in waiting)
     for pk, move in change.moves.items():
         if move.was in PAUSED and pk not in waiting:
             yield pk

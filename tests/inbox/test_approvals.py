@@ -9,10 +9,11 @@ from console.inbox import rows as inbox
 from taskbay.accounts.models import Team, User
 from taskbay.agents.access import give_grant
 from taskbay.approvals.decisions import Verdict, decide, redeliver
-from taskbay.approvals.models import Outcome, Policy
+from taskbay.approvals.models import Approval, Outcome, Policy
 from taskbay.errors import Forbidden, Invalid
 from taskbay.inbox import assignments, jobs, queries
 from taskbay.notifications.models import Notice
+from taskbay.tasks.models import Delivery
 from tests.inbox.work import propose, settle
 from tests.notifications.worker import spread, told
 from tests.tasks.events import report, status
@@ -106,14 +107,14 @@ def test_only_an_undecided_approval_warns_of_its_expiry(agent, admin):
     assert told("expiry") == ["admin", "operator"]
 
 
-def test_an_uncertain_decision_is_one_row_which_leads_to_its_approval(agent, operator):
+@pytest.mark.parametrize("outcome", [Outcome.APPROVE, Outcome.REJECT])
+def test_an_uncertain_decision_is_one_row_which_leads_to_its_approval(agent, operator, outcome):
     approval = propose(agent).approvals.get()
-    decide(operator, approval, APPROVE)
-    approval.refresh_from_db()
-    settle(approval.command)
-    assert [(row.url, row.is_send) for row in rows(operator)] == [
-        (approval.get_absolute_url(), True)
-    ]
-    assert queries.count(operator) == 1
+    decide(operator, approval, Verdict(outcome=outcome, revision=1))
+    settle(Approval.objects.get().command)
+    (row,) = rows(operator)
+    assert (row.url, row.is_send, queries.count(operator)) == (approval.get_absolute_url(), True, 1)
     redeliver(operator, approval)
     assert rows(operator) == []
+    settle(Approval.objects.get().command, Delivery.FAILED)
+    assert [row.id for row in rows(operator)] == [approval.task_id]

@@ -11,7 +11,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("accounts", "0003_form_keys"),
-        ("approvals", "0005_escalation"),
+        ("approvals", "0007_escalation"),
         ("inbox", "0002_search"),
         ("tasks", "0012_reports_and_filled_forms"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
