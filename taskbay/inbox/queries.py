@@ -103,7 +103,7 @@ def page(
     first: list[Key] = []
     if view is not View.DONE and late.exists():
         if cursor.in_overdue:
-            first = _overdue(late, among, cursor.key, size + 1)
+            first = _overdue(late.filter(_within(view, among)), cursor.key, size + 1)
         among = [rows.filter(~Exists(late.filter(pk=OuterRef("pk")))) for rows in among]
     ids = [pk for _, pk in first[:size]]
     if len(ids) == size:
@@ -114,14 +114,18 @@ def page(
     return ids + [row.pk for row in rest], str(_Cursor(cursor.as_of, last, False)) if last else ""
 
 
-def _overdue(
-    late: QuerySet[Deadline], among: Sequence[QuerySet[Any]], after: Key | None, size: int
-) -> list[Key]:
+def _within(view: View, among: Sequence[QuerySet[Any]]) -> Q:
+    """A filter for deadlines. One person's work is little, so Mine is best searched from there."""
+    if view is View.MINE:
+        return Q(*(Q(pk__in=rows.values("pk")) for rows in among), _connector=Q.OR)
+    return Q(*(Exists(rows.filter(pk=OuterRef("pk"))) for rows in among), _connector=Q.OR)
+
+
+def _overdue(late: QuerySet[Deadline], after: Key | None, size: int) -> list[Key]:
     if after:
         due_at, pk = after
         late = late.filter(Q(due_at__gt=due_at) | Q(pk__gt=pk), due_at__gte=due_at)
-    listed = Q(*(Exists(rows.filter(pk=OuterRef("pk"))) for rows in among), _connector=Q.OR)
-    return list(late.filter(listed).order_by("due_at", "pk").values_list("due_at", "pk")[:size])
+    return list(late.order_by("due_at", "pk").values_list("due_at", "pk")[:size])
 
 
 def _read_moment(text: str) -> datetime:

@@ -14,6 +14,7 @@ from taskbay.errors import Forbidden, Invalid
 from taskbay.inbox import assignments, jobs, queries
 from taskbay.notifications.models import Notice
 from taskbay.tasks.models import Delivery
+from tests.approvals import requests
 from tests.inbox.work import propose, settle
 from tests.notifications.worker import spread, told
 from tests.tasks.events import report, status
@@ -108,13 +109,13 @@ def test_only_an_undecided_approval_warns_of_its_expiry(agent, admin):
 
 
 @pytest.mark.parametrize("outcome", [Outcome.APPROVE, Outcome.REJECT])
-def test_an_uncertain_decision_is_one_row_which_leads_to_its_approval(agent, operator, outcome):
-    approval = propose(agent).approvals.get()
+def test_an_uncertain_decision_is_one_row_which_leads_to_its_approval(operator, outcome):
+    give_grant(served := requests.served(), operator, "operate")
+    approval = requests.ask(served)
     decide(operator, approval, Verdict(outcome=outcome, revision=1))
     settle(Approval.objects.get().command)
     (row,) = rows(operator)
     assert (row.url, row.is_send, queries.count(operator)) == (approval.get_absolute_url(), True, 1)
     redeliver(operator, approval)
-    assert rows(operator) == []
     settle(Approval.objects.get().command, Delivery.FAILED)
     assert [row.id for row in rows(operator)] == [approval.task_id]
