@@ -11,6 +11,7 @@ from artifacts.documents import document_read
 from taskbay.approvals import lifecycle, signals
 from taskbay.background import contained
 from taskbay.inbox import assignments, items
+from taskbay.inbox import signals as inbox
 from taskbay.notifications import receivers as notifications
 from taskbay.search import files, index
 from taskbay.search.models import File
@@ -50,9 +51,15 @@ def connect() -> None:
     _connect(signals.opened, dispensable(slack.on_request))
     _connect(signals.advanced, dispensable(slack.on_decision))
     _connect(signals.settled, dispensable(slack.on_decision))
+    _connect(inbox.assigned, dispensable(notifications.on_assignment))
+    _connect(inbox.changed_hands, dispensable(notifications.on_change_of_hands))
+    _connect(inbox.handed_over, dispensable(notifications.on_handover))
+    _connect(inbox.unattended, dispensable(notifications.on_unattended))
+    _connect(inbox.escalated, dispensable(notifications.on_escalation))
+    _connect(inbox.overdue, dispensable(notifications.on_overdue))
+    _connect(inbox.mentioned, dispensable(notifications.on_mention))
     for decided in signals.advanced, signals.settled:
         _connect(decided, dispensable(index.on_decision))
-    _connect(assignments.assigned, dispensable(notifications.on_assignment))
     _connect(document_read, dispensable(files.on_document_read))
     post_delete.connect(files.on_delete, sender=File)
 

@@ -14,6 +14,7 @@ from ninja.errors import HttpError, ValidationError
 from taskbay.api import (
     agents,
     approvals,
+    assignments,
     audit,
     commands,
     conversations,
@@ -21,6 +22,7 @@ from taskbay.api import (
     events,
     grants,
     me,
+    notes,
     policies,
     quotas,
     rules,
@@ -54,6 +56,7 @@ for module in (
     *(webhook, agents, grants, commands, tasks, events),
     *(conversations, approvals, policies, rules, quotas, downloads, me),
     *(shares, search, audit),
+    *(assignments, notes),
 ):
     api.add_router("", module.router)
 

@@ -28,6 +28,7 @@ TASKBAY_MAIL_URL = env.url("TASKBAY_MAIL_URL", "mailto", "mailtos")
 TASKBAY_SLACK_API_URL = (
     env.url("TASKBAY_SLACK_API_URL", "https", "http") or "https://slack.com/api/"
 )
+TASKBAY_GATHER_SECONDS = env.number("TASKBAY_GATHER_SECONDS", float, 30)
 A2A_AGUI_ENABLED = env.flag("A2A_AGUI_ENABLED")
 TASKBAY_AGUI_RUN_SECONDS = env.number("TASKBAY_AGUI_RUN_SECONDS", float, 50)
 

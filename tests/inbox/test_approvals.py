@@ -8,12 +8,14 @@ from console.audit.task_audit import trail_of
 from console.inbox import rows as inbox
 from taskbay.accounts.models import Team, User
 from taskbay.agents.access import give_grant
-from taskbay.approvals.decisions import Verdict, decide
-from taskbay.approvals.models import Outcome, Policy
+from taskbay.approvals.decisions import Verdict, decide, redeliver
+from taskbay.approvals.models import Approval, Outcome, Policy
 from taskbay.errors import Forbidden, Invalid
-from taskbay.inbox import assignments, jobs
+from taskbay.inbox import assignments, jobs, queries
 from taskbay.notifications.models import Notice
-from tests.inbox.work import propose
+from taskbay.tasks.models import Delivery
+from tests.approvals import requests
+from tests.inbox.work import propose, settle
 from tests.notifications.worker import spread, told
 from tests.tasks.events import report, status
 
@@ -46,7 +48,7 @@ def test_an_approval_waits_in_the_inbox_while_its_agent_reports_progress(agent, 
     approval = propose(agent).approvals.get()
     (asked,) = rows(operator)
     report(agent, status("working", "Still waiting"))
-    assert (rows(operator), inbox.count(operator)) == ([asked], 1)
+    assert (rows(operator), queries.count(operator)) == ([asked], 1)
     if ending == "completed":
         report(agent, status(ending))
     else:
@@ -68,7 +70,7 @@ def test_a_holder_who_can_no_longer_decide_is_relieved(agent, admin, operator, l
         User.objects.filter(pk=operator.pk).update(role="viewer")
     jobs.sweep()
     relieved = loss != "nothing"
-    assert (inbox.count(admin), rows(admin)[0].may_claim) == (int(relieved), relieved)
+    assert (queries.count(admin), rows(admin)[0].may_claim) == (int(relieved), relieved)
 
 
 def test_the_first_of_two_approvals_hands_it_on(agent, admin, operator):
@@ -78,7 +80,7 @@ def test_the_first_of_two_approvals_hands_it_on(agent, admin, operator):
     spread()
     decide(admin, task.approvals.get(), APPROVE)
     assert assignments.holder_of(task) is None
-    assert (inbox.count(admin), inbox.count(operator)) == (0, 1)
+    assert (queries.count(admin), queries.count(operator)) == (0, 1)
     assert [rows(user)[0].may_claim for user in (admin, operator)] == [False, True]
     assert told("approval") == ["operator"]
     with pytest.raises(Forbidden):
@@ -91,7 +93,7 @@ def test_a_relaxed_policy_brings_a_request_back_to_whoever_approved_it(agent, ad
     Policy.objects.create(agent=agent, two_people=True)
     decide(admin, (task := propose(agent)).approvals.get(), APPROVE)
     Policy.objects.update(two_people=False)
-    assert (inbox.count(admin), rows(admin)[0].may_claim) == (1, True)
+    assert (queries.count(admin), rows(admin)[0].may_claim) == (1, True)
     decide(admin, task.approvals.get(), APPROVE)
     assert (task.approvals.get().status, rows(admin)) == ("approved", [])
 
@@ -104,3 +106,16 @@ def test_only_an_undecided_approval_warns_of_its_expiry(agent, admin):
     assert approval.expires_at - warning.due_at == timedelta(hours=1)
     spread(within=timedelta(days=1))
     assert told("expiry") == ["admin", "operator"]
+
+
+@pytest.mark.parametrize("outcome", [Outcome.APPROVE, Outcome.REJECT])
+def test_an_uncertain_decision_is_one_row_which_leads_to_its_approval(operator, outcome):
+    give_grant(served := requests.served(), operator, "operate")
+    approval = requests.ask(served)
+    decide(operator, approval, Verdict(outcome=outcome, revision=1))
+    settle(Approval.objects.get().command)
+    (row,) = rows(operator)
+    assert (row.url, row.is_send, queries.count(operator)) == (approval.get_absolute_url(), True, 1)
+    redeliver(operator, approval)
+    settle(Approval.objects.get().command, Delivery.FAILED)
+    assert [row.id for row in rows(operator)] == [approval.task_id]

@@ -4,6 +4,8 @@ import email
 import email.policy
 import json
 import threading
+from base64 import b64decode
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 
@@ -23,9 +25,45 @@ class Hook(BaseHTTPRequestHandler):
         pass
 
 
+class GuardedSmtp(StreamRequestHandler):
+    """Takes mail only after STARTTLS, and then the password."""
+
+    def handle(self):
+        self.wfile.write(b"220 ready\r\n")
+        for line in self.rfile:
+            self.server.in_clear.append(line.split()[0].upper())
+            if line.upper().startswith(b"STARTTLS"):
+                self.wfile.write(b"220 go on\r\n")
+                with suppress(OSError):
+                    secured = self.server.tls.wrap_socket(self.request, server_side=True)
+                    with secured, secured.makefile("rwb", 0) as self.rfile:
+                        self.wfile = self.rfile
+                        self.sign_in()
+                return
+            self.wfile.write(b"250-ready\r\n250 STARTTLS\r\n")
+
+    def sign_in(self):
+        for line in self.rfile:
+            match line.split():
+                case [b"ehlo" | b"EHLO", _]:
+                    self.wfile.write(b"250-ready\r\n250 AUTH PLAIN\r\n")
+                case [b"AUTH", b"PLAIN", given] if b64decode(given) == self.server.credentials:
+                    self.wfile.write(b"235 welcome\r\n")
+                    return Smtp.take_mail(self)
+                case _:
+                    self.wfile.write(b"535 no\r\n")
+        return None
+
+    def finish(self):
+        pass
+
+
 class Smtp(StreamRequestHandler):
     def handle(self):
         self.wfile.write(b"220 ready\r\n")
+        self.take_mail()
+
+    def take_mail(self):
         for line in self.rfile:
             if line.upper().startswith(b"DATA"):
                 self.wfile.write(b"354 go on\r\n")
