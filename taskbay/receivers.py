@@ -16,6 +16,7 @@ from taskbay.notifications import receivers as notifications
 from taskbay.search import files, index
 from taskbay.search.models import File
 from taskbay.slack import receivers as slack
+from taskbay.tasks import privacy
 from taskbay.tasks.changes import Change, changed
 from taskbay.tasks.commands import mailbox, reports
 
@@ -60,6 +61,7 @@ def connect() -> None:
     _connect(inbox.mentioned, dispensable(notifications.on_mention))
     for decided in signals.advanced, signals.settled:
         _connect(decided, dispensable(index.on_decision))
+    _connect(privacy.shared, notifications.on_share)  # No admin gets in without its owner's notice.
     _connect(document_read, dispensable(files.on_document_read))
     post_delete.connect(files.on_delete, sender=File)
 

@@ -16,6 +16,8 @@ from taskbay.errors import Forbidden, Refusal
 from taskbay.tasks import privacy
 from taskbay.tasks.models import Conversation
 
+MOST_OPENINGS = 50
+
 
 @signed_in
 @require_safe
@@ -25,6 +27,7 @@ def sharing(request: SignedInRequest, pk: UUID) -> HttpResponse:
         "conversation": conversation,
         "is_owner": conversation.started_by_id == request.user.pk,
         "shares": conversation.shares.select_related("user", "team").order_by("pk"),
+        "openings": privacy.openings_of(conversation)[:MOST_OPENINGS],
         "form": ShareForm(conversation),
     }
     return render(request, "console/conversations/sharing.html", context)

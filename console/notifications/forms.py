@@ -32,7 +32,9 @@ class PreferencesForm(LocalTimeForm):
 
     def __init__(self, user: User, data: QueryDict | None = None) -> None:
         super().__init__(data)
-        self.topics = [each for each in Topic if user.is_admin or each != Topic.UNANSWERABLE]
+        # Nobody can turn off hearing that an admin has read their private work.
+        fixed = {Topic.OPENING} if user.is_admin else {Topic.OPENING, Topic.UNANSWERABLE}
+        self.topics = [each for each in Topic if each not in fixed]
         self.preference = Preference.objects.filter(user=user).first() or Preference(user=user)
         self.initial["digest_at"] = self.preference.digest_at
 

@@ -19,6 +19,8 @@ _ICONS: dict[str, str] = {
     Topic.OVERDUE: "alarm-clock",
     Topic.ESCALATION: "chevrons-up",
     Topic.MENTION: "at-sign",
+    Topic.SHARE: "lock",
+    Topic.OPENING: "shield-alert",
     Topic.FAILURE: "circle-x",
     Topic.UNANSWERABLE: "triangle-alert",
 }

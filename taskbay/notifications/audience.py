@@ -49,7 +49,9 @@ def people_for(notice: Notice) -> QuerySet[User]:
     match notice.topic:
         case Topic.UNANSWERABLE:
             return readers.filter(role=Role.ADMIN)
-        case Topic.ASSIGNMENT | Topic.COVER:
+        case Topic.SHARE if notice.team_id:
+            return readers.filter(teams=notice.team_id)
+        case Topic.ASSIGNMENT | Topic.COVER | Topic.SHARE | Topic.OPENING:
             return readers.filter(pk__in=[notice.assignee_id])
         case Topic.MENTION if notice.assignee_id:
             stand_in = Roster().stand_in(notice.assignee_id, able)

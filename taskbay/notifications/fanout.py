@@ -22,7 +22,7 @@ from taskbay.notifications.receivers import notice_about
 from taskbay.tasks.changes import changing, lock_agent
 
 _BETWEEN_WARNINGS = timedelta(days=7)
-_PERSONAL = (Topic.UNANSWERABLE, Topic.COVER, Topic.MENTION)
+_PERSONAL = (Topic.UNANSWERABLE, Topic.COVER, Topic.MENTION, Topic.SHARE, Topic.OPENING)
 
 
 @transaction.atomic

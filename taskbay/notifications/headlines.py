@@ -16,6 +16,8 @@ _HEADLINES: dict[str, str] = {
     Topic.OVERDUE: "A task of {agent} is overdue",
     Topic.ESCALATION: "{agent} has waited too long, so this was escalated to {team}",
     Topic.MENTION: "A note on a task of {agent} mentions {assignee}",
+    Topic.SHARE: "A private conversation with {agent} was shared with you",
+    Topic.OPENING: "An admin opened your private conversation with {agent}",
     Topic.FAILURE: "A task of {agent} failed",
     Topic.UNANSWERABLE: "{agent} is waiting, and nobody besides admins can answer",
 }

@@ -26,6 +26,8 @@ class Topic(models.TextChoices):
     OVERDUE = "overdue", "Overdue tasks"
     ESCALATION = "escalation", "Escalations"
     MENTION = "mention", "Mentions"
+    SHARE = "share", "Conversations that are shared with you"
+    OPENING = "opening", "Admins who open a private conversation of yours"
     FAILURE = "failure", "Failures"
     UNANSWERABLE = "unanswerable", "Agents that nobody else can answer"
 
@@ -87,6 +89,8 @@ class Notice(Due):
         """A page that is open to everyone who may read the notice."""
         if self.topic == Topic.UNANSWERABLE:
             return reverse("agent_access", args=[self.agent_id])
+        if self.topic == Topic.OPENING:
+            return reverse("sharing", args=[self.conversation_id])
         if self.approval:
             return self.approval.get_absolute_url()
         is_on_its_page = self.topic in (Topic.MENTION, Topic.OVERDUE)

@@ -15,7 +15,7 @@ from taskbay.notifications.models import Dispatch, Notice, Notification, Topic, 
 from taskbay.notifications.unread import mark_read
 from taskbay.protocol.events import PAUSED, State
 from taskbay.tasks.changes import Change
-from taskbay.tasks.models import Task
+from taskbay.tasks.models import Share, Task
 
 _MOST_WARNING = timedelta(hours=1)
 
@@ -68,6 +68,21 @@ def on_overdue(task: Task, **_: object) -> None:
 def on_mention(note: Note, user: User, **_: object) -> None:
     fields = {"approval": note.approval, "assignee": user, "actor": note.author}
     _post(notice_about(note.task, Topic.MENTION, **fields))
+
+
+def on_share(share: Share, by: User, **_: object) -> None:
+    conversation = share.conversation
+    notice = Notice(
+        topic=Topic.OPENING if share.purpose else Topic.SHARE,
+        agent_id=conversation.agent_id,
+        skill_id=conversation.skill_id,
+        conversation=conversation,
+        assignee_id=conversation.started_by_id if share.purpose else share.user_id,
+        team_id=share.team_id,
+        actor=by,
+        due_at=fallback(),
+    )
+    _post(notice)
 
 
 def on_request(approval: Approval, **_: object) -> None:

@@ -13,6 +13,7 @@ from taskbay.accounts.models import Team, User
 from taskbay.agents.access import holders
 from taskbay.agents.models import Agent, Level
 from taskbay.audit import log
+from taskbay.audit.models import Record
 from taskbay.errors import Conflict, Forbidden, Invalid
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.text import one_line
@@ -22,6 +23,7 @@ from taskbay.tasks.models.conversations import insiders
 from taskbay.tasks.models.shares import PURPOSE_LENGTH
 
 MOST_SHARES = 100
+_OPENED = "conversation.opened"
 
 # Sent with `share` and `by`, inside the transaction.
 shared = Signal()
@@ -102,7 +104,12 @@ def open_as_admin(user: User, conversation: Conversation, purpose: str) -> Share
     if user.pk == conversation.started_by_id:
         raise Conflict("This is your own conversation.")
     with _changing(conversation) as change:
-        return _let_in(change, user, "conversation.opened", by=user, purpose=purpose)
+        return _let_in(change, user, _OPENED, by=user, purpose=purpose)
+
+
+def openings_of(conversation: Conversation) -> QuerySet[Record]:
+    """Newest first. Unlike their shares, they remain when the admin leaves."""
+    return Record.objects.filter(subject_id=str(conversation.pk), action=_OPENED).order_by("-pk")
 
 
 def unshare(user: User, share: Share) -> None:

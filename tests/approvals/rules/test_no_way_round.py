@@ -1,4 +1,4 @@
-"""No mix of rules, edits and decisions approves what the policy and the rules forbid.
+"""No mix of rules, edits, delegates and Slack presses approves what the policy or a rule forbids.
 
 `Oracle` says what may happen, in plain Python and with none of the product's code. A further way
 of deciding is one more `@rule` of `Desk`, which hands `attempt` the person, the act and the edit.
@@ -6,8 +6,10 @@ of deciding is one more `@rule` of `Desk`, which hands `attempt` the person, the
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from django.db import transaction
+from django.utils import timezone
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -24,8 +26,11 @@ from taskbay.approvals.decisions import Verdict, decide, decide_many
 from taskbay.approvals.models import Approval, Outcome, Policy, deciders
 from taskbay.approvals.rules.editing import add_rule, remove_rule
 from taskbay.errors import Refusal
+from taskbay.inbox import assignments
+from taskbay.inbox.absences import go_away
 from taskbay.tasks.models import Task
 from tests.approvals.requests import ask, calls, program, with_args
+from tests.slack import presses as slack
 
 # `ann` starts every task, and `eve` has no grant.
 TEAMS = {
@@ -128,6 +133,7 @@ class Desk(RuleBasedStateMachine):
         self.atomic = transaction.atomic()
         self.atomic.__enter__()
         self.agent, self.oracle, self.asked = agent, Oracle(), 0
+        self.in_slack = []
         self.users = {user.username: user for user in User.objects.all()}
         self.teams = {team.name: team for team in Team.objects.all()}
 
@@ -177,6 +183,28 @@ class Desk(RuleBasedStateMachine):
         edited = [amount, *self.oracle.amounts[1:]]
         self.attempt(name, lambda user: self.decide(user, Outcome.EDIT, action), edited)
 
+    @rule(absent=people, delegate=people)
+    def leave_it_to_a_delegate(self, absent, delegate):
+        """They sign, are given the task and go away. Their delegate counts only as themselves."""
+        user = self.users[absent]
+        self.attempt(absent, lambda user: self.decide(user, Outcome.APPROVE))
+        with suppress(Refusal):
+            assignments.assign(user, self.approval.task, absent)
+        with suppress(Refusal):
+            go_away(user, timezone.now() + timedelta(days=1), delegate)
+        self.attempt(delegate, lambda user: self.decide(user, Outcome.APPROVE))
+
+    @rule(name=people, age=st.integers(0, 2))
+    def press_in_slack(self, name, age):
+        """The message may be an older one, of an earlier revision or of another request."""
+        if self.in_slack:
+            *seen, message = self.in_slack[-1 - min(age, len(self.in_slack) - 1)]
+            is_current = seen == [self.approval.pk, self.approval.revision]
+            slack.press(self.users[name], message, "Approve")
+            if is_current:
+                self.oracle.approve(name, self.oracle.amounts)
+            self.approval.refresh_from_db()
+
     @invariant()
     def agrees_with_the_oracle(self):
         approval, oracle = self.approval, self.oracle
@@ -196,6 +224,12 @@ class Desk(RuleBasedStateMachine):
         self.approval = ask(self.agent, calls(*made), task=str(self.asked))
         Task.objects.update(started_by=self.users[STARTER])
         self.oracle.open(asked)
+        self.show_in_slack()
+
+    def show_in_slack(self):
+        seen = self.approval.pk, self.approval.revision
+        if self.approval.is_pending and seen not in [each[:2] for each in self.in_slack]:
+            self.in_slack.append((*seen, slack.message_for(self.approval)))
 
     def decide(self, user, outcome, action=None):
         verdict = Verdict(outcome=outcome, revision=self.approval.revision, action=action)
@@ -207,10 +241,11 @@ class Desk(RuleBasedStateMachine):
             act(self.users[name])
         self.oracle.approve(name, edited or self.oracle.amounts)
         self.approval.refresh_from_db()
+        self.show_in_slack()
 
 
 QUICK = settings(
-    max_examples=20,
+    max_examples=30,
     stateful_step_count=10,
     derandomize=True,
     database=None,
@@ -227,4 +262,5 @@ def test_nothing_is_approved_that_the_policy_or_a_rule_forbids(make_user, settin
         user.teams.set(Team.objects.get_or_create(name=team)[0] for team in sorted(own))
         if name != UNGRANTED:
             give_grant(agent, user, "operate")
+    slack.connect(agent, *User.objects.all())
     run_state_machine_as_test(lambda: Desk(agent), settings=QUICK)
