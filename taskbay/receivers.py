@@ -11,9 +11,12 @@ from artifacts.documents import document_read
 from taskbay.approvals import lifecycle, signals
 from taskbay.background import contained
 from taskbay.inbox import assignments, items
+from taskbay.inbox import signals as inbox
 from taskbay.notifications import receivers as notifications
 from taskbay.search import files, index
 from taskbay.search.models import File
+from taskbay.slack import receivers as slack
+from taskbay.tasks import privacy
 from taskbay.tasks.changes import Change, changed
 from taskbay.tasks.commands import mailbox, reports
 
@@ -45,9 +48,20 @@ def connect() -> None:
         dispensable(notifications.on_first_approval),
     )
     _connect(signals.settled, items.let_go, items.wake, dispensable(notifications.on_settlement))
+    _connect(changed, dispensable(slack.on_change, when=slack.is_concerned))
+    _connect(signals.opened, dispensable(slack.on_request))
+    _connect(signals.advanced, dispensable(slack.on_decision))
+    _connect(signals.settled, dispensable(slack.on_decision))
+    _connect(inbox.assigned, dispensable(notifications.on_assignment))
+    _connect(inbox.changed_hands, dispensable(notifications.on_change_of_hands))
+    _connect(inbox.handed_over, dispensable(notifications.on_handover))
+    _connect(inbox.unattended, dispensable(notifications.on_unattended))
+    _connect(inbox.escalated, dispensable(notifications.on_escalation))
+    _connect(inbox.overdue, dispensable(notifications.on_overdue))
+    _connect(inbox.mentioned, dispensable(notifications.on_mention))
     for decided in signals.advanced, signals.settled:
         _connect(decided, dispensable(index.on_decision))
-    _connect(assignments.assigned, dispensable(notifications.on_assignment))
+    _connect(privacy.shared, notifications.on_share)  # No admin gets in without its owner's notice.
     _connect(document_read, dispensable(files.on_document_read))
     post_delete.connect(files.on_delete, sender=File)
 

@@ -17,6 +17,7 @@ from taskbay.agents.models import Agent, Grant
 from taskbay.approvals import policies
 from taskbay.approvals.models import Policy
 from taskbay.approvals.rules.models import Effect
+from taskbay.inbox import escalations
 from taskbay.protocol.dialects import FileEncoding
 from taskbay.tasks import privacy
 
@@ -86,6 +87,7 @@ def policy(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
         "recognised": policies.recognised(agent, request.user),
         "has_approving_rules": agent.rules.in_force().filter(then=Effect.APPROVE).exists(),
         "covers_nothing": policies.covers_nothing(agent),
+        "shortfall": escalations.shortfall(agent),
     }
     return render(request, "console/agents/policy.html", context)
 

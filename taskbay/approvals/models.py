@@ -26,6 +26,7 @@ from taskbay.tasks.models.conversations import admitted, insiders
 TITLE_LENGTH = 200
 TOOL_LENGTH = 200
 MOST_PEOPLE = 5
+LONGEST_WAIT_SECONDS = 90 * 86_400
 
 _PEOPLE = ("One person", "Two people", "Three people", "Four people", "Five people")
 
@@ -89,6 +90,8 @@ class Policy(models.Model):
         default=False,
         help_text="Each reply to the agent's questions needs approval too, whatever it answers.",
     )
+    escalate_after_seconds = models.PositiveIntegerField(null=True, blank=True)
+    escalate_to = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="+")
 
     class Meta:
         verbose_name = "approval policy"

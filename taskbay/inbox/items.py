@@ -1,6 +1,6 @@
 """Puts what waits on a person into the inbox, and takes it out again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from uuid import UUID
 
@@ -25,8 +25,8 @@ def wake(**_: object) -> None:
 
 
 def on_change(change: Change, **_: object) -> None:
-    waiting = {item.pk: item for item in _waiting(change)}
-    _follow_rules(change, waiting)
+    canceled = _canceled_by_rules(change)
+    waiting = {item.pk: item for item in _waiting(change) if item.pk not in canceled}
     if waiting:
         Item.objects.bulk_create(
             waiting.values(),
@@ -48,12 +48,15 @@ def let_go(approval: Approval, **_: object) -> None:
 
 
 def _waiting(change: Change) -> Iterator[Item]:
-    for move in change.moves.values():
-        if (task := move.task).is_waiting:
+    for task in [*(move.task for move in change.moves.values()), *_refused(change)]:
+        holding = task.approvals.filter(holds=True) if change.conversation.hold else []
+        # An agent that repeats its request has not begun another wait.
+        if approval := next((each for each in holding if each.is_pending), None):
+            summary = _first_words(task.question) if task.is_waiting else approval.title
+            yield _item(task, summary, approval.created_at)
+        elif task.is_waiting and not any(map(_is_in_doubt, holding)):
             question = task.question
             yield _item(task, _first_words(question), question.created_at if question else None)
-        elif change.conversation.hold and (approval := task.approvals.pending().first()):
-            yield _item(task, approval.title, approval.question.created_at)
     repeated = {command.repeats_id for command in change.commands}
     for command in change.commands:
         is_in_doubt = command.status == Delivery.UNCERTAIN and command.needs_attention
@@ -61,7 +64,21 @@ def _waiting(change: Change) -> Iterator[Item]:
             yield _item(command, _first_words(command.entry), command.settled_at)
 
 
+def _refused(change: Change) -> Iterable[Task]:
+    """A rejection may be a cancellation, whose delivery goes on without moving its task."""
+    refusals = (each for each in change.commands if each.outcome and each.action == Action.CANCEL)
+    ids = {each.task_id for each in refusals if each.settled_at} - set(change.moves)
+    return Task.objects.waiting().filter(pk__in=ids) if ids else ()
+
+
+def _is_in_doubt(approval: Approval) -> bool:
+    """Its decision may have arrived. That send is then what waits, and not the question."""
+    command = approval.command
+    return bool(command and command.status == Delivery.UNCERTAIN and approval.is_redeliverable)
+
+
 def _over(change: Change, waiting: dict[UUID, Item]) -> Iterator[UUID]:
+    yield from (task.pk for task in _refused(change) if task.pk not in waiting)
     for pk, move in change.moves.items():
         if move.was in PAUSED and pk not in waiting:
             yield pk
@@ -72,16 +89,10 @@ def _over(change: Change, waiting: dict[UUID, Item]) -> Iterator[UUID]:
             yield command.repeats_id
 
 
-def _follow_rules(change: Change, waiting: dict[UUID, Item]) -> None:
-    """A task that a rule cancels needs nobody, unless it still waits once the agent was told."""
-    for command in change.commands:
-        if not (command.action == Action.CANCEL and command.task_id and rules_behind(command)):
-            continue
-        if not command.settled_at:
-            waiting.pop(command.task_id, None)
-        elif command.status != Delivery.UNCERTAIN:
-            for task in Task.objects.waiting().filter(pk=command.task_id):
-                waiting[task.pk] = _item(task, _first_words(task.question), command.settled_at)
+def _canceled_by_rules(change: Change) -> set[UUID | None]:
+    """Such a task needs nobody, unless it still waits once its agent has been told."""
+    cancellations = (each for each in change.commands if each.action == Action.CANCEL)
+    return {each.task_id for each in cancellations if rules_behind(each) and not each.settled_at}
 
 
 def _item(subject: Subject, summary: str, since: datetime | None) -> Item:
