@@ -188,6 +188,7 @@ def test_the_relay_expires_a_request(server, api, report, poll):
 def test_a_policy_is_read_and_replaced(api, program):
     path = f"/api/agents/{program['id']}/policy"
     default = {"team": None, "people": 1, "barStarter": False, "everyReply": False}
+    default |= {"escalateAfterSeconds": None, "escalateTo": None}
     assert (program["protocol"], api.read(path)) == ("webhook", default)
     for policy in {"people": 5, "everyReply": True}, {"barStarter": True}:
         assert body_of(api.put(path, json=policy)) == api.read(path) == default | policy
