@@ -67,7 +67,9 @@ def _waiting(change: Change) -> Iterator[Item]:
 def _refused(change: Change) -> Iterable[Task]:
     """A rejection may be a cancellation, whose delivery goes on without moving its task."""
     refusals = (each for each in change.commands if each.outcome and each.action == Action.CANCEL)
-    ids = {each.task_id for each in refusals if each.settled_at} - set(change.moves)
+    ids = {each.task_id for each in refusals if each.task_id and each.settled_at} - set(
+        change.moves
+    )
     return Task.objects.waiting().filter(pk__in=ids) if ids else ()
 
 

@@ -1,8 +1,9 @@
+from django.apps.registry import Apps
 from django.db import migrations
 from django.db.models import Exists, OuterRef
 
 
-def drop_the_questions_row(apps, schema_editor):
+def drop_the_questions_row(apps: Apps, schema_editor: object) -> None:
     """An uncertain decision was listed beside its own request, which nobody could answer."""
     items = apps.get_model("inbox", "Item").objects
     in_doubt = apps.get_model("approvals", "Approval").objects.filter(
