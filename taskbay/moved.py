@@ -189,6 +189,10 @@ NAMES = {
         "enqueue": "taskbay.tasks.commands.delivery:enqueue",
         "mailbox_group": "taskbay.tasks.commands.mailbox:group_of",
     },
+    "taskbay.tasks.commands.submit": {
+        "MAX_PARTS": "taskbay.tasks.commands.inputs:MAX_PARTS",
+        "input_modes": "taskbay.tasks.commands.inputs:input_modes",
+    },
     "taskbay.tasks.ingest": {"report": "record_state"},
     "taskbay.tasks.ledger": {"append": "add_to_ledger"},
 }

@@ -22,7 +22,8 @@ from taskbay.protocol import exactjson
 from taskbay.protocol.cards import Skill
 from taskbay.protocol.extensions import SKILL_ROUTING
 from taskbay.protocol.parts import DataPart, Part, RawPart, TextPart
-from taskbay.tasks.commands.submit import MAX_PARTS, Submission, input_modes
+from taskbay.tasks.commands.inputs import MAX_PARTS, input_modes
+from taskbay.tasks.commands.submit import Submission
 from taskbay.tasks.models import Conversation
 
 FORMATS = {"text": "Text", "markdown": "Markdown", "json": "JSON"}

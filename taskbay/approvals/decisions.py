@@ -33,7 +33,8 @@ from taskbay.protocol.exactjson import JsonObject, Malformed
 from taskbay.protocol.serializer import present
 from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import outbox
-from taskbay.tasks.commands.submit import check_agent, spend_send
+from taskbay.tasks.commands.inputs import check_agent
+from taskbay.tasks.commands.submit import spend_send
 
 MAX_RATIONALE = 5000
 MOST_AT_ONCE = 100

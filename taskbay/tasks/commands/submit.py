@@ -1,13 +1,12 @@
 """The one way out: whatever a person sends to an agent is checked here and becomes a command."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from taskbay.accounts.models import User
@@ -17,27 +16,22 @@ from taskbay.agents.models import Agent
 from taskbay.audit.log import record
 from taskbay.errors import Conflict, Forbidden, Invalid, NotFound
 from taskbay.idempotency import once, result_of
-from taskbay.protocol import cards, exactjson, requests
+from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject
 from taskbay.protocol.parts import (
-    BrokenPart,
     Part,
     RawPart,
-    TextPart,
-    UnknownPart,
     from_stored,
     to_stored,
 )
-from taskbay.protocol.text import one_line
 from taskbay.tasks import answers, files, titles
 from taskbay.tasks.changes import Change, changing, changing_locked, lock_agent
 from taskbay.tasks.commands import delivery, outbox, questions, signoff
+from taskbay.tasks.commands.inputs import check_agent, check_parts
 from taskbay.tasks.filled_forms import FilledForm, filled_with
 from taskbay.tasks.forms import open_form
 from taskbay.tasks.models import Action, Command, Conversation, SignOff, Surface, Task
 from taskbay.tasks.models.conversations import admitted
-
-MAX_PARTS = 100
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -142,40 +136,6 @@ def send_again(user: User, command: Command) -> Command:
     return submit(user, submission)
 
 
-def check_agent(agent: Agent, skill_id: str, inherited_skill_id: str) -> None:
-    if not agent.enabled:
-        raise Conflict(f"{agent} is disabled and takes no messages.", code="disabled")
-    if skill_id != inherited_skill_id:
-        try:
-            agent.check_skill(skill_id)
-        except ValidationError as error:
-            raise Invalid(error.messages[0]) from None
-
-
-def check_parts(agent: Agent, skill_id: str, parts: Sequence[Part], *, offered: bool) -> None:
-    """`offered` says that the agent asked for these very parts, whatever its card lists."""
-    if all(isinstance(part, TextPart) and not part.text.strip() for part in parts):
-        raise Invalid("The message is empty.")
-    if len(parts) > MAX_PARTS:
-        raise Invalid(f"A message may have at most {MAX_PARTS} parts.")
-    accepted = input_modes(agent, skill_id)
-    for index, part in enumerate(parts):
-        if isinstance(part, BrokenPart):
-            raise Invalid(f"parts[{index}]: {part.error}")
-        if isinstance(part, UnknownPart):
-            raise Invalid(f"parts[{index}] must have one of the fields text, data, raw and url.")
-        if requests.is_reply(part):
-            raise Invalid(answers.RESERVED, code="reserved")
-        media_type = cards.media_type_of(part)
-        if not (offered or cards.accepts(accepted, media_type)):
-            name, kind = one_line(part.filename, 255), one_line(media_type, 100)
-            raise Invalid(
-                f"{agent} does not accept {f'{name} ({kind})' if name else kind}."
-                f" It accepts {one_line(', '.join(accepted), 500)}.",
-                code="unsupported_input",
-            )
-
-
 def check_repeatable(command: Command) -> None:
     """The caller holds the conversation's lock."""
     command.refresh_from_db(fields=["status", "turn", "surface"])
@@ -183,15 +143,6 @@ def check_repeatable(command: Command) -> None:
         raise Conflict("That message has arrived, or is still on its way.")
     if Command.objects.filter(repeats=command).exists():
         raise Conflict("That message has already been sent again.")
-
-
-def input_modes(agent: Agent, skill_id: str = "") -> tuple[str, ...]:
-    """What one skill accepts, or else what any does. None at all means anything."""
-    card = agent.card
-    if skill := card.skill(skill_id) if skill_id else None:
-        return skill.input_modes or card.input_modes
-    of_skills = [mode for skill in card.skills for mode in skill.input_modes]
-    return card.input_modes and tuple(dict.fromkeys([*card.input_modes, *of_skills]))
 
 
 def conversation_in(user: User, agent: Agent, context_id: str) -> Conversation | None:

@@ -1,19 +1,20 @@
 import uuid
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from typing import Self
 
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 from django.urls import reverse
 from django.utils import timezone
 
-from taskbay.accounts.models import Team, User
+from taskbay.accounts.models import User
 from taskbay.accounts.statements import built_once, counter
-from taskbay.agents.access import covered, holders
+from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
+from taskbay.approvals.models.policies import Policy
+from taskbay.approvals.models.say import needs_outsiders, open_to_teams, people_with_say
 from taskbay.approvals.rules.models import Requirement
 from taskbay.db.fields import ExactJSONField, ExactTextField
 from taskbay.protocol.approvals import read_action
@@ -21,14 +22,11 @@ from taskbay.protocol.parts import from_stored
 from taskbay.protocol.requests import FORMATS, OWN
 from taskbay.protocol.requests.base import Result
 from taskbay.tasks.models import Action, Command, Conversation, Entry, Task
-from taskbay.tasks.models.conversations import admitted, insiders
+from taskbay.tasks.models.conversations import admitted
 
 TITLE_LENGTH = 200
 TOOL_LENGTH = 200
-MOST_PEOPLE = 5
-LONGEST_WAIT_SECONDS = 90 * 86_400
 
-_PEOPLE = ("One person", "Two people", "Three people", "Four people", "Five people")
 
 # The format of an approval for a reply that a person wrote.
 REPLY = "reply"
@@ -55,67 +53,6 @@ class Outcome(models.TextChoices):
     REJECT = "reject"
 
 
-class Policy(models.Model):
-    """Narrows who may decide, among those who may operate the agent. It binds admins too."""
-
-    agent = models.OneToOneField(Agent, models.CASCADE, related_name="approval_policy")
-    team = models.ForeignKey(
-        Team,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="+",
-        help_text="Only its members may decide. They also need a grant to operate the agent.",
-    )
-    two_people = models.BooleanField(
-        "require two people",
-        default=False,
-        help_text="For every request, whatever risk the agent claims."
-        " An edit starts the count again, with its editor as the first.",
-    )
-    people = models.PositiveSmallIntegerField(
-        "or this many",
-        default=2,
-        blank=True,
-        validators=[MinValueValidator(2), MaxValueValidator(MOST_PEOPLE)],
-        help_text="It applies only if two people are required.",
-    )
-    bar_starter = models.BooleanField(
-        "bar whoever started the task",
-        default=False,
-        help_text="They can still cancel it.",
-    )
-    every_reply = models.BooleanField(
-        "approve every reply",
-        default=False,
-        help_text="Each reply to the agent's questions needs approval too, whatever it answers.",
-    )
-    escalate_after_seconds = models.PositiveIntegerField(null=True, blank=True)
-    escalate_to = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="+")
-
-    class Meta:
-        verbose_name = "approval policy"
-        verbose_name_plural = "approval policies"
-
-    def __str__(self) -> str:
-        return f"Approval policy of {self.agent}"
-
-    def clean(self) -> None:
-        self.people = self.people or 2
-
-    @property
-    def people_needed(self) -> int:
-        return self.people if self.two_people else 1
-
-    @property
-    def needs(self) -> str:
-        return _PEOPLE[self.people_needed - 1]
-
-    @classmethod
-    def of(cls, agent_id: uuid.UUID) -> "Policy":
-        return cls.objects.filter(agent=agent_id).first() or cls(agent_id=agent_id)
-
-
 class ApprovalQuerySet(models.QuerySet["Approval"]):
     def readable_by(self, user: User) -> Self:
         """One of a private conversation is also for an outsider, while or if they decide on it."""
@@ -129,8 +66,8 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         policy = Policy.objects.filter(agent=OuterRef("agent"))
         required = Requirement.objects.filter(approval=OuterRef("pk"))
         own = Q(Exists(policy.filter(bar_starter=True)), task__started_by=user)
-        in_team = _open_to_teams(policy, required, Q(team__in=user.teams.all()))
-        called = admitted(user) | _needs_outsiders(
+        in_team = open_to_teams(policy, required, Q(team__in=user.teams.all()))
+        called = admitted(user) | needs_outsiders(
             OuterRef("agent"), required, OuterRef("conversation")
         )
         return self.filter(covered(user, Level.OPERATE), in_team, ~own, called)
@@ -329,63 +266,10 @@ class Decision(models.Model):
         return f"{self.get_outcome_display()}, by {self.username}"
 
 
-@dataclass(frozen=True, slots=True)
-class Need:
-    """What the policy or one rule asks of a request, and how many of its signers count for that."""
-
-    team: Team | None
-    people: int
-    signed: int
-    rule_name: str = ""
-
-    def __str__(self) -> str:
-        return _PEOPLE[self.people - 1] + (f" from {self.team}" if self.team else "")
-
-    @property
-    def missing(self) -> int:
-        return max(self.people - self.signed, 0)
-
-
-def entrusted(approval: Approval) -> QuerySet[User]:
-    """Everyone with a say on an approval: `entrusted_to`, the other way round."""
-    work = approval.agent_id, approval.skill_id, approval.conversation_id, approval.task_id
-    return _entrusted(approval.pk, *work)
-
-
-def signers(approval: Approval) -> QuerySet[User]:
-    """Those who approved its latest revision. A person who has since lost their say is left out."""
-    return entrusted(approval).filter(_has_signed(approval.pk, approval.revision))
-
-
-def needs(approval: Approval, people: QuerySet[User]) -> list[Need]:
-    """The policy's need and then the rules', as they would stand if these people had signed."""
-
-    def need(team: Team | None, wanted: int, rule_name: str = "") -> Need:
-        return Need(
-            team, wanted, (people.filter(teams=team) if team else people).count(), rule_name
-        )
-
-    policy, required = Policy.of(approval.agent_id), approval.requirements.select_related("team")
-    by_rules = [need(each.team, each.people, each.rule_name) for each in required]
-    return [need(policy.team, policy.people_needed), *by_rules]
-
-
-def has_enough_signers(approval: Approval) -> bool:
-    """A change of grants or policy can bring this about. A person must then still finish it."""
-    return not any(need.missing for need in needs(approval, signers(approval)))
-
-
-def deciders(approval: Approval) -> QuerySet[User]:
-    """Everyone whom an approval waits for: `decidable_by`, the other way round."""
-    if has_enough_signers(approval):
-        return entrusted(approval)
-    return entrusted(approval).filter(~_has_signed(approval.pk, approval.revision))
-
-
 def _short_of_signers(approvals: QuerySet[Approval]) -> set[uuid.UUID]:
     """Those without `has_enough_signers`, in three queries however many there are."""
     names = "id", "agent", "skill_id", "conversation", "task"
-    with_say = _entrusted(*(OuterRef(OuterRef(f"approval__{name}")) for name in names))
+    with_say = people_with_say(*(OuterRef(OuterRef(f"approval__{name}")) for name in names))
     signatures = Decision.objects.filter(
         Exists(with_say.filter(pk=OuterRef("user"))),
         approval__in=approvals,
@@ -406,54 +290,8 @@ def _short_of_signers(approvals: QuerySet[Approval]) -> set[uuid.UUID]:
     return {pk for pk, team, people in wanted if len(signed[pk, team]) < people}
 
 
-def _entrusted(
-    approval: uuid.UUID | OuterRef,
-    agent: uuid.UUID | OuterRef,
-    skill_id: str | OuterRef,
-    conversation: uuid.UUID | OuterRef,
-    task: uuid.UUID | OuterRef,
-) -> QuerySet[User]:
-    policy = Policy.objects.filter(agent=agent)
-    required = Requirement.objects.filter(approval=approval)
-    started = Task.objects.filter(pk=task, started_by=OuterRef("pk"))
-    return holders(agent, skill_id, Level.OPERATE).filter(
-        _open_to_teams(policy, required, Q(team__members=OuterRef("pk"))),
-        ~Exists(policy.filter(bar_starter=True)) | ~Exists(started),
-        insiders(conversation) | _needs_outsiders(agent, required, conversation),
-    )
-
-
-def _open_to_teams(policy: QuerySet[Any], required: QuerySet[Any], is_own: Q) -> Q:
-    """Neither the policy nor a rule names a team, or one of them names the person's own."""
-    named = Q(team__isnull=False)
-    for_anyone = Q(~Exists(policy.filter(named)), ~Exists(required.filter(named)))
-    return for_anyone | Q(Exists(policy.filter(is_own))) | Q(Exists(required.filter(is_own)))
-
-
-def _needs_outsiders(
-    agent: uuid.UUID | OuterRef, required: QuerySet[Requirement], conversation: uuid.UUID | OuterRef
-) -> Q:
-    """Whether a private conversation's owner cannot settle its approval alone."""
-    owner = Conversation.objects.filter(pk=conversation)
-    for_owner = owner.filter(started_by__teams=F("agent__approval_policy__team"))
-    policy = Policy.objects.filter(agent=agent)
-    with_owner = Team.objects.filter(
-        pk=OuterRef("team"), members=OuterRef("approval__conversation__started_by")
-    )
-    return (
-        Q(Exists(policy.filter(Q(two_people=True) | Q(bar_starter=True))))
-        | Q(Exists(policy.filter(team__isnull=False)), ~Exists(for_owner))
-        | Q(Exists(required.filter(Q(people__gt=1) | Q(~Exists(with_owner), team__isnull=False))))
-    )
-
-
 @built_once
 def _readable(user: User) -> Q:
     called = Approval.objects.pending().entrusted_to(user).filter(pk=OuterRef("pk"))
     decided = Decision.objects.filter(approval=OuterRef("pk"), user=user)
     return covered(user) & (admitted(user) | Q(Exists(called)) | Q(Exists(decided)))
-
-
-def _has_signed(approval: uuid.UUID | OuterRef, revision: int | OuterRef) -> Exists:
-    made = Decision.objects.filter(approval=approval, revision=revision, user=OuterRef("pk"))
-    return Exists(made.exclude(outcome=Outcome.REJECT))

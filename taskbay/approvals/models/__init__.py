@@ -1,0 +1,47 @@
+from taskbay.approvals.models.approvals import (
+    REPLY,
+    TITLE_LENGTH,
+    TOOL_LENGTH,
+    Approval,
+    ApprovalQuerySet,
+    Decision,
+    Outcome,
+    Revision,
+    Risk,
+    Status,
+    Tool,
+    count_signed,
+)
+from taskbay.approvals.models.policies import LONGEST_WAIT_SECONDS, MOST_PEOPLE, Policy
+from taskbay.approvals.models.signatures import (
+    Need,
+    deciders,
+    entrusted,
+    has_enough_signers,
+    needs,
+    signers,
+)
+
+__all__ = [
+    "LONGEST_WAIT_SECONDS",
+    "MOST_PEOPLE",
+    "REPLY",
+    "TITLE_LENGTH",
+    "TOOL_LENGTH",
+    "Approval",
+    "ApprovalQuerySet",
+    "Decision",
+    "Need",
+    "Outcome",
+    "Policy",
+    "Revision",
+    "Risk",
+    "Status",
+    "Tool",
+    "count_signed",
+    "deciders",
+    "entrusted",
+    "has_enough_signers",
+    "needs",
+    "signers",
+]

@@ -1,0 +1,69 @@
+"""Who has signed an approval, and whom it still waits for."""
+
+import uuid
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from taskbay.accounts.models import Team, User
+from taskbay.approvals.models.approvals import Approval, Decision, Outcome
+from taskbay.approvals.models.policies import PEOPLE, Policy
+from taskbay.approvals.models.say import people_with_say
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """What the policy or one rule asks of a request, and how many of its signers count for that."""
+
+    team: Team | None
+    people: int
+    signed: int
+    rule_name: str = ""
+
+    def __str__(self) -> str:
+        return PEOPLE[self.people - 1] + (f" from {self.team}" if self.team else "")
+
+    @property
+    def missing(self) -> int:
+        return max(self.people - self.signed, 0)
+
+
+def entrusted(approval: Approval) -> QuerySet[User]:
+    """Everyone with a say on an approval: `entrusted_to`, the other way round."""
+    work = approval.agent_id, approval.skill_id, approval.conversation_id, approval.task_id
+    return people_with_say(approval.pk, *work)
+
+
+def signers(approval: Approval) -> QuerySet[User]:
+    """Those who approved its latest revision. A person who has since lost their say is left out."""
+    return entrusted(approval).filter(_has_signed(approval.pk, approval.revision))
+
+
+def needs(approval: Approval, people: QuerySet[User]) -> list[Need]:
+    """The policy's need and then the rules', as they would stand if these people had signed."""
+
+    def need(team: Team | None, wanted: int, rule_name: str = "") -> Need:
+        return Need(
+            team, wanted, (people.filter(teams=team) if team else people).count(), rule_name
+        )
+
+    policy, required = Policy.of(approval.agent_id), approval.requirements.select_related("team")
+    by_rules = [need(each.team, each.people, each.rule_name) for each in required]
+    return [need(policy.team, policy.people_needed), *by_rules]
+
+
+def has_enough_signers(approval: Approval) -> bool:
+    """A change of grants or policy can bring this about. A person must then still finish it."""
+    return not any(need.missing for need in needs(approval, signers(approval)))
+
+
+def deciders(approval: Approval) -> QuerySet[User]:
+    """Everyone whom an approval waits for: `decidable_by`, the other way round."""
+    if has_enough_signers(approval):
+        return entrusted(approval)
+    return entrusted(approval).filter(~_has_signed(approval.pk, approval.revision))
+
+
+def _has_signed(approval: uuid.UUID | OuterRef, revision: int | OuterRef) -> Exists:
+    made = Decision.objects.filter(approval=approval, revision=revision, user=OuterRef("pk"))
+    return Exists(made.exclude(outcome=Outcome.REJECT))
