@@ -120,8 +120,13 @@ def test_jobs_that_were_left_are_done(old):
 
     def notified():
         """A restored store sends them too, with links to itself."""
-        links = [call.json["message"] for call in old.hook.calls]
-        return [link for link in links if link.startswith(f"{site.server.url}/")]
+        return [
+            call.json for call in old.hook.calls if f"{site.server.url}/" in call.json["message"]
+        ]
+
+    def failures():
+        """The two are gathered into one message if both are ready when the first leaves."""
+        return sum(2 if each["title"].startswith("2 notifications") else 1 for each in notified())
 
     wait_for(lambda: site.page(page_of(old.jobs.task)).find("img", alt="Page 3"), "the PDF's pages")
     for path in site.files:
@@ -130,7 +135,7 @@ def test_jobs_that_were_left_are_done(old):
             (site.server.data_dir / "blobs" / digest[:2] / digest).exists, f"{path} in storage"
         )
     wait_for(lambda: not old.jobs.discarded.exists(), "the discarded file to go")
-    wait_for(lambda: len(notified()) >= 2, "both notifications")
+    wait_for(lambda: failures() >= 2, "both notifications")
     wait_for(lambda: not jobs.queued(site.server), "the queue to empty")
-    assert len(notified()) == len(set(notified())) == 2
+    assert (failures(), len({each["message"] for each in notified()})) == (2, len(notified()))
     assert "unregistered task" not in site.server.log
