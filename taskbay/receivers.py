@@ -31,6 +31,7 @@ def connect() -> None:
         lifecycle.on_change,
         reports.on_change,
         items.on_change,
+        assignments.on_change,
         dispensable(index.on_change, when=index.is_concerned),
         dispensable(files.on_change, when=files.is_concerned),
         dispensable(notifications.on_change, when=notifications.is_concerned),
@@ -47,7 +48,13 @@ def connect() -> None:
         items.wake,
         dispensable(notifications.on_first_approval),
     )
-    _connect(signals.settled, items.let_go, items.wake, dispensable(notifications.on_settlement))
+    _connect(
+        signals.settled,
+        items.let_go,
+        assignments.free_from_outsider,
+        items.wake,
+        dispensable(notifications.on_settlement),
+    )
     _connect(changed, dispensable(slack.on_change, when=slack.is_concerned))
     _connect(signals.opened, dispensable(slack.on_request))
     _connect(signals.advanced, dispensable(slack.on_decision))

@@ -14,6 +14,7 @@ from console.common.pagination import page_of
 from taskbay.audit.export import as_csv
 from taskbay.audit.log import record
 from taskbay.db.threads import viewers
+from taskbay.tasks import privacy
 from taskbay.tasks.models import Task
 from taskbay.web.streams import release_request
 
@@ -23,7 +24,8 @@ from taskbay.web.streams import release_request
 def audit(request: SignedInRequest) -> HttpResponse:
     filters = AuditFilters(request.GET)
     page = page_of(filters.records(), "at", request.GET.get("after", ""))
-    return render(request, "console/audit/page.html", {"filters": filters, "page": page})
+    context = {"filters": filters, "page": page, "titled": privacy.TITLED}
+    return render(request, "console/audit/page.html", context)
 
 
 @require_GET

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
@@ -67,7 +67,8 @@ def unshare(request: SignedInRequest, pk: UUID, share_id: int) -> HttpResponse:
 
 @admin_only
 def open_as_admin(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    conversation = get_object_or_404(Conversation, pk=pk)
+    if not (conversation := privacy.conversation_behind(pk)):
+        raise Http404
     form = OpeningForm(request.POST if request.method == "POST" else None)
     if Conversation.objects.readable_by(request.user).contains(conversation):
         return redirect(conversation)

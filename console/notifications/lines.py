@@ -8,6 +8,7 @@ from console.common.pagination import Page, page_of
 from taskbay.accounts.models import User
 from taskbay.notifications import headlines
 from taskbay.notifications.models import Notification, Topic
+from taskbay.tasks.models import Conversation
 
 _SHOWN = ("agent", "conversation", "task", "approval", "assignee")
 _ICONS: dict[str, str] = {
@@ -44,13 +45,19 @@ def listing(user: User, after: str = "") -> Page[Line]:
         .defer("notice__agent__card_json", "notice__task__memory", "notice__approval__summary")
     )
     page = page_of(notifications, "created_at", after)
-    return Page([_line(notification) for notification in page.items], page.next)
+    # An owner hears of an admin's opening even after losing the grant to read the conversation.
+    notices = (each.notice for each in page.items)
+    opened = {each.conversation_id for each in notices if each.topic == Topic.OPENING}
+    readable = Conversation.objects.readable_by(user).filter(pk__in=opened) if opened else []
+    lost = opened - {conversation.pk for conversation in readable}
+    return Page([_line(notification, lost) for notification in page.items], page.next)
 
 
-def _line(notification: Notification) -> Line:
+def _line(notification: Notification, lost: set[UUID]) -> Line:
     notice = notification.notice
     # A conversation's title may come from the work of another skill.
-    around = notice.conversation if notice.conversation.skill_id == notice.skill_id else ""
+    is_covered = notice.conversation.skill_id == notice.skill_id
+    around = notice.conversation if is_covered and notice.conversation_id not in lost else ""
     return Line(
         notification.pk,
         _ICONS[notice.topic],

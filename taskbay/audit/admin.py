@@ -1,13 +1,16 @@
 """The two kinds of Django admin page: audited, and read-only."""
 
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from django.apps import apps
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.utils.safestring import SafeString
 
 from taskbay.audit.log import record
 from taskbay.audit.models import Record, Withheld
@@ -29,6 +32,23 @@ class _Admin(admin.ModelAdmin[M]):
         if "%00" in request.GET.urlencode():
             raise IncorrectLookupParameters
         return super().get_changelist_instance(request)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Only what has a page here. Other rows may name or count someone's private work."""
+        rows, counts, forbidden, protected = super().get_deleted_objects(objs, request)
+        models = filter(self.admin_site.is_registered, apps.get_models())
+        names = {model._meta.verbose_name_plural for model in models}
+        counts = {name: count for name, count in counts.items() if name in names}
+        return list(_links_in(rows)), counts, forbidden, protected
+
+
+def _links_in(rows: list[Any]) -> Iterator[str]:
+    """Django nests what would be deleted, and writes a row as HTML only if it has a page."""
+    for row in rows:
+        if isinstance(row, list):
+            yield from _links_in(row)
+        elif isinstance(row, SafeString):
+            yield row
 
 
 class AuditedAdmin(_Admin[M]):

@@ -18,7 +18,7 @@ from taskbay.inbox import deadlines, signals
 from taskbay.inbox.items import wake
 from taskbay.inbox.models import Absence, Assignment, Item, Subject, naming
 from taskbay.inbox.stand_ins import Roster
-from taskbay.tasks.changes import changing
+from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.models import Command, Task
 from taskbay.tasks.privacy import people_with
 
@@ -90,6 +90,27 @@ def free_for_deciders(approval: Approval, **_: object) -> None:
     # All who can decide are about to hear of it, so a release needs no word of its own.
     if not _free(approval.task):
         _arrange_cover(approval.task, quietly=True)
+
+
+def free_from_outsider(approval: Approval, **_: object) -> None:
+    """Someone who had a private task only to decide can no longer see it, let alone release it."""
+    if approval.private:
+        _free(approval.task)
+
+
+def on_change(change: Change, **_: object) -> None:
+    """Take open work from those whom its conversation has just shut out."""
+    if not change.privacy_changed:
+        return
+    conversation = change.conversation
+    held = Assignment.objects.values("pk")
+    sends = conversation.commands.filter(pk__in=Item.objects.values("pk"))
+    subjects: list[Subject] = [*conversation.tasks.unfinished().filter(pk__in=held), *sends]
+    for subject in subjects:
+        if _free(subject):
+            signals.unattended.send(Assignment, subject=subject, by=None)
+        else:
+            _arrange_cover(subject)
 
 
 def free_stranded() -> None:

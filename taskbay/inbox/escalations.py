@@ -2,18 +2,21 @@
 
 from datetime import timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from taskbay.accounts.models import User
 from taskbay.agents.access import holders
 from taskbay.agents.models import Agent, Level
 from taskbay.approvals.models import Approval, Policy
+from taskbay.approvals.models.say import people_with_say
 from taskbay.audit.log import record
 from taskbay.inbox import signals
 from taskbay.inbox.items import wake
 from taskbay.inbox.models import Escalation, Item, is_escalated
 from taskbay.tasks.changes import changing
 from taskbay.tasks.models import Task
+from taskbay.tasks.models.conversations import insiders
 
 
 def due() -> QuerySet[Item]:
@@ -25,7 +28,8 @@ def due() -> QuerySet[Item]:
     ]
     if not waits:
         return Item.objects.none()
-    return Item.objects.filter(Q(*waits, _connector=Q.OR), ~is_escalated(), task__isnull=False)
+    late = Item.objects.filter(Q(*waits, _connector=Q.OR), ~is_escalated(), task__isnull=False)
+    return late.filter(_is_open_to_team())
 
 
 def escalate(item: Item) -> None:
@@ -59,3 +63,13 @@ def shortfall(agent: Agent) -> str:
             " may. They could answer questions."
         )
     return ""
+
+
+def _is_open_to_team() -> Q:
+    """A filter for items. A private one must not say "Escalated" while nobody there can see it."""
+    in_team = Q(teams=OuterRef("agent__approval_policy__escalate_to"))
+    inside = User.objects.filter(in_team, insiders(OuterRef(OuterRef("task__conversation"))))
+    names = "id", "agent", "skill_id", "conversation", "task"
+    called = people_with_say(*(OuterRef(OuterRef(name)) for name in names)).filter(in_team)
+    requests = Approval.objects.pending().filter(Exists(called), task=OuterRef("task"))
+    return Q(task__conversation__private=False) | Q(Exists(inside)) | Q(Exists(requests))

@@ -37,7 +37,8 @@ def on_change(change: Change, **_: object) -> None:
     over = [item.pk for item in rows.select(Item, {"pk": set(_over(change, waiting))}, ("id",))]
     left = over and Item.objects.filter(pk__in=over).delete()[0]
     # An approval's page shows how far the delivery of its outcome has got.
-    if change.moves or waiting or left or any(command.outcome for command in change.commands):
+    is_delivering = any(command.outcome for command in change.commands)
+    if change.moves or waiting or left or is_delivering or change.privacy_changed:
         wake()
 
 

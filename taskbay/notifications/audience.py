@@ -44,14 +44,16 @@ def able_to_act(notice: Notice) -> QuerySet[User]:
 
 
 def people_for(notice: Notice) -> QuerySet[User]:
-    """Only people who may read it."""
+    """Only people who may read the notice."""
     readers, able = _readers(notice), able_to_act(notice)
     match notice.topic:
         case Topic.UNANSWERABLE:
             return readers.filter(role=Role.ADMIN)
         case Topic.SHARE if notice.team_id:
             return readers.filter(teams=notice.team_id)
-        case Topic.ASSIGNMENT | Topic.COVER | Topic.SHARE | Topic.OPENING:
+        case Topic.OPENING:  # Taking the owner's grant or account away first must not hide it.
+            return User.objects.filter(pk__in=[notice.assignee_id])
+        case Topic.ASSIGNMENT | Topic.COVER | Topic.SHARE:
             return readers.filter(pk__in=[notice.assignee_id])
         case Topic.MENTION if notice.assignee_id:
             stand_in = Roster().stand_in(notice.assignee_id, able)

@@ -52,7 +52,8 @@ class Due(models.Model):
 class NoticeQuerySet(models.QuerySet["Notice"]):
     def readable_by(self, user: User) -> Self:
         approval = Approval.objects.readable_by(user).filter(pk=OuterRef("approval"))
-        readable = self.filter(covered(user), admitted(user) | Q(Exists(approval)))
+        of_work = covered(user) & (admitted(user) | Q(Exists(approval)))
+        readable = self.filter(of_work | Q(topic=Topic.OPENING, assignee=user))
         return readable if user.is_admin else readable.exclude(topic=Topic.UNANSWERABLE)
 
 

@@ -15,7 +15,7 @@ from taskbay.notifications.models import Dispatch, Notice, Notification, Topic, 
 from taskbay.notifications.unread import mark_read
 from taskbay.protocol.events import PAUSED, State
 from taskbay.tasks.changes import Change
-from taskbay.tasks.models import Share, Task
+from taskbay.tasks.models import Command, Share, Task
 
 _MOST_WARNING = timedelta(hours=1)
 
@@ -136,7 +136,14 @@ def _notices_of(change: Change) -> Iterator[Notice]:
     repeated = {command.repeats_id for command in change.commands}
     for command in set(change.commands):
         if command.needs_attention and not command.withdrawn and command.pk not in repeated:
-            yield notice_about(command, Topic.FAILURE)
+            yield notice_about(command, Topic.FAILURE, **_for_outsiders(change, command))
+
+
+def _for_outsiders(change: Change, command: Command) -> dict[str, str]:
+    """An outsider who decided may alone be able to deliver it again, and reads only the request."""
+    if not (command.outcome and change.conversation.private):
+        return {}
+    return {"approval_id": command.metadata["approval"]["requestId"]}
 
 
 def _has_failed(task: Task) -> bool:

@@ -24,6 +24,8 @@ from taskbay.tasks.models.shares import PURPOSE_LENGTH
 
 MOST_SHARES = 100
 _OPENED = "conversation.opened"
+# The subjects that the audit log names by a title, unless they are private.
+TITLED = ("tasks.conversation", "tasks.task", "approvals.approval")
 
 # Sent with `share` and `by`, inside the transaction.
 shared = Signal()
@@ -105,6 +107,12 @@ def open_as_admin(user: User, conversation: Conversation, purpose: str) -> Share
         raise Conflict("This is your own conversation.")
     with _changing(conversation) as change:
         return _let_in(change, user, _OPENED, by=user, purpose=purpose)
+
+
+def conversation_behind(subject_id: UUID) -> Conversation | None:
+    """That of an audit record, whose subject may also be one of its tasks or approvals."""
+    found = (Conversation.objects.filter(**{by: subject_id}) for by in ("pk", "tasks", "approvals"))
+    return next(filter(None, (each.first() for each in found)), None)
 
 
 def openings_of(conversation: Conversation) -> QuerySet[Record]:
