@@ -33,7 +33,7 @@ class Section:
 
 
 SECTIONS = (
-    Section("Inbox", "inbox", "i", ("inbox", "search")),
+    Section("Inbox", "inbox", "i", ("inbox", "search", "review_selection", "decide_selection")),
     Section("Notifications", "bell", "n", ("notifications",)),
     Section(
         "Conversations",

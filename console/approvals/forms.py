@@ -5,10 +5,13 @@ from dataclasses import replace
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.http import QueryDict
 
 from console.approvals import fields
 from console.approvals.diff import as_json
+from taskbay.approvals.decisions import Verdict
 from taskbay.approvals.models import Outcome
+from taskbay.errors import Invalid
 from taskbay.protocol import exactjson, schemas
 from taskbay.protocol.approvals import (
     ConfirmTools,
@@ -36,6 +39,21 @@ class Choice(forms.Form):
     outcome = forms.TypedChoiceField(choices=Outcome.choices, coerce=Outcome)
     revision = forms.IntegerField()
     key = forms.CharField(required=False)
+
+
+def verdict_in(posted: QueryDict) -> Verdict:
+    """All but an edit's action. Raises `Invalid`."""
+    if not (choice := Choice(posted)).is_valid():
+        raise Invalid("Choose whether to approve, edit or reject.")
+    return Verdict(**choice.cleaned_data, rationale=reason_in(posted))
+
+
+def reason_in(posted: QueryDict) -> str:
+    """Raises `Invalid`."""
+    reason = posted.get("rationale", "").replace("\r\n", "\n").strip()
+    if posted.get("outcome") == Outcome.REJECT and not reason:
+        raise Invalid("Give a reason for rejecting this.")
+    return reason
 
 
 def editor(action: Proposal, posted: Posted = None, editable: Collection[str] = ()) -> Answers:

@@ -1,4 +1,5 @@
 import uuid
+from dataclasses import replace
 from uuid import UUID
 
 from django.http import Http404, HttpResponse
@@ -63,24 +64,14 @@ def _review(request: SignedInRequest, pk: UUID) -> Review:
 def _verdict(request: SignedInRequest, review: Review) -> decisions.Verdict:
     if review.bar:
         raise Forbidden(review.bar)
-    choice = forms.Choice(request.POST)
-    if not choice.is_valid():
-        raise Invalid("Choose whether to approve, edit or reject.")
-    outcome, revision = choice.cleaned_data["outcome"], choice.cleaned_data["revision"]
-    rationale = request.POST.get("rationale", "").replace("\r\n", "\n").strip()
-    if outcome == Outcome.REJECT and not rationale:
-        raise Invalid("Give a reason for rejecting this.")
-    edit = None
-    if outcome == Outcome.EDIT:
-        edit = forms.edit_of(review.action, _draft(request, review).answers)
-        if edit is None:
-            raise Invalid("Nothing was decided. Correct the fields that are marked below.")
-        # An editor that has not caught up has not shown what this edit would replace.
-        revision = min(revision, _base(request, review) or revision)
-    key = choice.cleaned_data["key"]
-    return decisions.Verdict(
-        outcome=outcome, revision=revision, rationale=rationale, action=edit, key=key
-    )
+    verdict = forms.verdict_in(request.POST)
+    if verdict.outcome != Outcome.EDIT:
+        return verdict
+    if (edit := forms.edit_of(review.action, _draft(request, review).answers)) is None:
+        raise Invalid("Nothing was decided. Correct the fields that are marked below.")
+    # An editor that has not caught up has not shown what this edit would replace.
+    revision = min(verdict.revision, _base(request, review) or verdict.revision)
+    return replace(verdict, revision=revision, action=edit)
 
 
 def _base(request: SignedInRequest, review: Review) -> int | None:

@@ -13,11 +13,13 @@ import time
 from collections.abc import Collection
 from uuid import UUID
 
-from django.core.exceptions import BadRequest
+from django.core.exceptions import BadRequest, TooManyFieldsSent
+from django.http import QueryDict
 
 from console.approvals.review import Review
 from console.common.sockets import DISMISSED, SignedInSocket, valid_tickets
 from console.inbox import note_views, rows
+from console.inbox.filter_forms import filters_in
 from console.inbox.marks import marks_for
 from console.notifications import lines
 from taskbay.accounts.models import User
@@ -37,12 +39,13 @@ RECHECK_SECONDS = 10
 # Under a flood of changes, reading takes at most one part in this many of the time.
 _REST_FACTOR = 10
 _MOST_WATCHED = 6
+_LONGEST_WATCH = 5000  # A filter may name a tool of 200 characters, each escaped.
 
 _reader = Pool("pulse", 1)
 
 
 class CountsSocket(SignedInSocket):
-    """The browser names what it watches, such as `inbox:VIEW:CURSOR`, or sends an empty text.
+    """The browser names what it watches, such as `inbox:VIEW:CURSOR:FILTERS`, or sends nothing.
 
     Further things, such as `notes:ID`, may follow, each after a space.
     """
@@ -51,7 +54,7 @@ class CountsSocket(SignedInSocket):
     told = ""
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        self.watch, self.told = (text_data or "")[:500], ""
+        self.watch, self.told = (text_data or "")[:_LONGEST_WATCH], ""
         Reader.join(self)
 
     def release(self) -> None:
@@ -158,8 +161,9 @@ def _counts(user: User) -> dict[str, object]:
 def _stamp(user: User, watch: str) -> str:
     try:
         match watch.split(":"):
-            case ["inbox", view, after]:
-                return rows.listing(user, rows.View(view), after).stamp
+            case ["inbox", view, after, *query]:
+                filters = filters_in(QueryDict("".join(query)))
+                return rows.listing(user, rows.View(view), after, filters).stamp
             case ["notifications", after]:
                 return lines.listing(user, after).stamp
             case ["task", task_id]:
@@ -168,6 +172,6 @@ def _stamp(user: User, watch: str) -> str:
                 return note_views.stamp(user, UUID(pk))
             case ["approval", pk] if review := Review.find(user, UUID(pk)):
                 return review.stamp
-    except (ValueError, BadRequest):
+    except (ValueError, BadRequest, TooManyFieldsSent):
         pass
     return ""

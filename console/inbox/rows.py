@@ -7,16 +7,17 @@ from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import BadRequest
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
 from console.common.badges import NEEDS_APPROVAL, Look, look_of
 from console.common.pagination import PAGE_SIZE, Page
 from taskbay.accounts.models import User
-from taskbay.approvals.models import REPLY, Approval, Status
+from taskbay.approvals.models import Approval
 from taskbay.errors import Invalid
 from taskbay.inbox import queries
+from taskbay.inbox.filters import Filters
 from taskbay.inbox.models import Assignment, Deadline, Escalation, Item, Subject
 from taskbay.inbox.queries import View as View
 from taskbay.tasks.commands import questions
@@ -55,11 +56,13 @@ class Row:
     due_at: datetime | None = None
     is_overdue: bool = False
     escalated_to: str = ""
+    approval: UUID | None = None
+    may_decide: bool = False
 
 
-def listing(user: User, view: View, after: str = "") -> Page[Row]:
+def listing(user: User, view: View, after: str = "", filters: Filters | None = None) -> Page[Row]:
     try:
-        ids, following = queries.page(view, queries.sources(user, view), after, PAGE_SIZE)
+        ids, following = (filters or Filters()).page(user, view, after, PAGE_SIZE)
     except Invalid as refusal:
         raise BadRequest(str(refusal)) from None
     return Page(_rows(user, ids), following)
@@ -68,6 +71,12 @@ def listing(user: User, view: View, after: str = "") -> Page[Row]:
 def listing_of_task(user: User, task_id: UUID) -> Page[Row]:
     readable = Task.objects.readable_by(user).filter(pk=task_id)
     return Page(_rows(user, list(readable.values_list("pk", flat=True))))
+
+
+def find(user: User, pk: UUID) -> Row | None:
+    """The row of a task, or of anything else that waits."""
+    readable = Item.objects.readable_by(user), Task.objects.readable_by(user)
+    return _rows(user, [pk])[0] if any(each.filter(pk=pk).exists() for each in readable) else None
 
 
 def _rows(user: User, ids: list[UUID]) -> list[Row]:
@@ -80,7 +89,8 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
     deadlines = dict(Deadline.objects.filter(pk__in=ids).values_list("pk", "due_at"))
     escalations = Escalation.objects.filter(task__in=ids).values_list("task", "since", "team__name")
     teams = {(task, since): team or "a deleted team" for task, since, team in escalations}
-    approvals = _approvals(subjects)
+    sends = [pk for pk, subject in subjects.items() if isinstance(subject, Command)]
+    approvals = queries.approvals_of(subjects, sends)
     asking = [each.pk for each in approvals.values() if each.is_pending]
     decidable = set[UUID]()
     if asking:
@@ -137,6 +147,8 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
             due_at=due_at,
             is_overdue=bool(due_at and due_at <= timezone.now()),
             escalated_to=escalated_to,
+            approval=approval.pk if approval else None,
+            may_decide=pk in decidable,
         )
 
     return [row(subjects[pk]) for pk in ids if pk in subjects]
@@ -153,16 +165,6 @@ def _subjects(user: User, ids: list[UUID]) -> tuple[dict[UUID, Subject], set[UUI
         subjects.update(commands.in_bulk(sends))
         operable |= _ids(Command.objects.operable_by(user).filter(pk__in=sends))
     return subjects, operable
-
-
-def _approvals(subjects: dict[UUID, Subject]) -> dict[UUID, Approval]:
-    """The one that a task waits on, or whose outcome a send delivers."""
-    sends = [pk for pk, subject in subjects.items() if isinstance(subject, Command)]
-    related = Approval.objects.filter(
-        Q(status=Status.PENDING, task__in=subjects) | Q(command__in=sends),
-        ~Q(format=REPLY, command__isnull=False),
-    )
-    return {each.command_id or each.task_id: each for each in related.defer("summary", "asked")}
 
 
 def _ids(rows: QuerySet[Any], field: str = "pk") -> set[UUID]:

@@ -1,9 +1,14 @@
 from django.urls import path
 
-from console.inbox import away_views, note_views, views
+from console.inbox import away_views, note_views, pane_views, selection_views, views
 
 urlpatterns = [
     path("inbox", views.inbox, name="inbox"),
+    path("inbox/review", selection_views.review, name="review_selection"),
+    path("inbox/review/decide", selection_views.decide, name="decide_selection"),
+    path("inbox/<uuid:pk>/pane", pane_views.pane, name="pane"),
+    path("inbox/<uuid:pk>/decide", pane_views.decide, name="decide_in_pane"),
+    path("inbox/<uuid:pk>/answer", pane_views.answer, name="answer_in_pane"),
     path("inbox/<uuid:pk>/claim", views.claim, name="claim"),
     path("inbox/<uuid:pk>/release", views.release, name="release"),
     path("inbox/<uuid:pk>/people", views.people, name="assignable"),

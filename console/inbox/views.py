@@ -1,3 +1,4 @@
+from functools import partial
 from uuid import UUID
 
 from django.core.exceptions import BadRequest, PermissionDenied
@@ -7,6 +8,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from console.common.guards import SignedInRequest, action, signed_in
+from console.inbox.filter_forms import FilterForm, filters_in, is_wanted, query_of
 from console.inbox.forms import DueForm
 from console.inbox.rows import View, listing, listing_of_task
 from taskbay.accounts.models import User
@@ -27,8 +29,12 @@ from taskbay.tasks.models import Command, Task
 def inbox(request: SignedInRequest) -> HttpResponse:
     if (name := request.GET.get("view", "")) not in View.values:
         raise BadRequest("The inbox has no such view.")
+    filters = filters_in(request.GET)
     context = {
-        "page": listing(request.user, View(name), request.GET.get("after", "")),
+        "page": listing(request.user, View(name), request.GET.get("after", ""), filters),
+        "filters": query_of(filters),
+        "filter_form": is_wanted(request.GET)
+        and partial(FilterForm(request.GET).offer_to, request.user),
         "view": name,
         "views": View.choices,
         "absence": Absence.objects.current().filter(user=request.user).first,

@@ -18,7 +18,8 @@ function search() {
   else openPalette();
 }
 
-const KEYS = {
+// A page may add keys of its own, or give one another meaning.
+export const KEYS = {
   "?": () => list.showModal(),
   "/": search,
   g: ({ timeStamp }) => (goingSince = timeStamp),
@@ -33,7 +34,7 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     return openPalette();
   }
-  const typing = event.target.closest("input, textarea, select, dialog[open], audio, video");
+  const typing = event.target.closest("input:not([data-pick]), textarea, select, dialog[open], audio, video");
   if (modified || event.altKey || typing || "off" in list.dataset) return;
 
   // Someone who types a sentence with no field in focus means none of its letters as a shortcut.

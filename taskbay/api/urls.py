@@ -21,6 +21,7 @@ from taskbay.api import (
     downloads,
     events,
     grants,
+    inbox,
     me,
     notes,
     policies,
@@ -56,7 +57,7 @@ for module in (
     *(webhook, agents, grants, commands, tasks, events),
     *(conversations, approvals, policies, rules, quotas, downloads, me),
     *(shares, search, audit),
-    *(assignments, notes),
+    *(assignments, notes, inbox),
 ):
     api.add_router("", module.router)
 

@@ -199,6 +199,7 @@ class Approval(models.Model):
         indexes = [
             models.Index(fields=["-created_at", "-id"], name="approvals_newest"),
             models.Index(fields=["status", "expires_at"], name="approvals_by_expiry"),
+            models.Index(fields=["risk", "task"], name="approvals_by_risk"),
         ]
         constraints = [
             models.UniqueConstraint(

@@ -1,6 +1,6 @@
 """The inbox's views, as the ids of what one person sees in them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -12,7 +12,7 @@ from django.utils import timezone
 from taskbay.accounts.models import User
 from taskbay.accounts.statements import COUNT_LIMIT, counter
 from taskbay.agents.models import Agent
-from taskbay.approvals.models import Approval, count_signed
+from taskbay.approvals.models import REPLY, Approval, Status, count_signed
 from taskbay.db.pagination import Key, page_after
 from taskbay.errors import Invalid
 from taskbay.inbox.models import Assignment, Deadline, Item
@@ -112,6 +112,15 @@ def page(
     key = None if cursor.in_overdue else cursor.key
     rest, last = page_after(key, [rows.only(by) for rows in among], by, size - len(ids))
     return ids + [row.pk for row in rest], str(_Cursor(cursor.as_of, last, False)) if last else ""
+
+
+def approvals_of(tasks: Collection[UUID], sends: Collection[UUID]) -> dict[UUID, Approval]:
+    """The one that each task waits on, or whose outcome each send delivers."""
+    related = Approval.objects.filter(
+        Q(status=Status.PENDING, task__in=tasks) | Q(command__in=sends),
+        ~Q(format=REPLY, command__isnull=False),
+    )
+    return {each.command_id or each.task_id: each for each in related.defer("summary", "asked")}
 
 
 def _within(view: View, among: Sequence[QuerySet[Any]]) -> Q:

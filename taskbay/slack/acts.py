@@ -9,7 +9,7 @@ from taskbay.approvals.decisions import Verdict, decide, denial_reason
 from taskbay.approvals.models import Approval, Outcome
 from taskbay.errors import Conflict, Forbidden, Invalid, NotFound
 from taskbay.slack.models import Message
-from taskbay.slack.questions import asked_in
+from taskbay.tasks.choices import asked_in
 from taskbay.tasks.commands import questions
 from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Task

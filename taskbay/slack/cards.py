@@ -20,7 +20,7 @@ from taskbay.protocol.schemas import spell
 from taskbay.protocol.text import one_line, revealed
 from taskbay.slack import blocks
 from taskbay.slack.models import Installation, Message
-from taskbay.slack.questions import Choice, asked_in
+from taskbay.tasks.choices import Choice, asked_in
 from taskbay.tasks.models import Delivery, Task
 
 APPROVE, REJECT, CHOOSE = "approve", "reject", "choose"

@@ -115,6 +115,8 @@ def _inbox(tour, page, url):
     page.get_by_role("button", name="Assign").first.click()
     expect(page.get_by_label("Person")).to_be_visible()
     tour.check("Assign")
+    _deciding(tour, page, url)
+    page.goto(f"{url}/inbox")
     for title, address in tour.links(".row-link[href^='/approvals']").items():
         tour.visit(f"Approval {title}", address)
         page.get_by_text("Edit first").click()
@@ -127,6 +129,19 @@ def _inbox(tour, page, url):
     page.keyboard.press("?")
     expect(page.get_by_role("dialog", name="Keyboard shortcuts")).to_be_visible()
     tour.check("Shortcuts")
+
+
+def _deciding(tour, page, url):
+    tour.visit("Inbox filters", f"{url}/inbox?agent=")
+    for name, row in ("request", ":has(.pick)"), ("question", ":not(:has(.pick))"):
+        page.goto(f"{url}/inbox")
+        page.keyboard.press("Shift+X")
+        page.locator(f".inbox-row{row} .row-link").first.click()
+        expect(page.locator("#pane .pane-foot")).to_be_visible()
+        tour.check(f"Pane with a {name}")
+    page.get_by_role("button", name="Review together").click()
+    expect(page.locator("h1")).to_have_text("Review together")
+    tour.check("Review together")
 
 
 def _work(tour, page, url):

@@ -1,4 +1,4 @@
-"""A task's question as Slack can show it: its words, and the answers that one press can give."""
+"""A question away from its conversation: its words, and the answers that one press can give."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -32,10 +32,11 @@ class Choice:
 
 @dataclass(frozen=True, slots=True)
 class Asked:
-    """It has choices only if `texts` are all that the agent showed with them."""
+    """It has choices, or takes text, only if `texts` are all that the agent showed with them."""
 
     texts: list[str] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
+    takes_text: bool = False
 
     @property
     def digest(self) -> str:
@@ -63,7 +64,9 @@ def asked_in(task: Task, turn: int) -> Asked:
         (sole,) = form.properties
         texts += ["" if sole.title == "Answer" else sole.title, sole.description]
     has_more = entry.draws or any(not isinstance(p, TextPart) and p not in read for p in parts)
-    return Asked(list(dict.fromkeys(filter(None, texts))), [] if has_more else choices)
+    said = list(dict.fromkeys(filter(None, texts)))
+    is_free = not form or (len(questions) == 1 and not questions[0].schema)
+    return Asked(said) if has_more else Asked(said, choices, takes_text=is_free)
 
 
 def _form_in(task: Task, entry: Entry, questions: list[Question]) -> tuple[Form | None, list[Part]]:
