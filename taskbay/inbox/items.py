@@ -25,8 +25,8 @@ def wake(**_: object) -> None:
 
 
 def on_change(change: Change, **_: object) -> None:
-    waiting = {item.pk: item for item in _waiting(change)}
-    _follow_rules(change, waiting)
+    canceled = _canceled_by_rules(change)
+    waiting = {item.pk: item for item in _waiting(change) if item.pk not in canceled}
     if waiting:
         Item.objects.bulk_create(
             waiting.values(),
@@ -67,7 +67,9 @@ def _waiting(change: Change) -> Iterator[Item]:
 def _refused(change: Change) -> Iterable[Task]:
     """A rejection may be a cancellation, whose delivery goes on without moving its task."""
     refusals = (each for each in change.commands if each.outcome and each.action == Action.CANCEL)
-    ids = {each.task_id for each in refusals if each.settled_at} - set(change.moves)
+    ids = {each.task_id for each in refusals if each.task_id and each.settled_at} - set(
+        change.moves
+    )
     return Task.objects.waiting().filter(pk__in=ids) if ids else ()
 
 
@@ -89,16 +91,10 @@ def _over(change: Change, waiting: dict[UUID, Item]) -> Iterator[UUID]:
             yield command.repeats_id
 
 
-def _follow_rules(change: Change, waiting: dict[UUID, Item]) -> None:
-    """A task that a rule cancels needs nobody, unless it still waits once the agent was told."""
-    for command in change.commands:
-        if not (command.action == Action.CANCEL and command.task_id and rules_behind(command)):
-            continue
-        if not command.settled_at:
-            waiting.pop(command.task_id, None)
-        elif command.status != Delivery.UNCERTAIN:
-            for task in Task.objects.waiting().filter(pk=command.task_id):
-                waiting[task.pk] = _item(task, _first_words(task.question), command.settled_at)
+def _canceled_by_rules(change: Change) -> set[UUID | None]:
+    """Such a task needs nobody, unless it still waits once its agent has been told."""
+    cancellations = (each for each in change.commands if each.action == Action.CANCEL)
+    return {each.task_id for each in cancellations if rules_behind(each) and not each.settled_at}
 
 
 def _item(subject: Subject, summary: str, since: datetime | None) -> Item:
