@@ -32,7 +32,9 @@ class FilterForm(forms.Form):
 
     def offer_to(self, user: User) -> "FilterForm":
         agents = Agent.objects.readable_by(user).values_list("pk", "name")
-        people = [(each.username, "You" if each == user else str(each)) for each in assignees_for(user)]
+        people = [
+            (each.username, "You" if each == user else str(each)) for each in assignees_for(user)
+        ]
         offered: dict[str, list[tuple[str, str]]] = {
             "agent": [("", "All agents"), *((str(pk), name) for pk, name in agents)],
             "tool": [("", "Any tool"), *((name, revealed(name)) for name in tools_for(user))],

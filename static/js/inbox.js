@@ -81,11 +81,18 @@ function pick(chosen) {
   count();
 }
 
+// Tab can take the focus to another row than the pane shows, which leaves in doubt which is meant.
+function forOpenRow(act) {
+  return (event) => (focusedRow() && focusedRow().id !== open ? visit(focusedRow()) : act(event));
+}
+
 Object.assign(KEYS, {
+  a: forOpenRow(KEYS.a),
+  r: forOpenRow(KEYS.r),
   j: () => step(1),
   k: () => step(-1),
   p: focusPane,
-  o: () => (pane.querySelector(":scope:not([inert]) [data-full]") ?? linkOf(currentRow()))?.click(),
+  o: () => (linkOf(currentRow()) ?? pane.querySelector("[data-full]"))?.click(),
   x: ({ repeat }) => {
     const box = currentRow()?.querySelector("[data-pick]");
     if (!box) report("Only a request that waits for your decision can be selected.");

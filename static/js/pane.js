@@ -53,6 +53,8 @@ export async function load(url) {
   pane.replaceChildren(fresh ?? problem(UNREACHABLE));
   [pane.inert, pane.ariaBusy] = [false, null];
   begin(hadFocus);
+  const title = pane.querySelector("h2")?.textContent;
+  if (title) document.getElementById("announcer").textContent = `In the reading pane: ${title}`;
   if (!fresh) setTimeout(() => mine === turn && load(url), RETRY_MS);
 }
 

@@ -53,8 +53,10 @@ class Filters:
         )
         if rows.model is not Item:
             return _named_by(requests, "task")
-        delivered = Q(Exists(requests.filter(command=OuterRef("command"))))
-        return Q(Exists(requests.pending().filter(task=OuterRef("task")))) | delivered
+        delivering = requests.filter(
+            command__in=Item.objects.exclude(command=None).values("command")
+        )
+        return _named_by(requests.pending(), "task") | _named_by(delivering, "command")
 
 
 def tools_for(user: User) -> list[str]:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from console.inbox.rows import count
@@ -7,7 +9,7 @@ from taskbay.audit.models import Record
 from taskbay.errors import Forbidden
 from taskbay.search.queries import find
 from taskbay.tasks import privacy
-from tests.approvals.requests import ask, rule
+from tests.approvals.requests import ask, calls, rule
 from tests.console.pages import main_of
 from tests.test_access_walk import streamed
 
@@ -114,3 +116,23 @@ def test_what_the_log_had_before_is_withheld_even_after_pruning(
     for page in audit_pages(admin_client):
         assert (b"Release" in page, b"early" in page) == (False, False)
     assert admin_client.get("/api/audit?subject=Release").json()["items"] == []
+
+
+def test_an_outsider_decides_in_the_inbox_and_sees_only_the_request(start, ledger, people, client):
+    start()
+    Policy.objects.create(agent=ledger, two_people=True)
+    approval = ask(ledger, calls(("raise_pay", {})))
+    pane, review = f"/inbox/{approval.task_id}/pane", f"/inbox/review?id={approval.pk}"
+    client.force_login(people.bob)
+    for path in pane, f"{pane}?seen=", review, "/inbox?tool=raise_pay", "/api/inbox":
+        text = client.get(path).text
+        assert ("Release" in text, "Salary" in text) == (True, False), path
+    posted = {"seen": f"{approval.pk}:1", "outcome": "approve"}
+    text = client.post("/inbox/review/decide", posted).text
+    assert ("1 of 1 decided" in text, "Salary" in text) == (True, False)
+
+    rule(people.ann, approval)
+    client.force_login(people.admin)
+    assert client.get(pane).status_code == 404
+    for path in review, "/inbox?view=active&agent=", "/api/inbox?view=active&tool=raise_pay":
+        assert not re.search("Release|Salary|raise_pay", client.get(path).text), path

@@ -15,7 +15,7 @@ from tests.approvals.requests import (
     post_decision,
     request,
 )
-from tests.protocol.requests.shapes import langchain
+from tests.protocol.requests.shapes import ID, langchain
 from tests.slack.questions import choice_form
 from tests.support.api import body_of
 from tests.support.browser import sign_in
@@ -63,9 +63,7 @@ class Desk:
         self.page.on("request", note := lambda it: it.method == "POST" and posts.append(it))
         for _ in range(20):
             self.press("a")
-            self.page.wait_for_function(
-                "() => document.querySelector('[data-settled], [autofocus]')"
-            )
+            self.page.wait_for_function("() => document.querySelector('[data-settled], .outcome')")
             if posts:
                 break
         self.page.remove_listener("request", note)
@@ -78,7 +76,15 @@ class Desk:
     def received(self):
         headers = {"Authorization": f"Bearer {self.agent['webhookToken']}"}
         path = f"/api/webhooks/a2a/{self.agent['id']}/commands"
-        return body_of(self.api.get(path, headers=headers))["items"]
+        items = body_of(self.api.get(path, headers=headers))["items"]
+        return [(each["remoteId"], each["outcome"], content_of(each)) for each in items]
+
+
+def content_of(command):
+    if not command["message"]:
+        return command["rationale"]
+    (part,) = command["message"]["parts"]
+    return part.get("data", part.get("text"))
 
 
 @pytest.fixture
@@ -147,10 +153,24 @@ def test_twenty_mixed_requests_are_cleared_by_keyboard(desk, page, colleague):
     desk.press("Enter")
     expect(page.locator("#inbox-empty")).to_be_visible()
 
-    import json
+    def ran(name, amount):
+        return [{"id": "0", "name": name, "args": {"amount": amount}, "confirmed": True}]
 
-    print(json.dumps(desk.received()))
-    assert 0
+    confirmed = {"id": "c", "name": "adk_request_confirmation", "response": {"confirmed": True}}
+    assert desk.received() == [
+        ("own", "approved", ran("refund", 40)),
+        ("adk", "approved", confirmed),
+        ("chain", "approved", {"resume": {ID: {"decisions": [{"type": "approve"}]}}}),
+        ("message", "approved", "Ship build 42"),
+        ("form", "approved", REFUND["values"]),
+        ("wire", "approved", ran("wire", 9000)),
+        ("question", None, "a dark jade"),
+        ("choice", None, {"region": "us"}),
+        ("refused", "rejected", "Not the refused one"),
+        ("unsent", "rejected", "Not the unsent one"),
+        *((f"no{n}", "rejected", "Keep the rows") for n in range(3)),
+        *((f"yes{n}", "approved", ran("refund", n)) for n in range(7)),
+    ]
 
 
 def test_a_key_decides_only_what_has_been_shown(desk, page, colleague):
@@ -188,11 +208,13 @@ def test_a_key_decides_only_what_has_been_shown(desk, page, colleague):
     page.keyboard.type("an")
     desk.says("Not approved")
 
-    page.get_by_role("link", name="four").click()
+    desk.settles()
+    page.get_by_role("link", name="four").focus()
+    desk.press("a")  # The pane shows another row than the one that has the focus.
     desk.reads("four")
     desk.press("a")
     desk.says("Press a to")
     desk.settles()
     page.go_back()
     expect(page.locator("#pane")).to_be_hidden()
-    assert [each["taskId"] for each in desk.received()] == ["one", "two"]
+    assert [name for name, *_ in desk.received()] == ["one", "two"]
