@@ -95,7 +95,12 @@ def _add(numbers: range, agents: list[Agent], owners: list[User]) -> None:
     Entry.objects.bulk_create(entries)
     Item.objects.bulk_create(
         Item(
-            id=task.pk, task=task, agent=task.agent, summary=task.title, created_at=task.created_at
+            id=task.pk,
+            task=task,
+            conversation=task.conversation,
+            agent=task.agent,
+            summary=task.title,
+            created_at=task.created_at,
         )
         for task in tasks
         if task.is_waiting

@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from taskbay.accounts.models import User
 from taskbay.approvals.models import Approval, Tool
+from taskbay.db.subqueries import ExistsForRow
 from taskbay.inbox import queries
 from taskbay.inbox.models import Assignment, Item
 from taskbay.inbox.queries import View
@@ -77,7 +78,7 @@ def assignees_for(user: User) -> QuerySet[User]:
     """The user, and whoever has or had something that the user may read."""
     task = Task.objects.readable_by(user).filter(pk=OuterRef("pk"))
     item = Item.objects.readable_by(user).filter(pk=OuterRef("pk"))
-    held = Assignment.objects.filter(Exists(task) | Exists(item), user=OuterRef("pk"))
+    held = Assignment.objects.filter(ExistsForRow(task) | ExistsForRow(item), user=OuterRef("pk"))
     people = User.objects.filter(Q(pk=user.pk) | Q(Exists(held)), is_active=True)
     return people.order_by("username")[:_MOST_CHOICES]
 

@@ -100,6 +100,7 @@ def _canceled_by_rules(change: Change) -> set[UUID | None]:
 
 def _item(subject: Subject, summary: str, since: datetime | None) -> Item:
     return Item(
+        conversation_id=subject.conversation_id,
         agent_id=subject.agent_id,
         skill_id=subject.skill_id,
         summary=summary,

@@ -12,7 +12,8 @@ from taskbay.accounts.statements import built_once
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
 from taskbay.approvals.models import Approval, ApprovalQuerySet
-from taskbay.tasks.models import Command, Task
+from taskbay.db.subqueries import ExistsForRow
+from taskbay.tasks.models import Command, Conversation, Task
 from taskbay.tasks.models.conversations import admitted
 
 SUMMARY_LENGTH = 200
@@ -26,7 +27,7 @@ Subject: TypeAlias = Task | Command
 
 class ItemQuerySet(models.QuerySet["Item"]):
     def readable_by(self, user: User) -> Self:
-        return self.filter(covered(user), _admitted(user) | Q(Exists(_request_for(user))))
+        return self.filter(covered(user), admitted(user) | Q(Exists(_request_for(user))))
 
     def needing(self, user: User, decidable: ApprovalQuerySet | None = None) -> Self:
         """Those that the user can deal with, and that nobody else has or are escalated."""
@@ -36,7 +37,7 @@ class ItemQuerySet(models.QuerySet["Item"]):
         return self.filter(
             covered(user, Level.OPERATE),
             ~Exists(taken.exclude(user=user).exclude(stand_in=user)) | is_escalated(),
-            Q(~Exists(approvals), _admitted(user))
+            Q(~Exists(approvals), admitted(user))
             | Q(Exists(decidable.filter(task=OuterRef("task")))),
         )
 
@@ -47,6 +48,15 @@ class Item(models.Model):
     id = models.UUIDField(primary_key=True, help_text="Its subject's.")
     task = models.ForeignKey(Task, models.CASCADE, null=True, related_name="+")
     command = models.ForeignKey(Command, models.CASCADE, null=True, related_name="+")
+    # A copy of its subject's, like the next two. The row goes with its subject.
+    conversation = models.ForeignKey(
+        Conversation,
+        models.DO_NOTHING,
+        null=True,
+        related_name="+",
+        db_index=False,
+        db_constraint=False,
+    )
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
     skill_id = models.TextField(blank=True)
     summary = models.CharField(max_length=SUMMARY_LENGTH, help_text="Its first words.")
@@ -138,7 +148,7 @@ class NoteQuerySet(models.QuerySet["Note"]):
     def readable_by(self, user: User) -> Self:
         task = Task.objects.readable_by(user).filter(pk=OuterRef("task"))
         approval = Approval.objects.readable_by(user).filter(pk=OuterRef("approval"))
-        return self.filter(Exists(task) | Exists(approval))
+        return self.filter(ExistsForRow(task) | ExistsForRow(approval))
 
 
 class Note(models.Model):
@@ -161,13 +171,6 @@ class Note(models.Model):
 def is_escalated() -> Exists:
     """A filter for items."""
     return Exists(Escalation.objects.filter(task=OuterRef("pk"), since=OuterRef("created_at")))
-
-
-@built_once
-def _admitted(user: User) -> Q:
-    task = Task.objects.filter(admitted(user), pk=OuterRef("task"))
-    command = Command.objects.filter(admitted(user), pk=OuterRef("command"))
-    return Q(Exists(task)) | Q(Exists(command))
 
 
 @built_once

@@ -12,6 +12,7 @@ from taskbay.accounts.models import Team, User
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
+from taskbay.db.subqueries import ExistsForRow
 from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Conversation, Task
 from taskbay.tasks.models.conversations import admitted
@@ -52,7 +53,7 @@ class Due(models.Model):
 class NoticeQuerySet(models.QuerySet["Notice"]):
     def readable_by(self, user: User) -> Self:
         approval = Approval.objects.readable_by(user).filter(pk=OuterRef("approval"))
-        of_work = covered(user) & (admitted(user) | Q(Exists(approval)))
+        of_work = covered(user) & (admitted(user) | Q(ExistsForRow(approval)))
         readable = self.filter(of_work | Q(topic=Topic.OPENING, assignee=user))
         return readable if user.is_admin else readable.exclude(topic=Topic.UNANSWERABLE)
 

@@ -20,8 +20,14 @@ PRIVATE = f"{_SIGN}private"
 def audience_of(conversation: Conversation) -> list[str]:
     if not conversation.private:
         return []
-    holders = [(conversation.started_by_id, None), *conversation.shares.values_list("user", "team")]
+    shared = [(share.user_id, share.team_id) for share in conversation.shares.all()]
+    holders = [(conversation.started_by_id, None), *shared]
     return [*(_term(user, team) for user, team in holders if user or team), PRIVATE]
+
+
+def addressed(document: Document, audience: list[str]) -> Document:
+    document.terms = " ".join(filter(None, [*audience, document.terms]))
+    return document
 
 
 def audiences_with(user: User) -> list[str]:

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
@@ -27,7 +28,7 @@ from taskbay.protocol.parts import (
 )
 from taskbay.protocol.text import printable, without_codes
 from taskbay.search import files
-from taskbay.search.audiences import audience_of, readdress
+from taskbay.search.audiences import addressed, audience_of, readdress
 from taskbay.search.models import Document, FileHolder
 from taskbay.search.terms import terms_of
 from taskbay.tasks.changes import Change
@@ -78,24 +79,37 @@ def on_decision(approval: Approval, **_: object) -> None:
 def rebuild() -> None:
     """Index everything again, from tasks, entries and decisions. Jobs then read the files."""
     Document.objects.all().delete()
-    tasks = Task.objects.only("agent", "title", "created_at").order_by("created_at")
+    private = Conversation.objects.filter(private=True).only("private", "started_by")
+    audiences = defaultdict[UUID, list[str]](list)
+    for conversation in private.prefetch_related("shares").iterator(_BATCH):
+        audiences[conversation.pk] = audience_of(conversation)
+    found = (addressed(document, audiences[pk]) for pk, document in _all_documents())
+    while batch := list(itertools.islice(found, _BATCH)):
+        _save(batch)
+    files.start_over()
+
+
+def _all_documents() -> Iterator[tuple[UUID, Document]]:
+    """Each with the id of its conversation."""
+    tasks = Task.objects.only("agent", "conversation", "title", "created_at").order_by("created_at")
     entries = Entry.objects.defer("parts").order_by("created_at")
     oldest_first: Iterator[Task | Entry] = heapq.merge(
         tasks.iterator(_BATCH), entries.iterator(_BATCH), key=attrgetter("created_at")
     )
     while batch := list(itertools.islice(oldest_first, _BATCH)):
-        titles = [_of_task(each) for each in batch if isinstance(each, Task)]
+        titled = [each for each in batch if isinstance(each, Task)]
+        yield from ((task.conversation_id, _of_task(task)) for task in titled)
         said = [each for each in batch if isinstance(each, Entry)]
-        complete = _read([entry for entry in said if _is_complete(entry)], notes_files=False)
-        _save([*titles, *complete, *_drawn([entry.pk for entry in said])])
+        homes: dict[int | None, UUID] = {entry.pk: entry.conversation_id for entry in said}
+        complete = _read([*filter(_is_complete, said)], notes_files=False)
+        for document in [*complete, *_drawn([entry.pk for entry in said])]:
+            yield homes[document.entry_id], document
     for conversation in Conversation.objects.filter(renamed=True).iterator(_BATCH):
-        _of_title(conversation).save()
+        yield conversation.pk, _of_title(conversation)
     decisions = Decision.objects.exclude(rationale="").select_related("approval__task")
     for decision in decisions.iterator(_BATCH):
-        _of_reason(decision.approval.task, decision.rationale).save()
-    for conversation in Conversation.objects.filter(private=True).iterator(_BATCH):
-        readdress(conversation)
-    files.start_over()
+        task = decision.approval.task
+        yield task.conversation_id, _of_reason(task, decision.rationale)
 
 
 def _is_complete(entry: Entry) -> bool:
@@ -157,10 +171,8 @@ def _drawn(ids: Sequence[int]) -> Iterator[Document]:
 
 
 def _addressed(documents: list[Document], conversation: Conversation) -> list[Document]:
-    if audience := documents and audience_of(conversation):
-        for document in documents:
-            document.terms = " ".join([*audience, *document.terms.split()])
-    return documents
+    audience = audience_of(conversation) if documents else []
+    return [addressed(document, audience) for document in documents]
 
 
 def _save(documents: list[Document]) -> None:

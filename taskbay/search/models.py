@@ -1,11 +1,12 @@
 from typing import Self
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import OuterRef, Q
 from django.db.models.functions import Coalesce
 
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
+from taskbay.db.subqueries import ExistsForRow
 from taskbay.tasks.models import Conversation, Entry, Task
 
 
@@ -15,7 +16,7 @@ class DocumentQuerySet(models.QuerySet["Document"]):
         entry = Entry.objects.readable_by(user).filter(pk=own_or_of_file)
         task = Task.objects.readable_by(user).filter(pk=OuterRef("task"))
         conversation = Conversation.objects.readable_by(user).filter(pk=OuterRef("conversation"))
-        return self.filter(Q(Exists(entry)) | Q(Exists(task)) | Q(Exists(conversation)))
+        return self.filter(ExistsForRow(entry) | ExistsForRow(task) | ExistsForRow(conversation))
 
 
 class Document(models.Model):

@@ -17,6 +17,7 @@ from taskbay.approvals.models.policies import Policy
 from taskbay.approvals.models.say import needs_outsiders, open_to_teams, people_with_say
 from taskbay.approvals.rules.models import Requirement
 from taskbay.db.fields import ExactJSONField, ExactTextField
+from taskbay.db.subqueries import ExistsForRow
 from taskbay.protocol.approvals import read_action
 from taskbay.protocol.parts import from_stored
 from taskbay.protocol.requests import FORMATS, OWN
@@ -295,4 +296,4 @@ def _short_of_signers(approvals: QuerySet[Approval]) -> set[uuid.UUID]:
 def _readable(user: User) -> Q:
     called = Approval.objects.pending().entrusted_to(user).filter(pk=OuterRef("pk"))
     decided = Decision.objects.filter(approval=OuterRef("pk"), user=user)
-    return covered(user) & (admitted(user) | Q(Exists(called)) | Q(Exists(decided)))
+    return covered(user) & (admitted(user) | Q(ExistsForRow(called)) | Q(ExistsForRow(decided)))

@@ -10,6 +10,7 @@ from taskbay.agents.access import holders
 from taskbay.agents.models import Level
 from taskbay.approvals.models.policies import Policy
 from taskbay.approvals.rules.models import Requirement
+from taskbay.db.subqueries import ExistsForRow
 from taskbay.tasks.models import Conversation, Task
 from taskbay.tasks.models.conversations import insiders
 
@@ -26,7 +27,7 @@ def people_with_say(
     started = Task.objects.filter(pk=task, started_by=OuterRef("pk"))
     return holders(agent, skill_id, Level.OPERATE).filter(
         open_to_teams(policy, required, Q(team__members=OuterRef("pk"))),
-        ~Exists(policy.filter(bar_starter=True)) | ~Exists(started),
+        ~Exists(policy.filter(bar_starter=True)) | ~ExistsForRow(started),
         insiders(conversation) | needs_outsiders(agent, required, conversation),
     )
 
@@ -50,6 +51,6 @@ def needs_outsiders(
     )
     return (
         Q(Exists(policy.filter(Q(two_people=True) | Q(bar_starter=True))))
-        | Q(Exists(policy.filter(team__isnull=False)), ~Exists(for_owner))
+        | Q(Exists(policy.filter(team__isnull=False)), ~ExistsForRow(for_owner))
         | Q(Exists(required.filter(Q(people__gt=1) | Q(~Exists(with_owner), team__isnull=False))))
     )

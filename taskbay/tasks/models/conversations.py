@@ -12,6 +12,7 @@ from taskbay.accounts.statements import built_once
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
 from taskbay.db.fields import ExactJSONField, ExactTextField
+from taskbay.db.subqueries import ExistsForRow
 from taskbay.protocol.events import FINISHED, PAUSED, Event, State
 from taskbay.tasks.models.shares import Share
 
@@ -227,13 +228,13 @@ def readable(user: User) -> Q:
     """For rows that belong to a task or, failing that, to a conversation."""
     task = Task.objects.filter(covered(user), pk=OuterRef("task"))
     conversation = Conversation.objects.filter(covered(user), pk=OuterRef("conversation"))
-    return (Q(Exists(task)) | Q(Exists(conversation), task=None)) & admitted(user)
+    return (Q(ExistsForRow(task)) | Q(ExistsForRow(conversation), task=None)) & admitted(user)
 
 
 @built_once
 def admitted(user: User, conversation: str = "conversation") -> Q:
     """A filter for any model with a conversation: the rows that privacy does not keep from them."""
-    return Q(Exists(Conversation.objects.filter(_open_to(user), pk=OuterRef(conversation))))
+    return Q(ExistsForRow(Conversation.objects.filter(_open_to(user), pk=OuterRef(conversation))))
 
 
 def insiders(conversation_id: uuid.UUID | Combinable) -> Q:
