@@ -17,7 +17,6 @@ from taskbay.approvals.models.signatures import (
     Need,
     deciders,
     entrusted,
-    has_enough_signers,
     needs,
     signers,
 )
@@ -41,7 +40,6 @@ __all__ = [
     "count_signed",
     "deciders",
     "entrusted",
-    "has_enough_signers",
     "needs",
     "signers",
 ]

@@ -73,11 +73,16 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         return self.filter(covered(user, Level.OPERATE), in_team, ~own, called)
 
     def open_to(self, user: User) -> Self:
-        """`decidable_by`, for one who has signed nothing that is still pending."""
+        """`decidable_by`, for one for whom nothing that is still pending has been signed."""
         return self.pending().filter(expires_at__gt=Now()).entrusted_to(user)
 
-    def signed_by(self, user: User) -> Self:
-        return self.pending().filter(decisions__user=user, decisions__revision=F("revision"))
+    def signed_for(self, user: User) -> Self:
+        """Those signed by the user, or by a teammate where a rule has named a team."""
+        signatures = Decision.objects.filter(approval=OuterRef("pk"), revision=OuterRef("revision"))
+        teammates = User.objects.filter(pk=OuterRef("user"), teams__members=user)
+        of_teams = Requirement.objects.filter(approval=OuterRef("approval"), team__isnull=False)
+        for_user = Q(user=user) | Q(Exists(of_teams), Exists(teammates))
+        return self.pending().filter(Exists(signatures.filter(for_user)))
 
     def decidable_by(self, user: User) -> Self:
         """Those that wait for this user: for their approval, or to finish one that has enough."""
@@ -85,7 +90,7 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         # The rest is slow to build and to plan, and seldom needed.
         if not count_signed(user):
             return live
-        return live.exclude(pk__in=_short_of_signers(Approval.objects.signed_by(user)))
+        return live.exclude(pk__in=_left_to_others(user, Approval.objects.signed_for(user)))
 
 
 class Approval(models.Model):
@@ -206,7 +211,7 @@ class Approval(models.Model):
         return command.action == Action.CANCEL or not later.exists()
 
 
-count_signed = counter(Approval.objects.signed_by)
+count_signed = counter(Approval.objects.signed_for)
 
 
 class Revision(models.Model):
@@ -267,8 +272,8 @@ class Decision(models.Model):
         return f"{self.get_outcome_display()}, by {self.username}"
 
 
-def _short_of_signers(approvals: QuerySet[Approval]) -> set[uuid.UUID]:
-    """Those without `has_enough_signers`, in three queries however many there are."""
+def _left_to_others(user: User, approvals: QuerySet[Approval]) -> set[uuid.UUID]:
+    """Those that lack approvals, none of which the user could give. It takes four queries."""
     names = "id", "agent", "skill_id", "conversation", "task"
     with_say = people_with_say(*(OuterRef(OuterRef(f"approval__{name}")) for name in names))
     signatures = Decision.objects.filter(
@@ -277,9 +282,9 @@ def _short_of_signers(approvals: QuerySet[Approval]) -> set[uuid.UUID]:
         revision=F("approval__revision"),
     )
     signed: dict[tuple[uuid.UUID, int | None], set[int]] = defaultdict(set)
-    for pk, user, team in signatures.values_list("approval", "user", "user__teams"):
-        signed[pk, team].add(user)
-        signed[pk, None].add(user)
+    for pk, signer, team in signatures.values_list("approval", "user", "user__teams"):
+        signed[pk, team].add(signer)
+        signed[pk, None].add(signer)
     policy = (f"agent__approval_policy__{name}" for name in ("team", "two_people", "people"))
     wanted = [
         (pk, team, people if is_several else 1)
@@ -288,7 +293,10 @@ def _short_of_signers(approvals: QuerySet[Approval]) -> set[uuid.UUID]:
     wanted += Requirement.objects.filter(approval__in=approvals).values_list(
         "approval", "team", "people"
     )
-    return {pk for pk, team, people in wanted if len(signed[pk, team]) < people}
+    short = [(pk, team) for pk, team, people in wanted if len(signed[pk, team]) < people]
+    own = {None, *user.teams.values_list("pk", flat=True)}
+    awaited = {pk for pk, team in short if team in own and user.pk not in signed[pk, None]}
+    return {pk for pk, _ in short} - awaited
 
 
 @built_once

@@ -52,16 +52,15 @@ def needs(approval: Approval, people: QuerySet[User]) -> list[Need]:
     return [need(policy.team, policy.people_needed), *by_rules]
 
 
-def has_enough_signers(approval: Approval) -> bool:
-    """A change of grants or policy can bring this about. A person must then still finish it."""
-    return not any(need.missing for need in needs(approval, signers(approval)))
-
-
 def deciders(approval: Approval) -> QuerySet[User]:
     """Everyone whom an approval waits for: `decidable_by`, the other way round."""
-    if has_enough_signers(approval):
+    short = {need.team for need in needs(approval, signers(approval)) if need.missing}
+    if not short:  # After a change of grants or policy. A person must still finish it.
         return entrusted(approval)
-    return entrusted(approval).filter(~_has_signed(approval.pk, approval.revision))
+    unsigned = entrusted(approval).filter(~_has_signed(approval.pk, approval.revision))
+    if None in short:
+        return unsigned
+    return unsigned.filter(pk__in=User.objects.filter(teams__in=short))
 
 
 def _has_signed(approval: uuid.UUID | OuterRef, revision: int | OuterRef) -> Exists:

@@ -106,12 +106,14 @@ class Oracle:
         return not is_barred and (not named or bool(named & TEAMS[name]))
 
     @property
-    def is_met(self):
+    def short(self):
+        """The teams that have yet to give their approvals. None is anyone."""
         counting = [name for name in self.signed if self.has_say(name)]
-        return all(
-            sum(not team or team in TEAMS[name] for name in counting) >= count
+        return {
+            team
             for team, count in self.needs
-        )
+            if sum(not team or team in TEAMS[name] for name in counting) < count
+        }
 
     def approve(self, name, amounts):
         effects, required, doubts = self.judge(amounts)
@@ -120,12 +122,13 @@ class Oracle:
             return
         self.signed = {name} | (self.signed if amounts == self.amounts else set())
         self.amounts, self.required = amounts, self.required | required
-        self.status = "approved" if self.is_met else "pending"
+        self.status = "pending" if self.short else "approved"
 
     @property
     def awaited(self):
         names = {name for name in TEAMS if self.has_say(name)}
-        return names if self.is_met else names - self.signed
+        of_use = {name for name in names - self.signed if self.short & {None, *TEAMS[name]}}
+        return of_use if self.short else names
 
 
 class Desk(RuleBasedStateMachine):

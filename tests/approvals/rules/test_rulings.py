@@ -11,6 +11,7 @@ from taskbay.approvals.rules import conditions, rulings
 from taskbay.approvals.rules.editing import add_rule, change_rule, remove_rule
 from taskbay.audit.models import Record
 from taskbay.errors import Conflict, Forbidden
+from taskbay.inbox import queries
 from taskbay.inbox.models import Item
 from taskbay.notifications.models import Notice, Topic
 from taskbay.tasks.changes import changing
@@ -222,6 +223,20 @@ def test_an_edit_takes_on_requirements_and_sheds_none(agent, add, admin, finance
         rule(fay, approval, revision=3)
     rule(fred, approval, revision=3)
     assert (approval.status, approval.by_rule) == ("approved", False)
+
+
+def test_a_request_no_longer_waits_for_a_team_that_has_approved(agent, add, finance, operator):
+    fay, fred = finance.members.order_by("username")
+    legal = operator.teams.create(name="Legal")
+    give_grant(agent, legal, "operate")
+    Policy.objects.create(agent=agent, team=finance)
+    add("ask", "true", team=legal)
+    rule(fay, approval := ask(agent, calls(refund(1))))
+    assert list(deciders(approval)) == [operator]
+    assert [queries.count(each) for each in (fay, fred, operator)] == [0, 0, 1]
+    rule(operator, approval, "edit", action=with_args(approval, {"amount": 2}))
+    assert set(deciders(approval)) == {fay, fred}
+    assert [queries.count(each) for each in (fay, fred, operator)] == [1, 1, 0]
 
 
 def test_a_team_can_be_deleted_once_no_request_waits_for_it(agent, add, admin, finance):
