@@ -4,8 +4,9 @@ from datetime import timedelta
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
+from django.utils.text import get_text_list
 
-from taskbay.accounts.models import User
+from taskbay.accounts.models import Team, User
 from taskbay.agents.access import holders
 from taskbay.agents.models import Agent, Level
 from taskbay.approvals.models import Approval, Policy
@@ -57,10 +58,14 @@ def shortfall(agent: Agent) -> str:
     able = [holders(agent.pk, skill, Level.OPERATE).filter(teams=team) for skill in skills]
     if not any(each.exists() for each in able):
         return f"Nobody in {team} may operate this agent, so nobody there could act."
-    if policy.team and not any(each.filter(teams=policy.team).exists() for each in able):
+    ruled = agent.rules.in_force().values("team")
+    asked = Team.objects.filter(Q(pk=policy.team_id) | Q(pk__in=ruled))
+    for people in able:
+        asked = asked.exclude(members__in=people)
+    if names := get_text_list([other.name for other in asked]):
         return (
-            f"Nobody in {team} could decide on an approval, since only members of {policy.team}"
-            " may. They could answer questions."
+            f"Nobody in {team} could decide for {names}, whose approval the policy or a rule asks"
+            " for. They could answer questions."
         )
     return ""
 

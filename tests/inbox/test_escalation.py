@@ -8,6 +8,7 @@ from taskbay.accounts.models import Team
 from taskbay.agents.access import give_grant
 from taskbay.approvals.decisions import Verdict, decide
 from taskbay.approvals.models import Outcome, Policy
+from taskbay.approvals.rules.editing import add_rule
 from taskbay.audit.models import Record
 from taskbay.errors import Forbidden
 from taskbay.inbox import assignments, queries
@@ -83,6 +84,14 @@ def test_it_gives_no_say_and_the_policy_tab_warns(
         decide(people[1], approval, Verdict(outcome=Outcome.APPROVE, revision=1))
     leads.members.remove(people[1])
     assert "Nobody in Leads may operate" in admin_client.get(path).text
+
+
+def test_the_policy_tab_warns_of_a_team_that_a_rule_asks(admin_client, admin, agent, people, leads):
+    path, finance = f"/agents/{agent.pk}/policy", Team.objects.create(name="Finance")
+    add_rule(agent, by=admin, name="Large", when="true", then="ask", team=finance)
+    assert "Nobody in Leads could decide for Finance" in admin_client.get(path).text
+    finance.members.add(people[1])
+    assert "Nobody in Leads" not in admin_client.get(path).text
 
 
 def test_it_is_set_in_seconds_by_the_api_and_in_minutes_by_the_form(call, client, admin, agent):
