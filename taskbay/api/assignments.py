@@ -5,14 +5,13 @@ from uuid import UUID
 
 from django.db import transaction
 from ninja import Router
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
 from taskbay.api.openapi import refusals
-from taskbay.api.schema import Input, Output, Time
+from taskbay.api.schema import GivenTime, Input, Output, Time
 from taskbay.api.tasks import readable_task
 from taskbay.inbox import assignments, deadlines
 from taskbay.inbox.models import Assignment
-from taskbay.protocol.text import printable
 from taskbay.tasks.models import Task
 from taskbay.web.auth import ApiRequest
 
@@ -21,7 +20,7 @@ router = Router(tags=["Tasks"], by_alias=True)
 
 class NewAssignment(Input):
     username: str | None = Field(max_length=150, description="Null for nobody.")
-    due_at: AwareDatetime | None = Field(None, description="Null removes it. Left out, it stays.")
+    due_at: GivenTime | None = Field(None, description="Null removes it. Left out, it stays.")
 
 
 class AssignmentDetail(Output):
@@ -58,7 +57,7 @@ def put_assignment(request: ApiRequest, task_id: UUID, body: NewAssignment) -> A
     """The person must be one who could act on the task."""
     task = readable_task(request.auth, task_id)
     with transaction.atomic():
-        assignments.assign(request.auth, task, printable(body.username or ""))
+        assignments.assign(request.auth, task, body.username or "")
         if "due_at" in body.model_fields_set:
             assignments.set_due(request.auth, task, body.due_at)
     return AssignmentDetail.of(task)

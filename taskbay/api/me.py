@@ -1,11 +1,11 @@
 from typing import Self
 
 from ninja import Router
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
 from taskbay.accounts.models import Role, User
 from taskbay.api.openapi import refusals
-from taskbay.api.schema import Input, Output, Time
+from taskbay.api.schema import GivenTime, Input, Output, Time
 from taskbay.inbox import absences
 from taskbay.inbox.models import Absence
 from taskbay.web.auth import ApiRequest
@@ -22,7 +22,7 @@ class Me(Output):
 
 
 class NewAbsence(Input):
-    until: AwareDatetime | None = Field(description="Null if you are back.")
+    until: GivenTime | None = Field(description="Null if you are back.")
     delegate: str | None = Field(None, max_length=150, description="A username.")
 
 

@@ -1,26 +1,23 @@
 """An agent's rules, which only admins read and change."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
 from ninja import Router
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
 from taskbay.api.agents import managed_agent
 from taskbay.api.grants import team_named
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page
-from taskbay.api.schema import Input, Output, Time
+from taskbay.api.schema import GivenTime, Input, Output, Time
 from taskbay.approvals.models import MOST_PEOPLE
 from taskbay.approvals.rules import conditions, editing
 from taskbay.approvals.rules.models import NAME_LENGTH, Effect, Rule
 from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["Approvals"], by_alias=True)
-
-_EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 
 Name = Annotated[str, Field(max_length=NAME_LENGTH)]
 Condition = Annotated[
@@ -36,7 +33,7 @@ Condition = Annotated[
 class RuleOptions(Input):
     team: str | None = Field(None, max_length=150, description="For `ask`. Null is anyone.")
     people: int | None = Field(None, ge=1, le=MOST_PEOPLE, strict=True, description="For `ask`.")
-    expires_at: Annotated[AwareDatetime, Field(ge=_EARLIEST, le=_LATEST)] | None = None
+    expires_at: GivenTime | None = None
     position: int | None = Field(
         None, ge=0, le=10_000, strict=True, description="The first is 0. Others make room."
     )
@@ -47,7 +44,7 @@ class RuleOptions(Input):
         if "team" in self.model_fields_set:
             fields["team"] = None if self.team is None else team_named(self.team)
         if "expires_at" in self.model_fields_set:
-            fields["expires_at"] = self.expires_at and self.expires_at.astimezone(UTC)
+            fields["expires_at"] = self.expires_at
         return fields
 
 

@@ -1,10 +1,19 @@
 """What the API's request and response bodies are built from."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, GetPydanticSchema, PlainSerializer, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    GetPydanticSchema,
+    PlainSerializer,
+    WithJsonSchema,
+)
 from pydantic.alias_generators import to_camel
 
 MAX_COUNTER = 2**63 - 1
@@ -15,6 +24,23 @@ Time = Annotated[
     PlainSerializer(datetime.isoformat),
     WithJsonSchema({"type": "string", "format": "date-time"}),
 ]
+
+
+def _written_out(value: object) -> object:
+    """pydantic would take `20300101` for so many seconds after 1970."""
+    if not (isinstance(value, str) and ":" in value):
+        raise ValueError("Give a date, a time and its zone, as in 2030-01-31T09:00:00Z.")
+    return value
+
+
+def _in_utc(moment: datetime) -> datetime:
+    """PostgreSQL refuses an offset of 16 hours or more."""
+    if not 1970 <= moment.year < 9999:
+        raise ValueError("The year must be from 1970 to 9998.")
+    return moment.astimezone(UTC)
+
+
+GivenTime = Annotated[AwareDatetime, BeforeValidator(_written_out), AfterValidator(_in_utc)]
 
 
 class Input(BaseModel):

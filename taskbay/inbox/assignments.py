@@ -7,7 +7,7 @@ from datetime import datetime
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from taskbay.accounts.models import User
+from taskbay.accounts.models import User, folded
 from taskbay.agents.access import may_operate
 from taskbay.agents.models import Level
 from taskbay.approvals.models import Approval, deciders
@@ -51,7 +51,7 @@ def claim(user: User, subject: Subject) -> None:
 def assign(by: User, subject: Subject, username: str) -> None:
     """Give a subject to a person or, with no name, to nobody, whoever has it now."""
     with _handling(by, subject) as holder:
-        user = candidates(subject).filter(username=username).first()
+        user = candidates(subject).filter(folded_username=folded(username)).first()
         if username and not user:
             raise Invalid("That person could not act on this. Choose someone else.")
         if user and user != holder:

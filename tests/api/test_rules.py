@@ -62,6 +62,7 @@ def test_rules_are_added_moved_changed_and_removed_and_each_act_is_audited(call)
         {"then": "ask", "team": "Nobody"},
         {"then": "ask", "people": 6},
         {"expiresAt": "2999-01-01T00:00:00"},
+        {"expiresAt": "29990101"},
         {"expiresAt": "9999-12-31T23:00:00-10:00"},
     ],
 )

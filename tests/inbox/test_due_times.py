@@ -88,3 +88,12 @@ def test_a_typed_time_is_local(admin_client, agent):
     assert deadlines.due_at(task) == datetime(2027, 7, 1, 7, tzinfo=UTC)
     post(due="")
     assert deadlines.due_at(task) is None
+
+
+def test_a_name_has_any_case_and_a_time_any_offset_but_is_no_number(call, agent, people):
+    path = f"tasks/{ask(agent).pk}/assignment"
+    far = call(people[0], "put", path, {"username": None, "dueAt": "2999-01-02T00:00+23:00"})
+    assert far.json()["dueAt"] == "2999-01-01T01:00:00+00:00"
+    assert call(people[0], "put", path, {"username": "Bo"}).json()["username"] == "bo"
+    for number in "29990101", 3600:
+        assert call(people[0], "put", path, {"username": None, "dueAt": number}).status_code == 400
