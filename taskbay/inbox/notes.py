@@ -25,7 +25,9 @@ MOST_MENTIONS = 20
 MOST_A_MINUTE = 60
 
 # The characters of a username. What follows a word, as in an email address, is no mention.
-_MENTION = re.compile(r"(?<![\w@/])@(\w[\w.@+-]*)")
+_NAME = re.compile(r"@(\w[\w.@+-]*)")
+# Nor is what follows a slash, as in a link, unless a mention comes before that: `@ada/@bo`.
+_MENTIONS = re.compile(rf"(?<![\w@/]){_NAME.pattern}(?:/{_NAME.pattern})*")
 
 # What a note is written on.
 Place: TypeAlias = Task | Approval
@@ -81,7 +83,8 @@ def write(author: User, place: Place, text: str) -> Written:
 
 def _mentions(text: str) -> dict[str, User | None]:
     """A full stop after a name ends the sentence, unless an account has it in its name."""
-    words = list(dict.fromkeys(_MENTION.findall(text)))
+    found = (word for run in _MENTIONS.finditer(text) for word in _NAME.findall(run[0]))
+    words = list(dict.fromkeys(found))
     if len(words) > MOST_MENTIONS:
         raise Invalid(f"A note may mention at most {MOST_MENTIONS} people.")
     bare = {word: word.rstrip(".@+-") for word in words}

@@ -24,7 +24,7 @@ def test_operators_write_and_readers_read(call, client, agent, people, viewer):
 def test_a_mention_tells_only_those_who_may_read_the_note(client, agent, people, make_user):
     make_user("outsider")
     client.force_login(people[0])
-    text = "@Bo, @bo and @ada: ask @outsider or @ghost. Mail me@cy"
+    text = "@Bo, @bo and @ada: ask @outsider/@ghost. Mail me@cy, or see example.com/@cy"
     response = client.post(f"/notes/{ask(agent).pk}/add", {"text": text})
     assert "@outsider, @ghost reached nobody" in response.text
     assert told("mention") == ["bo"]
