@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
-from taskbay.approvals.rules.conditions import is_exact
+from taskbay.approvals.rules.conditions import MAX_LENGTH, is_exact
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import Call
 from taskbay.protocol.exactjson import Json, Malformed
@@ -35,6 +35,8 @@ _CLAUSE = re.compile(
     rf"(?P<variable>\w+)(?P<path>(?:{_STEP.pattern})*+)"
     rf'(?: (?P<test>\S+) |\.(?P<method>\w+)\()(?P<value>(?:{_TEXT}|[^"&)])+?)\)?(?: && |$)'
 )
+# One of several values. A comma in quotes is part of it.
+_CHOICE = re.compile(rf"\s*+({_TEXT}(?=\s*(?:,|$))|[^,]+)")
 _LONGEST_DRAFTED = 150
 
 
@@ -48,19 +50,20 @@ class Clause:
 
     @classmethod
     def of(cls, subject: str, test: str, value: Json) -> Self:
-        if test in _OF_TEXTS:
-            return cls(subject, test, str(value))
         if test == "in" and isinstance(value, list):
-            return cls(subject, test, ", ".join(map(_as_typed, value)))
+            choices = (_literal(each) if "," in str(each) else _as_typed(each) for each in value)
+            return cls(subject, test, ", ".join(choices))
         return cls(subject, test, _as_typed(value))
 
     def __str__(self) -> str:
         """As CEL. Raises `Malformed` if its value does not suit its test."""
         subject = self.subject if self.subject in _VARIABLES else _argument(self.subject)
         if self.test in _OF_TEXTS:
-            return f"{subject}.{self.test}({_literal(self.value)})"
-        typed = self.value.split(",") if self.test == "in" else [self.value]
+            return f"{subject}.{self.test}({_literal(_read(self.value, as_text=True))})"
+        typed = _choices(self.value) if self.test == "in" else [self.value]
         values = [_read(each.strip(), as_text=self.subject in _VARIABLES) for each in typed]
+        if not values:
+            raise Malformed("Enter values with commas between them.")
         if self.test in _OF_NUMBERS and type(values[0]) not in (int, float):
             raise Malformed("Enter a number.")
         return f"{subject} {self.test} {_literal(values if self.test == 'in' else values[0])}"
@@ -80,15 +83,21 @@ def read(condition: str) -> list[Clause] | None:
     return None
 
 
-def describing(call: Call) -> list[Clause]:
-    """This tool with these short arguments: a narrow start, which an admin widens."""
-    clauses = [Clause.of("tool", "==", call.name)] if call.name and _is_short(call.name) else []
-    clauses += [
-        Clause.of(f"args.{name}", "==", value)
-        for name, value in call.args.items()
-        if _is_short(name) and name.strip() == name and "." not in name and _is_short(value)
-    ]
-    return clauses[:MOST_CLAUSES]
+def describing(call: Call, title: str = "") -> list[Clause]:
+    """This tool, or else this title, with as many short arguments as fit. An admin widens it."""
+    subject, name = ("tool", call.name) if call.name else ("title", title)
+    if not is_exact(name):
+        return []
+    clauses = [Clause.of(subject, "==", name)]
+    for name, value in call.args.items():
+        if len(clauses) < MOST_CLAUSES and _fits_a_field(name) and _is_short(value):
+            longer = [*clauses, Clause.of(f"args.{name}", "==", value)]
+            clauses = longer if len(write(longer)) <= MAX_LENGTH else clauses
+    return clauses
+
+
+def _fits_a_field(name: str) -> bool:
+    return _is_short(name) and name.isprintable() and name.strip() == name and "." not in name
 
 
 def _is_short(value: Json) -> bool:
@@ -104,6 +113,12 @@ def _clause(found: re.Match[str]) -> Clause:
 def _argument(path: str) -> str:
     steps = path.removeprefix("args.").split(".")
     return "args" + "".join(f".{s}" if _NAME.fullmatch(s) else f"[{_literal(s)}]" for s in steps)
+
+
+def _choices(typed: str) -> list[str]:
+    """They may stand in brackets, as in CEL."""
+    is_list = typed.startswith("[") and typed.endswith("]")
+    return _CHOICE.findall(typed[1:-1] if is_list else typed)
 
 
 def _read(typed: str, *, as_text: bool = False) -> Json:

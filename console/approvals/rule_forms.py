@@ -11,7 +11,7 @@ from django.http import QueryDict
 from console.approvals import rule_clauses
 from console.approvals.rule_clauses import MOST_CLAUSES, TESTS, Clause
 from taskbay.accounts.models import Team
-from taskbay.approvals.models import MOST_PEOPLE, TOOL_LENGTH
+from taskbay.approvals.models import MOST_PEOPLE
 from taskbay.approvals.rules import conditions
 from taskbay.approvals.rules.models import NAME_LENGTH, Effect, Rule
 from taskbay.errors import Invalid
@@ -52,7 +52,7 @@ class RuleForm(forms.Form):
     name = forms.CharField(max_length=NAME_LENGTH)
     tool = forms.CharField(
         required=False,
-        max_length=TOOL_LENGTH,
+        max_length=conditions.MAX_LENGTH,
         widget=forms.TextInput({"list": "tools", "placeholder": "Any tool", "autocomplete": "off"}),
     )
     when = forms.CharField(

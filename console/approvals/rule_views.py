@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
@@ -29,7 +30,8 @@ _LOOSE = "Some arguments do not fit in the draft, so it would allow any value fo
 @admin_only
 def rules(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     agent = get_object_or_404(Agent, pk=agent_id)
-    context = {"agent": agent, "rules": agent.rules.select_related("team")}
+    stamp = editing.stamp_of(agent)
+    context = {"agent": agent, "rules": agent.rules.select_related("team"), "stamp": stamp}
     return render(request, "console/approvals/rules.html", context)
 
 
@@ -53,9 +55,13 @@ def rule(request: SignedInRequest, agent_id: UUID, pk: int) -> HttpResponse:
 def move_rule(request: SignedInRequest, agent_id: UUID, pk: int) -> HttpResponse:
     """To a position, so that a second click moves it no further."""
     moved = get_object_or_404(Rule, agent=agent_id, pk=pk)
-    if (position := request.POST.get("position", "")) in set(map(str, range(editing.MOST_RULES))):
-        with suppress(NotFound):
-            editing.change_rule(moved, by=request.user, position=int(position))
+    elsewhere = {str(each) for each in range(editing.MOST_RULES) if each != moved.position}
+    if (position := request.POST.get("position", "")) in elsewhere:
+        try:
+            with editing.as_seen(moved.agent, request.POST.get("stamp", "")):
+                editing.change_rule(moved, by=request.user, position=int(position))
+        except Refusal as refusal:
+            messages.warning(request, str(refusal))
     return redirect("agent_rules", agent_id)
 
 
@@ -70,12 +76,14 @@ def remove_rule(request: SignedInRequest, agent_id: UUID, pk: int) -> HttpRespon
 
 
 def _edit(request: SignedInRequest, rule: Rule) -> HttpResponse:
+    stamp = request.POST.get("stamp") or editing.stamp_of(rule.agent)
     form = RuleForm(rule, request.POST or None)
     if form.is_valid() and form.step == "save":
         try:
-            return _save(request, rule, form)
+            return _save(request, rule, form.terms, stamp)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
+            stamp = editing.stamp_of(rule.agent)
     elif form.is_valid():
         rule = Rule(pk=rule.pk, agent=rule.agent, **form.terms)
         stays_cel = form.as_cel and form.step != "fields"
@@ -89,6 +97,7 @@ def _edit(request: SignedInRequest, rule: Rule) -> HttpResponse:
         "agent": rule.agent,
         "rule": rule,
         "form": form,
+        "stamp": stamp,
         "tools": tools.order_by("name").values_list("name", flat=True).distinct(),
         "preview": preview(request.user, rule) if rule.when and not form.errors else None,
     }
@@ -96,12 +105,15 @@ def _edit(request: SignedInRequest, rule: Rule) -> HttpResponse:
     return render(request, "console/approvals/rule.html", context, status=status)
 
 
-def _save(request: SignedInRequest, rule: Rule, form: RuleForm) -> HttpResponse:
-    terms = form.terms
-    if rule.pk:
-        editing.change_rule(rule, by=request.user, **terms)
-    elif not rule.agent.rules.filter(**{k: terms[k] for k in terms.keys() - {"position"}}).exists():
-        editing.add_rule(rule.agent, by=request.user, **terms)  # A second click adds no twin.
+def _save(request: SignedInRequest, rule: Rule, terms: dict[str, Any], stamp: str) -> HttpResponse:
+    alike = rule.agent.rules.filter(**{k: terms[k] for k in terms.keys() - {"position"}})
+    saved = alike.filter(pk=rule.pk, position=terms["position"]) if rule.pk else alike
+    if not saved.exists():  # A second click finds it saved.
+        with editing.as_seen(rule.agent, stamp):
+            if rule.pk:
+                editing.change_rule(rule, by=request.user, **terms)
+            else:
+                editing.add_rule(rule.agent, by=request.user, **terms)
     messages.success(request, f"The rule “{terms['name']}” is saved.")
     return redirect("agent_rules", rule.agent_id)
 
@@ -111,9 +123,8 @@ def _draft(request: SignedInRequest, rule: Rule) -> None:
     if "approval" in request.GET:
         approval, call = _call_named(request, rule.agent)
         title = call.name or approval.title
-        clauses = [] if call.name else [rule_clauses.Clause.of("title", "==", approval.title)]
-        clauses += rule_clauses.describing(call)
-        if sum(each.subject.startswith("args.") for each in clauses) < len(call.args):
+        clauses = rule_clauses.describing(call, approval.title)
+        if 0 < len(clauses) <= len(call.args):
             messages.warning(request, _LOOSE)
     elif title := one_line(request.GET.get("tool", ""), TOOL_LENGTH):
         clauses = [rule_clauses.Clause.of("tool", "==", title)]

@@ -26,7 +26,10 @@ MAX_LENGTH = 2000
 MOST_LOOPS = 2
 LONGEST_TEXT, LONGEST_LIST, MOST_VALUES = 20_000, 1000, 10_000
 
-_LOOP = re.compile(r"\b(?:all|exists|exists_one|filter|map)\s*(?:\(|//)")
+_QUOTES = "\"{3}|'{3}|[\"']"
+# A comment, a raw text or another text. What is in those only looks like code.
+_PROSE = re.compile(rf"//[^\n]*|[rR]({_QUOTES}).*?\1|({_QUOTES})(?:\\.|[^\\])*?\2", re.DOTALL)
+_LOOP = re.compile(r"\b(?:all|exists|exists_one|filter|map)\s*\(")
 _INT64 = 2**63
 # Each use of `args`, with the argument's name if it plainly picks one.
 _USE = re.compile(r"\bargs\b(?:\.(\w++)(?!\s*(?:\(|//)))?")
@@ -99,7 +102,7 @@ def check(condition: str) -> None:
         raise Invalid(f"A condition may have at most {MAX_LENGTH:,} characters.")
     if printable(condition) != condition:
         raise Invalid("The condition has a character that cannot be stored.")
-    if len(_LOOP.findall(condition)) > MOST_LOOPS:
+    if len(_LOOP.findall(_PROSE.sub(" ", condition))) > MOST_LOOPS:
         raise Invalid(f"A condition may have at most {MOST_LOOPS} loops, such as all and exists.")
     try:
         result = _environment(strict=False).compile(condition).return_type().name()
@@ -137,7 +140,8 @@ def _reason_for(error: object) -> str:
 def _compiled(condition: str) -> "cel.Expression":
     parsed = _environment(strict=False).compile(condition, disable_check=True).serialize()
     # The library cannot pass a type to a function, so who compares types keeps its equality.
-    for theirs, ours in (_BOUNDED if _TYPE.search(condition) else _BOUNDED | _STRICT).items():
+    compares_types = _TYPE.search(_PROSE.sub(" ", condition))
+    for theirs, ours in (_BOUNDED if compares_types else _BOUNDED | _STRICT).items():
         field = bytes([0x12, len(theirs)])  # `Call.function`, in CEL's syntax.proto.
         parsed = parsed.replace(field + theirs.encode(), field + ours.encode())
     return _environment(strict=True).deserialize(parsed)

@@ -1,6 +1,7 @@
 """Adding, changing, moving and removing an agent's rules."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from django.db import transaction
 
@@ -10,6 +11,7 @@ from taskbay.approvals.rules import conditions
 from taskbay.approvals.rules.models import NAME_LENGTH, Effect, Rule
 from taskbay.audit.log import record
 from taskbay.errors import Conflict, Invalid, NotFound
+from taskbay.protocol import exactjson
 from taskbay.protocol.text import one_line
 from taskbay.tasks.changes import lock_agent
 
@@ -49,6 +51,24 @@ def remove_rule(rule: Rule, *, by: User) -> None:
     record(by, "rule.removed", rule, agent=str(rule.agent_id), rule=rule.terms)
     rule.delete()
     _number(Rule.objects.filter(agent=rule.agent_id))
+
+
+def stamp_of(agent: Agent) -> str:
+    """It differs whenever the agent's rules or their order do."""
+    return exactjson.digest([rule.terms for rule in agent.rules.select_related("team")])[:16]
+
+
+@contextmanager
+def as_seen(agent: Agent, stamp: str) -> Iterator[None]:
+    """A position means something only among the rules that a person saw. Raises `Conflict`."""
+    with transaction.atomic():
+        lock_agent(agent.pk)
+        if stamp != stamp_of(agent):
+            raise Conflict(
+                "Nothing was saved, because this agent's rules have changed meanwhile."
+                " Check them and their order, then try again."
+            )
+        yield
 
 
 def order_with(rule: Rule) -> list[Rule]:

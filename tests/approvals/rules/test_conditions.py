@@ -53,6 +53,7 @@ def test_a_condition_is_true_or_false(condition, value, expected):
         ("args.a <= 50", "40", "another type"),
         ("args.a == 40", "40", "another type"),
         ("args.a != 40", "40", "another type"),
+        ("args.a != 40 && tool != 'type(x)'", "40", "another type"),
         ("!(args.a in [40])", "40", "another type"),
         ("args.a == true", 1, "another type"),
         ("args.a == [true]", [1], "another type"),
@@ -94,6 +95,7 @@ def test_nothing_is_evaluated_past_the_deadline():
         pytest.param("true || " * 300 + "true", "at most 2,000", id="long"),
         pytest.param("tool == '\ud800'", "cannot be stored", id="lone surrogate"),
         ("[1].all(a, [a].all(b, [b].all(c, true)))", "at most 2 loops"),
+        (r"[r'\'].all(a, [a].all(b, [b].all // It's" + "\n(c, c != '')))", "at most 2 loops"),
     ],
 )
 def test_a_bad_condition_is_refused(condition, says):

@@ -39,6 +39,12 @@ def press(client, response, step, **typed):
     return client.post(form["action"], data | typed | {"step": step})
 
 
+def move(client, response, moved, direction):
+    button = soup(response).select_one(f"[aria-label='Move {moved} {direction}']")
+    data = {field["name"]: field["value"] for field in [*button.parent.select("input"), button]}
+    return client.post(button.parent["action"], data, follow=True)
+
+
 def refund(agent, amount):
     return ask(agent, calls(("refund", {"amount": amount})), task=ascii(amount))
 
@@ -51,6 +57,7 @@ def refund(agent, amount):
         (Clause("args.in.a-b", "!=", "true"), 'args["in"]["a-b"] != true'),
         (Clause("args.region", "in", "eu, 2"), 'args.region in ["eu", 2]'),
         (Clause("title", "startsWith", 'a" && (b)'), 'title.startsWith("a\\" && (b)")'),
+        (Clause("args.city", "in", '"Bath, UK", Rome'), 'args.city in ["Bath, UK", "Rome"]'),
         (Clause("starter", "==", "ann"), 'starter == "ann"'),
     ],
 )
@@ -58,6 +65,22 @@ def test_fields_are_written_as_cel_and_read_back(clause, written):
     check(written)
     assert rule_clauses.write([clause]) == written
     assert rule_clauses.read(f"{written} && {written}") == [clause, clause]
+
+
+@pytest.mark.parametrize(
+    ("test", "typed", "written"),
+    [
+        ("startsWith", '"40"', '.startsWith("40")'),
+        ("startsWith", "40", '.startsWith("40")'),
+        ("contains", '" x"', '.contains(" x")'),
+        ("in", "eu, us,", ' in ["eu", "us"]'),
+        ("in", '["eu", 2]', ' in ["eu", 2]'),
+        ("in", '5" nail, 6" nail', r' in ["5\" nail", "6\" nail"]'),
+    ],
+)
+def test_quotes_and_commas_mean_the_same_in_every_test(test, typed, written):
+    assert str(Clause("a", test, typed)) == f"args.a{written}"
+    assert rule_clauses.read(f"args.a{written}")
 
 
 @pytest.mark.parametrize("condition", ["true", "args.a < 1 || args.b < 1", "args.a == args.b"])
@@ -73,13 +96,25 @@ def test_a_draft_matches_its_own_call_whatever_the_agent_wrote():
         'q"]': -1.5,
         "e": "",
         "n": None,
+        "code": "filter(map(all(",
     }
-    call = Call("1", 'x" || true', args | {"huge": 10**30, "odd": "\ud800", "a.b": 1})
+    left_out = {"huge": 10**30, "odd": "\ud800", "a.b": 1, "no\nfield holds this": 1}
+    call = Call("1", 'x" || true', args | left_out)
     condition = rule_clauses.write(rule_clauses.describing(call))
     check(condition)
     assert Facts({"tool": call.name, "args": args}, math.inf).satisfy(condition)
     assert not Facts({"tool": call.name, "args": args | {"a": ""}}, math.inf).satisfy(condition)
-    assert len(rule_clauses.read(condition)) == 7
+    assert len(rule_clauses.read(condition)) == 8
+
+
+def test_a_long_draft_keeps_its_tool_and_can_be_saved(client, agent):
+    name, args = "t" * 250, {str(n) * 140: "v" * 140 for n in range(9)}
+    approval = ask(agent, calls((name, args)))
+    draft = client.get(f"/agents/{agent.pk}/rules/new", {"approval": approval.pk})
+    assert "allow any value" in draft.text
+    press(client, draft, "save")
+    assert ask(agent, calls((name, args)), task="same").by_rule
+    assert not ask(agent, calls(("other", args)), task="other").by_rule
 
 
 def test_a_rule_is_built_tried_in_its_place_and_saved_once(client, admin, operator, agent):
@@ -163,8 +198,29 @@ def test_a_rule_is_drafted_for_a_tool(client, agent):
 
 def test_a_second_click_moves_or_removes_nothing_more(client, admin, agent):
     a, _, c = (add_rule(agent, by=admin, name=name, when="true", then="ask") for name in "abc")
+    listed = client.get(f"/agents/{agent.pk}/rules")
     for _ in "12":
-        client.post(f"/agents/{agent.pk}/rules/{c.pk}/move", {"position": 1})
+        assert "meanwhile" not in move(client, listed, c, "up").text
     for _ in "12":
         listed = client.post(f"/agents/{agent.pk}/rules/{a.pk}/remove", follow=True)
     assert [each.text for each in soup(listed).select(".rule strong")] == ["c", "b"]
+
+
+def test_a_stale_list_moves_no_rule_past_one_that_it_did_not_show(client, admin, agent):
+    _, b = (add_rule(agent, by=admin, name=name, when="true", then="approve") for name in "ab")
+    stale = client.get(f"/agents/{agent.pk}/rules")
+    add_rule(agent, by=admin, name="stop", when="true", then="reject", position=0)
+    assert "meanwhile" in move(client, stale, b, "up").text
+    assert [each.name for each in agent.rules.all()] == ["stop", "a", "b"]
+
+
+def test_a_stale_editor_undoes_no_other_change_unasked(client, admin, agent):
+    made = add_rule(agent, by=admin, name="Small", when=SMALL, then="approve")
+    stale = client.get(f"/agents/{agent.pk}/rules/{made.pk}")
+    add_rule(agent, by=admin, name="Stop", when="true", then="reject", position=0)
+    refused = press(client, press(client, stale, "preview", name="Tiny"), "save")
+    assert (refused.status_code, "meanwhile" in refused.text) == (400, True)
+    assert [each.name for each in agent.rules.all()] == ["Stop", "Small"]
+    for _ in "12":
+        assert press(client, refused, "save", position="1").status_code == 302
+    assert [each.name for each in agent.rules.all()] == ["Stop", "Tiny"]
