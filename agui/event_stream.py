@@ -105,8 +105,10 @@ class _Follower:
                 answer = command.conversation.events.filter(version=command.effective_version)
                 return Reading(command, list(answer.order_by("pk")))
             events, more = task.events.read_after(self._after, EVENTS_A_READ)
-            approvals = task.approvals.select_related("question").order_by("created_at")
-            approvals = approvals.defer("asked", "question__parts", "question__excerpt")
+            approvals = task.approvals.select_related("question", "command").order_by("created_at")
+            approvals = approvals.defer(
+                "asked", "question__parts", "question__excerpt", "command__parts"
+            )
             self._after = events[-1].number if events else self._after
             return Reading(
                 command,

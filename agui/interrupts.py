@@ -33,7 +33,7 @@ def link_to(approval: Approval) -> str:
 
 def interrupt_for(task: Task, approval: Approval | None) -> Interrupt:
     question = printable(rejoin(text_of(task.question.content, "\n\n"))) if task.question else ""
-    if approval:
+    if approval and not approval.by_rule:
         link = link_to(approval)
         return Interrupt(
             id=id_of(task),

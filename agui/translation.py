@@ -4,6 +4,7 @@ The events depend on the ledger alone, not on when or in what portions it is rea
 makes a replay the same run.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -32,7 +33,7 @@ from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.protocol.parts import text_of
 from taskbay.protocol.text import one_line
-from taskbay.tasks.models import Action, Command, Entry, Event, Source
+from taskbay.tasks.models import Action, Command, Entry, Event, Source, Task
 
 MOST_HELD = MAX_BYTES
 
@@ -51,7 +52,7 @@ class Reading:
     # Those that follow the last reading's: all of the task's, or else the direct answer.
     events: Sequence[Event] = ()
     more: bool = False
-    # By the turn that each paused.
+    # By the turn that each paused, and with their commands.
     approvals: Mapping[int, Approval] = field(default_factory=dict)
 
 
@@ -95,7 +96,7 @@ class Translation:
     def _fold(self, history: History, begins_at: int) -> Iterator[BaseEvent]:
         task, stored = history.task, self._reading.command.task
         for row in self._reading.events:
-            if row.version > begins_at and self._rests(history):
+            if row.version > begins_at and self._rests(task, before=row.version):
                 yield from self._end(history)
                 return
             event = row.read()
@@ -111,18 +112,30 @@ class Translation:
             if task and task.is_active:
                 yield from self._state(task.state)
             asks = task and task.is_paused and task.question is not self._answered
-            is_last = bool(asks or (task and task.is_finished))
+            is_last = bool((asks and not self._ruling(task)) or (task and task.is_finished))
             yield from self._content.tell(event, edits, is_last=is_last)
             if is_last:
                 yield from self._end(history, events.status_of(event))
                 return
-        if not self._reading.more and self._rests(history):
+        if self._reading.more:
+            return
+        if (ruling := self._ruling(task)) and ruling.is_undelivered:
+            yield from self.abort(f"command_{ruling.status}", ruling.error)
+        elif self._rests(task):
             yield from self._end(history)
 
-    def _rests(self, history: History) -> bool:
+    def _rests(self, task: Task | None, before: float = math.inf) -> bool:
         """Whether nothing follows the agent's first answer, as when that was a mere message."""
-        task, sent = history.task, self._reading.command.action == Action.SEND
-        return not task or task.is_finished or (task.is_paused and sent)
+        if not task or task.is_finished:
+            return True
+        command = self._ruling(task) or self._reading.command
+        is_answered = 0 < (command.effective_version or 0) < before
+        return task.is_paused and command.action == Action.SEND and is_answered
+
+    def _ruling(self, task: Task | None) -> Command | None:
+        """The rules' answer to the task's pause. Nobody need act on that, so the run goes on."""
+        approval = self._reading.approvals.get(task.turn) if task and task.is_paused else None
+        return approval.command if approval and approval.by_rule else None
 
     def _end(self, history: History, status: events.Status | None = None) -> Iterator[BaseEvent]:
         task = history.task

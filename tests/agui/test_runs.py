@@ -9,7 +9,7 @@ import pytest
 
 from taskbay.protocol import extensions
 from tests.agui.streams import Run, path_of, post, run_input
-from tests.approvals.requests import approval_of, post_decision
+from tests.approvals.requests import approval_of, post_decision, request
 from tests.support.processes import ROOT
 from tests.support.scripted import chunk, status_update, task
 from tests.support.server import clean_environment
@@ -323,9 +323,7 @@ def test_a_file_travels_as_its_download_url(api, scripted_agent):
 
 
 def test_an_approval_is_a_link_that_a_resume_can_only_cancel(api, scripted_agent, official_client):
-    request = {"title": "Book it", "action": {"kind": "send_message", "text": "Yes"}}
-    part = {"data": request, "mediaType": extensions.APPROVAL_TYPE}
-    agent = api.connect(scripted_agent(asks(part), **offering(extensions.APPROVAL)).url)
+    agent = api.connect(scripted_agent(asks(request()), **offering(extensions.APPROVAL)).url)
     client = official_client(api, agent)
     asked = client.run("Book")
     (approval,) = api.read("/api/approvals", taskId=client.state["taskId"])["items"]
@@ -338,6 +336,28 @@ def test_an_approval_is_a_link_that_a_resume_can_only_cancel(api, scripted_agent
     assert link in refusal.text
     cancel = {"interruptId": asked.interrupt["id"], "status": "cancelled"}
     assert client.run(resume=[cancel]).ending == "cancelled"
+
+
+@pytest.mark.parametrize(("then", "ending"), [("approve", "success"), ("reject", "cancelled")])
+def test_a_run_goes_on_past_what_a_rule_decides(api, scripted_agent, then, ending):
+    agent = api.connect(scripted_agent(asks(request()), **offering(extensions.APPROVAL)).url)
+    api.post(f"/api/agents/{agent['id']}/rules", json={"name": "All", "when": "true", "then": then})
+    run = post(api, agent, body := run_input())
+    assert (run.ending, "Booked" in run.texts) == (ending, then == "approve")
+    assert post(api, agent, body) == run
+
+
+def test_a_run_ends_if_a_rules_decision_does_not_arrive(api, scripted_agent):
+    def script(call):
+        if "taskId" in call.json["params"].get("message", {}):
+            call.error(-32602, "No")
+        else:
+            asks(request())(call)
+
+    agent = api.connect(scripted_agent(script, **offering(extensions.APPROVAL)).url)
+    rule = {"name": "All", "when": "true", "then": "approve"}
+    api.post(f"/api/agents/{agent['id']}/rules", json=rule)
+    assert post(api, agent, run_input()).ending == "command_rejected"
 
 
 def test_a_resume_that_needs_approval_says_so_and_can_be_repeated_once_it_has_that(
