@@ -48,15 +48,14 @@ class Filters:
         """What waits goes by the request in its row, and any other task by all that it made."""
         if not (self.tool or self.risk):
             return Q()
-        requests = Approval.objects.filter(
-            Q(tools__name=self.tool) if self.tool else Q(), Q(risk=self.risk) if self.risk else Q()
-        )
+        requests = Approval.objects.filter(risk=self.risk) if self.risk else Approval.objects.all()
+        if self.tool:
+            requests = requests.filter(_named_by(Tool.objects.filter(name=self.tool), "approval"))
         if rows.model is not Item:
             return _named_by(requests, "task")
-        delivering = requests.filter(
-            command__in=Item.objects.exclude(command=None).values("command")
-        )
-        return _named_by(requests.pending(), "task") | _named_by(delivering, "command")
+        sends = Item.objects.exclude(command=None).values("command")
+        delivering = requests.filter(command__in=sends).values("command")
+        return _named_by(requests.pending(), "task") | Q(command__in=delivering)
 
 
 def tools_for(user: User) -> list[str]:
