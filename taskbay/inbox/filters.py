@@ -16,7 +16,7 @@ from taskbay.tasks.models import Task
 
 NOBODY = ":none"  # No username has a colon.
 
-_FEW = 500
+_FEW = 3000
 _RECENT_REQUESTS = 1000
 _MOST_CHOICES = 200
 
@@ -83,5 +83,6 @@ def assignees_for(user: User) -> QuerySet[User]:
 
 def _named_by(others: QuerySet[Any], field: str) -> Q:
     """A few matches are looked up by their ids. With many, the view's own order soon finds some."""
-    ids = list(others.values_list(field, flat=True)[:_FEW])
-    return Q(pk__in=ids) if len(ids) < _FEW else Q(Exists(others.filter(**{field: OuterRef("pk")})))
+    if others[:_FEW].count() < _FEW:
+        return Q(pk__in=others.values(field))
+    return Q(Exists(others.filter(**{field: OuterRef("pk")})))
