@@ -17,7 +17,7 @@ from taskbay.tasks.models import Task
 
 NOBODY = ":none"  # No username has a colon.
 
-_FEW = 500
+_FEW = 3000
 _RECENT_REQUESTS = 1000
 _MOST_CHOICES = 200
 
@@ -49,15 +49,14 @@ class Filters:
         """What waits goes by the request in its row, and any other task by all that it made."""
         if not (self.tool or self.risk):
             return Q()
-        requests = Approval.objects.filter(
-            Q(tools__name=self.tool) if self.tool else Q(), Q(risk=self.risk) if self.risk else Q()
-        )
+        requests = Approval.objects.filter(risk=self.risk) if self.risk else Approval.objects.all()
+        if self.tool:
+            requests = requests.filter(_named_by(Tool.objects.filter(name=self.tool), "approval"))
         if rows.model is not Item:
             return _named_by(requests, "task")
-        delivering = requests.filter(
-            command__in=Item.objects.exclude(command=None).values("command")
-        )
-        return _named_by(requests.pending(), "task") | _named_by(delivering, "command")
+        sends = Item.objects.exclude(command=None).values("command")
+        delivering = requests.filter(command__in=sends).values("command")
+        return _named_by(requests.pending(), "task") | Q(command__in=delivering)
 
 
 def tools_for(user: User) -> list[str]:
@@ -85,5 +84,6 @@ def assignees_for(user: User) -> QuerySet[User]:
 
 def _named_by(others: QuerySet[Any], field: str) -> Q:
     """A few matches are looked up by their ids. With many, the view's own order soon finds some."""
-    ids = list(others.values_list(field, flat=True)[:_FEW])
-    return Q(pk__in=ids) if len(ids) < _FEW else Q(Exists(others.filter(**{field: OuterRef("pk")})))
+    if others[:_FEW].count() < _FEW:
+        return Q(pk__in=others.values(field))
+    return Q(Exists(others.filter(**{field: OuterRef("pk")})))
