@@ -35,8 +35,11 @@ _CLAUSE = re.compile(
     rf"(?P<variable>\w+)(?P<path>(?:{_STEP.pattern})*+)"
     rf'(?: (?P<test>\S+) |\.(?P<method>\w+)\()(?P<value>(?:{_TEXT}|[^"&)])+?)\)?(?: && |$)'
 )
+# A text in the quotes of Python, or of a keyboard that curls them. It has no escapes.
+_QUOTED = re.compile("'[^']*+'|\u2018[^\u2019]*+\u2019|“[^”]*+”")
+_WORDS = ("true", "false", "null")
 # One of several values. A comma in quotes is part of it.
-_CHOICE = re.compile(rf"\s*+({_TEXT}(?=\s*(?:,|$))|[^,]+)")
+_CHOICE = re.compile(rf"\s*+((?:{_TEXT}|{_QUOTED.pattern})(?=\s*(?:,|$))|[^,]+)")
 _LONGEST_DRAFTED = 150
 
 
@@ -123,8 +126,10 @@ def _choices(typed: str) -> list[str]:
 
 def _read(typed: str, *, as_text: bool = False) -> Json:
     """A number, true, false, null or a text in quotes is that. Anything else is the text itself."""
+    if _QUOTED.fullmatch(typed):
+        return typed[1:-1]
     try:
-        value = exactjson.loads(typed)
+        value = exactjson.loads(typed.lower() if typed.lower() in _WORDS else typed)
     except Malformed:
         return typed
     if isinstance(value, dict | list) or (as_text and not isinstance(value, str)):

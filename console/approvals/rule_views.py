@@ -38,8 +38,7 @@ def rules(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 @admin_only
 def new_rule(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     """With `approval` and `call`, or with `tool`, it opens on a draft that allows that."""
-    agent = get_object_or_404(Agent, pk=agent_id)
-    rule = Rule(agent=agent, then=Effect.APPROVE, position=editing.MOST_RULES)
+    rule = _blank(agent_id)
     if request.method == "GET":
         _draft(request, rule)
     return _edit(request, rule)
@@ -47,7 +46,12 @@ def new_rule(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 
 @admin_only
 def rule(request: SignedInRequest, agent_id: UUID, pk: int) -> HttpResponse:
-    return _edit(request, get_object_or_404(Rule, agent=agent_id, pk=pk))
+    """An editor whose rule has been removed keeps its input, and goes on as that of a new one."""
+    if found := Rule.objects.filter(agent=agent_id, pk=pk).first():
+        return _edit(request, found)
+    if "stamp" not in request.POST:
+        raise Http404
+    return _edit(request, _blank(agent_id), was_removed=True)
 
 
 @admin_only
@@ -75,7 +79,12 @@ def remove_rule(request: SignedInRequest, agent_id: UUID, pk: int) -> HttpRespon
     return redirect("agent_rules", agent_id)
 
 
-def _edit(request: SignedInRequest, rule: Rule) -> HttpResponse:
+def _blank(agent_id: UUID) -> Rule:
+    agent = get_object_or_404(Agent, pk=agent_id)
+    return Rule(agent=agent, then=Effect.APPROVE, position=editing.MOST_RULES)
+
+
+def _edit(request: SignedInRequest, rule: Rule, *, was_removed: bool = False) -> HttpResponse:
     stamp = request.POST.get("stamp") or editing.stamp_of(rule.agent)
     form = RuleForm(rule, request.POST or None)
     if form.is_valid() and form.step == "save":
@@ -97,6 +106,7 @@ def _edit(request: SignedInRequest, rule: Rule) -> HttpResponse:
         "agent": rule.agent,
         "rule": rule,
         "form": form,
+        "was_removed": was_removed,
         "stamp": stamp,
         "tools": tools.order_by("name").values_list("name", flat=True).distinct(),
         "preview": preview(request.user, rule) if rule.when and not form.errors else None,

@@ -73,6 +73,12 @@ def test_fields_are_written_as_cel_and_read_back(clause, written):
         ("startsWith", '"40"', '.startsWith("40")'),
         ("startsWith", "40", '.startsWith("40")'),
         ("contains", '" x"', '.contains(" x")'),
+        ("==", "'eu'", ' == "eu"'),
+        ("==", "“40”", ' == "40"'),
+        ("!=", "True", " != true"),
+        ("==", '"True"', ' == "True"'),
+        ("contains", "True", '.contains("True")'),
+        ("in", "['Bath, UK', FALSE, o'clock]", """ in ["Bath, UK", false, "o'clock"]"""),
         ("in", "eu, us,", ' in ["eu", "us"]'),
         ("in", '["eu", 2]', ' in ["eu", 2]'),
         ("in", '5" nail, 6" nail', r' in ["5\" nail", "6\" nail"]'),
@@ -224,3 +230,15 @@ def test_a_stale_editor_undoes_no_other_change_unasked(client, admin, agent):
     for _ in "12":
         assert press(client, refused, "save", position="1").status_code == 302
     assert [each.name for each in agent.rules.all()] == ["Stop", "Tiny"]
+
+
+def test_a_rule_that_was_removed_meanwhile_can_be_saved_as_a_new_one(client, admin, agent):
+    made = add_rule(agent, by=admin, name="Small", when=SMALL, then="approve")
+    stale = client.get(f"/agents/{agent.pk}/rules/{made.pk}")
+    client.post(f"/agents/{agent.pk}/rules/{made.pk}/remove")
+    refused = press(client, stale, "save", name="Tiny")
+    assert (refused.status_code, "Someone has removed" in refused.text) == (400, True)
+    assert not agent.rules.exists()
+    for _ in "12":
+        assert press(client, refused, "save").status_code == 302
+    assert [(each.name, each.when) for each in agent.rules.all()] == [("Tiny", SMALL)]
