@@ -12,7 +12,7 @@ const OVERLAP_PX = 48;
 const REPORT_MS = 6000;
 
 let root = null;
-let [stillSince, shownTo] = [Infinity, 0];
+let [presentedAt, stillSince, shownTo] = [Infinity, Infinity, 0];
 let approving, clearing, settling;
 
 export function report(text) {
@@ -26,7 +26,7 @@ export function report(text) {
 export function present(element) {
   withdraw("Not approved: the page changed as you pressed the key.");
   unsettle();
-  [root, shownTo] = [element, 0];
+  [root, presentedAt, shownTo] = [element, performance.now(), 0];
   unshown();
 }
 
@@ -79,6 +79,15 @@ function approve(event) {
 
 KEYS.a = approve;
 KEYS.r = () => root?.querySelector("[data-text], [name=choice]")?.focus();
+
+// The pane moves on by itself, so a slow second click finds the next request's button in its place.
+document.addEventListener("click", (event) => {
+  const { isTrusted, target, timeStamp } = event;
+  if (!isTrusted || !target.closest(".pane :is([data-approve], [name=choice])") || timeStamp - presentedAt >= SETTLE_MS) return;
+  event.preventDefault();
+  event.stopPropagation();
+  report("Not sent: this has only just appeared. Read it, then press again.");
+}, true);
 
 document.addEventListener("scroll", unshown, true);
 

@@ -33,7 +33,7 @@ function show(id) {
 // Back closes the pane, and does not walk through every row that was read.
 function go(id) {
   const url = location.pathname + location.search + (id && `#${id}`);
-  history[open ? "replaceState" : "pushState"](null, "", url);
+  history[open ? "replaceState" : "pushState"](history.state, "", url);
   show(id);
 }
 
@@ -68,11 +68,13 @@ function leave() {
   (linkOf(row) ?? document.getElementById("main")).focus();
 }
 
+// The selection is kept with the page's place in the history, for Back and a reload.
 function count() {
-  const picked = boxes().filter((box) => box.checked).length;
-  const [line, text] = [document.getElementById("picked"), `${picked} selected`];
+  const picked = boxes().filter((box) => box.checked).map((box) => box.value);
+  const [line, text] = [document.getElementById("picked"), `${picked.length} selected`];
   if (line.textContent !== text) line.textContent = text;
-  several.querySelector("[data-pick-all]").hidden = picked === boxes().length;
+  several.querySelector("[data-pick-all]").hidden = picked.length === boxes().length;
+  if (String(picked) !== String(history.state?.picked ?? "")) history.replaceState({ ...history.state, picked }, "");
 }
 
 function pick(chosen) {
@@ -153,8 +155,9 @@ document.addEventListener("taskbay:reread", () => {
   else focusPane();
 });
 
-addEventListener("popstate", followAddress);
+addEventListener("popstate", () => (followAddress(), count()));
 addEventListener("pageshow", ({ persisted }) => persisted && open && show(open));
 wide.addEventListener("change", followAddress);
 followAddress();
+for (const box of boxes()) box.checked ||= Boolean(history.state?.picked?.includes(box.value));
 count();

@@ -218,3 +218,22 @@ def test_a_key_decides_only_what_has_been_shown(desk, page, colleague):
     page.go_back()
     expect(page.locator("#pane")).to_be_hidden()
     assert [name for name, *_ in desk.received()] == ["one", "two"]
+
+
+def test_a_slow_second_click_decides_nothing_and_back_keeps_the_selection(desk, page):
+    desk.ask(**{name: message(name) for name in ("one", "two", "three")})
+    desk.open()
+    desk.press("j")
+    desk.reads("one")
+    page.evaluate("() => { performance.now = () => 1e9; }")  # All that follows has just appeared.
+    page.locator("#pane-approve").click()
+    expect(page.locator("#pane")).to_contain_text("Send two")
+    page.locator("#pane-approve").click(position={"x": 5, "y": 5})
+    desk.says("only just appeared")
+    assert [name for name, *_ in desk.received()] == ["one"]
+
+    page.get_by_label("Select: Send three").check()
+    page.get_by_role("button", name="Review together").click()
+    expect(page.locator("article")).to_have_count(1)
+    page.go_back()
+    expect(page.locator("[data-pick]:checked")).to_have_accessible_name("Select: Send three")
