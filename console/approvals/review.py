@@ -1,5 +1,6 @@
 """All that an approval's page says of it, to one person."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,22 +11,17 @@ from django.utils.text import Truncator
 from console.approvals import diff
 from taskbay.accounts.models import User
 from taskbay.approvals.decisions import denial_reason, still_needed
-from taskbay.approvals.models import (
-    Approval,
-    Decision,
-    Need,
-    Outcome,
-    Policy,
-    entrusted,
-    needs,
-    signers,
-)
+from taskbay.approvals.models import Approval, Decision, Need, Outcome, Policy
 from taskbay.approvals.rules.judgement import calls_of
+from taskbay.approvals.standings import Standing, standings
 from taskbay.protocol import exactjson
 from taskbay.protocol.approvals import ConfirmTools, Proposal, SendReply, read_action
 from taskbay.protocol.exactjson import Json
 from taskbay.protocol.requests import FORMATS
 from taskbay.tasks.models import Command, Conversation, Task
+
+# It is said of any id that a person may not read, and so tells nothing of this one.
+GONE = "This request is no longer open to you. Someone else may have settled it."
 
 _PREVIEW_ROWS, _PREVIEW_LENGTH = 12, 400
 
@@ -37,15 +33,51 @@ class Step:
 
 
 @dataclass(frozen=True)
+class _Batch:
+    """What is slow to ask, and so is asked once for all the approvals that are shown together."""
+
+    approvals: list[Approval]
+    user: User
+
+    @cached_property
+    def standings(self) -> dict[UUID, Standing]:
+        return standings(self.approvals)
+
+    @cached_property
+    def entrusted(self) -> set[UUID]:
+        own = Approval.objects.filter(pk__in=[each.pk for each in self.approvals])
+        return set(own.entrusted_to(self.user).values_list("pk", flat=True))
+
+    @cached_property
+    def readable_tasks(self) -> set[UUID]:
+        own = Task.objects.filter(pk__in=[each.task_id for each in self.approvals])
+        return set(own.readable_by(self.user).values_list("pk", flat=True))
+
+
+@dataclass(frozen=True)
 class Review:
     approval: Approval
     user: User
+    among: _Batch | None = None
 
     @classmethod
     def find(cls, user: User, pk: UUID) -> Self | None:
-        approvals = Approval.objects.readable_by(user).filter(pk=pk)
-        approval = approvals.select_related("agent", "task__started_by", "command").first()
-        return cls(approval, user) if approval else None
+        return cls.find_all(user, [pk]).get(pk)
+
+    @classmethod
+    def find_all(cls, user: User, ids: Collection[UUID]) -> dict[UUID, Self]:
+        readable = Approval.objects.readable_by(user).filter(pk__in=ids)
+        approvals = list(readable.select_related("agent", "task__started_by", "command"))
+        batch = _Batch(approvals, user)
+        return {each.pk: cls(each, user, batch) for each in approvals}
+
+    @cached_property
+    def _batch(self) -> _Batch:
+        return self.among or _Batch([self.approval], self.user)
+
+    @property
+    def _standing(self) -> Standing:
+        return self._batch.standings[self.approval.pk]
 
     @cached_property
     def actions(self) -> dict[int, Proposal]:
@@ -79,21 +111,22 @@ class Review:
     def exact(self) -> str:
         return diff.as_json(self.approval.latest.action)
 
-    @cached_property
+    @property
     def policy(self) -> Policy:
-        return Policy.of(self.approval.agent_id)
+        return self._standing.policy
 
     @cached_property
     def bar(self) -> str:
-        return denial_reason(self.user, self.approval)
+        has_say = self.approval.pk in self._batch.entrusted
+        return "" if has_say else denial_reason(self.user, self.approval)
 
-    @cached_property
+    @property
     def signers(self) -> list[User]:
-        return list(signers(self.approval).order_by("username"))
+        return self._standing.signers
 
-    @cached_property
+    @property
     def needs(self) -> list[Need]:
-        return needs(self.approval, signers(self.approval))
+        return self._standing.needs
 
     @property
     def stated_needs(self) -> list[Need]:
@@ -117,10 +150,9 @@ class Review:
     def still_needed(self) -> str:
         return f"You have approved this revision. It now needs {still_needed(self.needs)}."
 
-    @cached_property
+    @property
     def is_undecidable(self) -> bool:
-        """Whether the policy or a rule asks for more people than are left."""
-        return any(need.missing for need in needs(self.approval, entrusted(self.approval)))
+        return self._standing.is_undecidable
 
     @property
     def allowable(self) -> list[str]:
@@ -148,7 +180,7 @@ class Review:
 
     @property
     def may_read_task(self) -> bool:
-        return Task.objects.readable_by(self.user).contains(self.approval.task)
+        return self.approval.task_id in self._batch.readable_tasks
 
     @property
     def may_read_conversation(self) -> bool:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Self
 from uuid import UUID
 
-from console.approvals.review import Review
+from django.db.models import prefetch_related_objects
+
+from console.approvals.review import GONE, Review
 from taskbay.accounts.models import User
 from taskbay.approvals.decisions import Attempt, still_needed
 from taskbay.approvals.models import Approval, Revision, needs, signers
@@ -13,7 +15,6 @@ from taskbay.db.budgets import bytes_in, total_of
 
 MOST_BYTES_EACH, MOST_BYTES = 50_000, 250_000
 
-_GONE = "It no longer exists, or you may no longer see it."
 _TOO_LARGE = "It is too large to be shown whole among others. Decide it by itself."
 _NO_ROOM = "There is no room left to show it whole. Select it again after these."
 
@@ -35,7 +36,9 @@ class Line:
 
     @classmethod
     def of(cls, attempt: Attempt) -> Self:
-        if attempt.refusal or not attempt.approval:
+        if not attempt.approval:
+            return cls(None, GONE)
+        if attempt.refusal:
             return cls(attempt.approval, str(attempt.refusal))
         return cls(attempt.approval, report_on(attempt.approval), is_done=True)
 
@@ -52,20 +55,18 @@ class Selection:
         readable = Approval.objects.readable_by(user).filter(pk__in=ids)
         found = readable.only("title", "status").in_bulk()
         sizes: dict[UUID, int] = dict(readable.pending().values_list("pk", size))
-        selection, room = cls(), MOST_BYTES
+        reviews = Review.find_all(user, _fitting(ids, sizes))
+        prefetch_related_objects([each.approval for each in reviews.values()], "revisions")
+        selection = cls()
         for pk in ids:
-            approval = found.get(pk)
-            if not approval:
-                reason = _GONE
+            if not (approval := found.get(pk)):
+                reason = GONE
             elif pk not in sizes:
                 reason = f"It is already {approval.status}."
-            elif sizes[pk] > min(room, MOST_BYTES_EACH):
+            elif pk not in reviews:
                 reason = _TOO_LARGE if sizes[pk] > MOST_BYTES_EACH else _NO_ROOM
-            elif not (review := Review.find(user, pk)):
-                reason = _GONE
-            elif not (reason := _obstacle(review)):
-                room -= sizes[pk]
-                selection.shown.append(_shown(review, seen))
+            elif not (reason := _obstacle(reviews[pk])):
+                selection.shown.append(_shown(reviews[pk], seen))
             if reason:
                 selection.left_out.append(Line(approval, reason))
         return selection
@@ -77,6 +78,15 @@ def report_on(approval: Approval) -> str:
         return f"{approval.get_status_display()}."
     others = still_needed(needs(approval, signers(approval)))
     return f"Your approval is recorded. It now needs {others or 'someone to finish it'}."
+
+
+def _fitting(ids: Sequence[UUID], sizes: Mapping[UUID, int]) -> list[UUID]:
+    fitting, room = [], MOST_BYTES
+    for pk in ids:
+        if pk in sizes and sizes[pk] <= min(room, MOST_BYTES_EACH):
+            fitting.append(pk)
+            room -= sizes[pk]
+    return fitting
 
 
 def _obstacle(review: Review) -> str:

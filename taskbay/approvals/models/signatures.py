@@ -1,7 +1,8 @@
 """Who has signed an approval, and whom it still waits for."""
 
 import uuid
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -9,6 +10,7 @@ from taskbay.accounts.models import Team, User
 from taskbay.approvals.models.approvals import Approval, Decision, Outcome
 from taskbay.approvals.models.policies import PEOPLE, Policy
 from taskbay.approvals.models.say import people_with_say
+from taskbay.approvals.rules.models import Requirement
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,17 +41,19 @@ def signers(approval: Approval) -> QuerySet[User]:
     return entrusted(approval).filter(_has_signed(approval.pk, approval.revision))
 
 
+def demands(policy: Policy, required: Iterable[Requirement]) -> list[Need]:
+    """The policy's need and then the rules', before anyone has signed."""
+    by_rules = [Need(each.team, each.people, 0, each.rule_name) for each in required]
+    return [Need(policy.team, policy.people_needed, 0), *by_rules]
+
+
 def needs(approval: Approval, people: QuerySet[User]) -> list[Need]:
-    """The policy's need and then the rules', as they would stand if these people had signed."""
-
-    def need(team: Team | None, wanted: int, rule_name: str = "") -> Need:
-        return Need(
-            team, wanted, (people.filter(teams=team) if team else people).count(), rule_name
-        )
-
+    """Its `demands`, as they would stand if these people had signed."""
     policy, required = Policy.of(approval.agent_id), approval.requirements.select_related("team")
-    by_rules = [need(each.team, each.people, each.rule_name) for each in required]
-    return [need(policy.team, policy.people_needed), *by_rules]
+    return [
+        replace(need, signed=(people.filter(teams=need.team) if need.team else people).count())
+        for need in demands(policy, required)
+    ]
 
 
 def deciders(approval: Approval) -> QuerySet[User]:

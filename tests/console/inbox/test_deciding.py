@@ -2,6 +2,8 @@
 
 import pytest
 from bs4 import BeautifulSoup
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from console.inbox import selection
 from taskbay.agents.access import give_grant
@@ -158,3 +160,18 @@ def test_a_selection_that_names_no_requests_is_refused(admin_client, deployer):
     posted = {"seen": "first", "outcome": "approve"}
     assert admin_client.post("/inbox/review/decide", posted).status_code == 400
     assert Approval.objects.pending().exists()
+
+
+def test_a_review_takes_no_more_queries_for_more_requests(admin_client, operator, deployer):
+    give_grant(deployer, operator, "operate")
+    Policy.objects.create(agent=deployer, two_people=True)
+    approvals = [propose(deployer, task) for task in "abcd"]
+    for approval in approvals[::2]:
+        rule(operator, approval)
+    counts = []
+    for selected in approvals[:1], approvals:
+        with CaptureQueriesContext(connection) as queries:
+            page = review(admin_client, *selected)
+        counts.append(len(queries))
+    assert ["Approved so far" in each.text for each in page.select("article")] == [True, False] * 2
+    assert counts[0] == counts[1]
