@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from console.approvals import forms
 from console.approvals.merge import Draft, blank, merged
-from console.approvals.review import Review
+from console.approvals.review import GONE, Review
 from console.common.guards import SignedInRequest, action, signed_in
 from taskbay.approvals import decisions
 from taskbay.approvals.models import Outcome
@@ -21,7 +21,10 @@ from taskbay.errors import Forbidden, Invalid, Refusal
 @snapshot()
 def approval(request: SignedInRequest, pk: UUID) -> HttpResponse:
     """On a change, the page asks with the stamp that it has `seen` and the revision `read`."""
-    review = _review(request, pk)
+    if not (review := Review.find(request.user, pk)):
+        if "read" in request.GET:
+            return _gone(request)
+        raise Http404
     if request.GET.get("seen") == review.stamp:
         return HttpResponse(status=204)
     return _page(request, review)
@@ -29,12 +32,14 @@ def approval(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 @action
 def decide(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    review = _review(request, pk)
+    if not (review := Review.find(request.user, pk)):
+        return _gone(request)
     try:
         decisions.decide(request.user, review.approval, _verdict(request, review))
     except Refusal as refusal:
         with snapshot():
-            return _page(request, _review(request, pk), refusal)
+            current = Review.find(request.user, pk)
+            return _page(request, current, refusal) if current else _gone(request)
     return redirect(review.approval)
 
 
@@ -59,6 +64,12 @@ def _review(request: SignedInRequest, pk: UUID) -> Review:
     if not (review := Review.find(request.user, pk)):
         raise Http404
     return review
+
+
+def _gone(request: SignedInRequest) -> HttpResponse:
+    """A private conversation's request closes to an outsider once a colleague has settled it."""
+    context = {"explanation": GONE, "rationale": request.POST.get("rationale", "")}
+    return render(request, "console/approvals/gone.html", context, status=404)
 
 
 def _verdict(request: SignedInRequest, review: Review) -> decisions.Verdict:

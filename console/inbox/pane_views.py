@@ -12,7 +12,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from console.approvals.forms import verdict_in
-from console.approvals.review import Review
+from console.approvals.review import GONE, Review
 from console.common.guards import SignedInRequest, action, signed_in
 from console.inbox import rows
 from console.inbox.asking import Asking
@@ -20,7 +20,7 @@ from console.inbox.selection import report_on
 from taskbay.approvals import decisions
 from taskbay.approvals.models import Approval
 from taskbay.db.reads import snapshot
-from taskbay.errors import Forbidden
+from taskbay.errors import Forbidden, NotFound
 from taskbay.protocol.text import revealed
 from taskbay.tasks.commands.submit import submit
 from taskbay.tasks.models import SignOff, Task
@@ -49,7 +49,8 @@ def pane(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 @action
 def decide(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    approval = get_object_or_404(Approval.objects.readable_by(request.user), pk=pk)
+    if not (approval := Approval.objects.readable_by(request.user).filter(pk=pk).first()):
+        raise NotFound(GONE)
     if reason := decisions.denial_reason(request.user, approval):
         raise Forbidden(reason)
     decisions.decide(request.user, approval, verdict_in(request.POST))

@@ -140,7 +140,7 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
             holder=str(holder or ""),
             is_mine=holder == user,
             may_handle=may_handle,
-            may_claim=may_handle and is_free and (look is not NEEDS_APPROVAL or pk in decidable),
+            may_claim=is_free and (pk in decidable if look is NEEDS_APPROVAL else may_handle),
             is_away=is_away,
             stand_in=("you" if attendant == user else str(attendant or "")) if is_away else "",
             is_taken=bool(attendant) and user not in (holder, attendant) and not escalated_to,

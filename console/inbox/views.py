@@ -17,7 +17,7 @@ from taskbay.agents.models import Agent
 from taskbay.db.reads import snapshot
 from taskbay.errors import Invalid
 from taskbay.inbox import assignments, deadlines
-from taskbay.inbox.models import Absence, Subject
+from taskbay.inbox.models import Absence, Item, Subject
 from taskbay.inbox.stand_ins import Roster
 from taskbay.protocol.text import printable
 from taskbay.tasks.models import Command, Task
@@ -61,13 +61,13 @@ def people(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 @action
 def claim(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    assignments.claim(request.user, _subject(request.user, pk))
+    assignments.claim(request.user, _claimable(request.user, pk))
     return _done()
 
 
 @action
 def release(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    assignments.release(request.user, _subject(request.user, pk))
+    assignments.release(request.user, _claimable(request.user, pk))
     return _done()
 
 
@@ -96,6 +96,12 @@ def dismiss(request: SignedInRequest, pk: UUID) -> HttpResponse:
 def _subject(user: User, pk: UUID) -> Subject:
     task = Task.objects.readable_by(user).filter(pk=pk).first()
     return task or get_object_or_404(Command.objects.readable_by(user), pk=pk)
+
+
+def _claimable(user: User, pk: UUID) -> Subject:
+    """Also a private task whose request an outsider must decide. Show them nothing of it."""
+    item = Item.objects.readable_by(user).filter(task=pk).first()
+    return (item and item.task) or _subject(user, pk)
 
 
 def _assigning(request: SignedInRequest, subject: Subject, form: DueForm) -> HttpResponse:

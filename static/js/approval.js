@@ -27,3 +27,17 @@ document.addEventListener("htmx:beforeSwap", ({ detail: { target, xhr } }) => {
   if (hasTypedSince) document.getElementById("edited")?.dispatchEvent(new Event("taskbay:outdated"));
   else if (fresh) update(target, fresh);
 });
+
+// A request that has closed to this person is answered with a 404, which says so in its place.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.target.id !== "approval" || detail.xhr.status !== 404 || !detail.serverResponse.includes("data-gone")) return;
+  [detail.shouldSwap, detail.isError] = [true, false];
+});
+
+// The form is hidden while the request is closed, and with it whatever reason was typed.
+document.addEventListener("htmx:afterSettle", () => {
+  const [line, reason] = [document.getElementById("unsent-reason"), document.getElementById("rationale")?.value];
+  if (!line) return;
+  line.hidden = !(reason && document.querySelector("#approval[data-closed]"));
+  line.textContent = line.hidden ? "" : `Your reason was not sent: ${reason}`;
+});

@@ -5,7 +5,7 @@ import { morph } from "./morph.js";
 import { watchAgain } from "./pulse.js";
 
 const RETRY_MS = 3000;
-const GONE = "This is no longer there, or you may no longer see it.";
+const GONE = "This is no longer open to you. Someone else may have settled it.";
 const UNREACHABLE = "Taskbay cannot be reached. Trying again…";
 
 export const pane = document.getElementById("pane");

@@ -17,6 +17,7 @@ from taskbay.db.pagination import Key, page_after
 from taskbay.errors import Invalid
 from taskbay.inbox.models import Assignment, Deadline, Item
 from taskbay.tasks.models import Task
+from taskbay.tasks.models.conversations import admitted
 
 _MOMENT = "%Y%m%dT%H%M%S.%f"
 
@@ -81,6 +82,7 @@ def sources(user: User, view: View) -> Sequence[QuerySet[Any]]:
                 tasks.unfinished().filter(held),
                 tasks.unfinished().filter(started_by=user),
                 items.filter(held | Q(command__user=user), command__isnull=False),
+                items.filter(held).exclude(admitted(user)),  # An outsider cannot read its task.
             ]
 
 

@@ -136,3 +136,42 @@ def test_an_outsider_decides_in_the_inbox_and_sees_only_the_request(start, ledge
     assert client.get(pane).status_code == 404
     for path in review, "/inbox?view=active&agent=", "/api/inbox?view=active&tool=raise_pay":
         assert not re.search("Release|Salary|raise_pay", client.get(path).text), path
+
+
+def test_an_outsider_who_is_too_late_is_told_so_and_keeps_their_reason(
+    start, ledger, people, client
+):
+    start()
+    Policy.objects.create(agent=ledger, bar_starter=True)
+    approval = ask(ledger)
+    rule(people.cy, approval)
+    client.force_login(people.bob)
+    page = approval.get_absolute_url()
+    posted = {"outcome": "reject", "revision": 1, "rationale": "Too early"}
+    answers = [
+        client.post(f"{page}/decide", posted),
+        client.post("/inbox/review/decide", posted | {"seen": f"{approval.pk}:1"}),
+        client.post(f"/inbox/{approval.pk}/decide", posted),
+        client.get(page, {"seen": "earlier", "read": 1}),
+    ]
+    assert [each.status_code for each in answers] == [404, 200, 404, 404]
+    assert all("no longer open to you" in each.text for each in answers)
+    assert all("Too early" in each.text for each in answers[:2])
+    assert not any(re.search("Release|Salary", each.text) for each in answers)
+
+
+def test_an_outsider_claims_and_releases_a_request_and_has_it_under_mine(
+    start, ledger, people, client
+):
+    start()
+    Policy.objects.create(agent=ledger, two_people=True)
+    row = f"/inbox/{ask(ledger).task_id}"
+    for person in people.ann, people.bob:
+        client.force_login(person)
+        assert f"{row}/claim" in client.get("/inbox").text
+        assert client.post(f"{row}/claim").status_code == 204
+        mine = client.get("/inbox?view=mine").text
+        assert (mine.count(f"{row}/release"), "Salary" in mine) == (1, person == people.ann)
+        assert client.post(f"{row}/release").status_code == 204
+    assert not main_of(client.get("/inbox?view=mine")).select(".inbox-row")
+    assert client.get(f"{row}/people").status_code == 404  # That dialog names the task.

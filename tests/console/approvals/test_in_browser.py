@@ -187,3 +187,19 @@ def test_an_open_page_catches_up_on_what_it_missed_while_away(server, page):
     is_away = False
     expect(page.locator("[data-approval]")).to_have_text("Superseded")
     expect(page.locator("#offline")).to_be_hidden()
+
+
+def test_a_request_that_closes_to_an_outsider_says_so(server, page, approval, colleague):
+    server.python(
+        "from taskbay.approvals.models import Policy\n"
+        "from taskbay.tasks.models import Conversation\n"
+        f"Policy.objects.create(agent_id={approval['agentId']!r}, bar_starter=True)\n"
+        f"Conversation.objects.filter(approvals={approval['id']!r}).update(private=True)"
+    )
+    sign_in(page, server).goto(f"{server.url}/approvals/{approval['id']}")
+    page.get_by_label("Reason").fill("Too much")
+    body_of(post_decision(colleague, approval), 201)
+    expect(page.locator("h1")).to_have_text("No longer open to you")
+    expect(page.get_by_text("Your reason was not sent: Too much")).to_be_visible()
+    expect(page.locator("#choose-approve")).to_be_hidden()
+    expect(page.locator("#toast")).to_be_hidden()
