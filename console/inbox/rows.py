@@ -97,7 +97,9 @@ def _rows(user: User, ids: list[UUID]) -> list[Row]:
         decidable = _ids(Approval.objects.decidable_by(user).filter(pk__in=asking), "task")
     around = [subject.conversation_id for subject in subjects.values()]
     readable = _ids(Conversation.objects.readable_by(user).filter(pk__in=around))
-    closed = _ids(Task.objects.exclude(admitted(user)).filter(pk__in=ids))
+    closed = set[UUID]()
+    if not readable.issuperset(around):
+        closed = _ids(Task.objects.exclude(admitted(user)).filter(pk__in=ids))
 
     def row(subject: Subject) -> Row:
         pk = subject.pk

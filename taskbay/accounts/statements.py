@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from taskbay.accounts.models import User
 
@@ -36,23 +37,29 @@ def built_once(build: Callable[Concatenate[User, P], T]) -> Callable[Concatenate
     return built
 
 
+def compiled(rows: QuerySet[Any, Any]) -> RawSQL | None:
+    """A subquery that the ORM need not copy at each use, or None if it can have no rows.
+
+    It cannot refer to the query around it.
+    """
+    try:
+        return RawSQL(*rows.query.sql_with_params())
+    except EmptyResultSet:
+        return None
+
+
 def counter(rows_of: Callable[[User], QuerySet[Any]]) -> Callable[[User], int]:
     """Count a person's rows up to `COUNT_LIMIT`, with a statement that is `built_once`."""
 
     @built_once
-    def statement(user: User) -> tuple[str, tuple[Any, ...]] | None:
-        rows = rows_of(user).order_by().values("pk")[:COUNT_LIMIT]
-        try:
-            sql, params = rows.query.sql_with_params()
-        except EmptyResultSet:
-            return None
-        return f"SELECT COUNT(*) FROM ({sql}) AS counted", params
+    def statement(user: User) -> RawSQL | None:
+        return compiled(rows_of(user).order_by().values("pk")[:COUNT_LIMIT])
 
     def count(user: User) -> int:
-        if not (found := statement(user)):
+        if not (rows := statement(user)):
             return 0
         with connection.cursor() as cursor:
-            cursor.execute(*found)
+            cursor.execute(f"SELECT COUNT(*) FROM ({rows.sql}) AS counted", rows.params)
             return int(cursor.fetchone()[0])
 
     return count

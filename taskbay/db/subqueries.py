@@ -2,10 +2,10 @@ from django.db.models import Exists
 
 
 class ExistsForRow(Exists):
-    """For a subquery that finds one row of a large table, by a key of the outer row.
+    """For a subquery beside an OR, which finds its rows by a key of the outer row.
 
-    Beside an OR, PostgreSQL would run a plain `Exists` over that whole table and hash the result,
-    however few rows the outer query is limited to. An offset keeps it from doing so.
+    PostgreSQL plans a plain `Exists` there twice, and may then hash the result for a whole table,
+    however few rows the outer query is limited to. An offset keeps it from doing either.
     """
 
     template = "EXISTS(%(subquery)s OFFSET 0)"

@@ -8,10 +8,9 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from taskbay.accounts.models import Team, User
-from taskbay.accounts.statements import built_once
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
-from taskbay.approvals.models import Approval, ApprovalQuerySet
+from taskbay.approvals.models import Approval, ApprovalQuerySet, calling
 from taskbay.db.subqueries import ExistsForRow
 from taskbay.tasks.models import Command, Conversation, Task
 from taskbay.tasks.models.conversations import admitted
@@ -27,7 +26,8 @@ Subject: TypeAlias = Task | Command
 
 class ItemQuerySet(models.QuerySet["Item"]):
     def readable_by(self, user: User) -> Self:
-        return self.filter(covered(user), admitted(user) | Q(Exists(_request_for(user))))
+        """An outsider who must decide on a private task's request has its row too."""
+        return self.filter(covered(user), admitted(user) | calling(user, "task"))
 
     def needing(self, user: User, decidable: ApprovalQuerySet | None = None) -> Self:
         """Those that the user can deal with, and that nobody else has or are escalated."""
@@ -36,9 +36,9 @@ class ItemQuerySet(models.QuerySet["Item"]):
         approvals = Approval.objects.pending().filter(task=OuterRef("task"))
         return self.filter(
             covered(user, Level.OPERATE),
-            ~Exists(taken.exclude(user=user).exclude(stand_in=user)) | is_escalated(),
-            Q(~Exists(approvals), admitted(user))
-            | Q(Exists(decidable.filter(task=OuterRef("task")))),
+            ~ExistsForRow(taken.exclude(user=user).exclude(stand_in=user)) | is_escalated(),
+            Q(~ExistsForRow(approvals), admitted(user))
+            | Q(ExistsForRow(decidable.filter(task=OuterRef("task")))),
         )
 
 
@@ -170,13 +170,9 @@ class Note(models.Model):
 
 def is_escalated() -> Exists:
     """A filter for items."""
-    return Exists(Escalation.objects.filter(task=OuterRef("pk"), since=OuterRef("created_at")))
-
-
-@built_once
-def _request_for(user: User) -> ApprovalQuerySet:
-    """It brings a private task into the inbox of an outsider who must decide."""
-    return Approval.objects.pending().entrusted_to(user).filter(task=OuterRef("task"))
+    return ExistsForRow(
+        Escalation.objects.filter(task=OuterRef("pk"), since=OuterRef("created_at"))
+    )
 
 
 def naming(subject: Subject) -> dict[str, object]:

@@ -10,6 +10,7 @@ from taskbay.approvals.models.approvals import (
     Risk,
     Status,
     Tool,
+    calling,
     count_signed,
 )
 from taskbay.approvals.models.policies import LONGEST_WAIT_SECONDS, MOST_PEOPLE, Policy
@@ -37,6 +38,7 @@ __all__ = [
     "Risk",
     "Status",
     "Tool",
+    "calling",
     "count_signed",
     "deciders",
     "entrusted",

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from taskbay.accounts.models import User
-from taskbay.accounts.statements import built_once, counter
+from taskbay.accounts.statements import built_once, compiled, counter
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
 from taskbay.approvals.models.policies import Policy
@@ -66,7 +66,7 @@ class ApprovalQuerySet(models.QuerySet["Approval"]):
         """Those on which grants, policy and rules give the user a say, whatever their status."""
         policy = Policy.objects.filter(agent=OuterRef("agent"))
         required = Requirement.objects.filter(approval=OuterRef("pk"))
-        own = Q(Exists(policy.filter(bar_starter=True)), task__started_by=user)
+        own = Q(ExistsForRow(policy.filter(bar_starter=True)), task__started_by=user)
         in_team = open_to_teams(policy, required, Q(team__in=user.teams.all()))
         called = admitted(user) | needs_outsiders(
             OuterRef("agent"), required, OuterRef("conversation")
@@ -301,7 +301,13 @@ def _left_to_others(user: User, approvals: QuerySet[Approval]) -> set[uuid.UUID]
 
 
 @built_once
+def calling(user: User, field: str) -> Q:
+    """A filter: `field` of a request that is pending in a private conversation, and needs them."""
+    requests = Approval.objects.pending().filter(conversation__private=True).entrusted_to(user)
+    return Q(**{f"{field}__in": compiled(requests.values(field)) or []})
+
+
+@built_once
 def _readable(user: User) -> Q:
-    called = Approval.objects.pending().entrusted_to(user).filter(pk=OuterRef("pk"))
     decided = Decision.objects.filter(approval=OuterRef("pk"), user=user)
-    return covered(user) & (admitted(user) | Q(ExistsForRow(called)) | Q(ExistsForRow(decided)))
+    return covered(user) & (admitted(user) | calling(user, "pk") | Q(ExistsForRow(decided)))

@@ -3,7 +3,7 @@
 import uuid
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import F, OuterRef, Q, QuerySet
 
 from taskbay.accounts.models import Team, User
 from taskbay.agents.access import holders
@@ -27,7 +27,7 @@ def people_with_say(
     started = Task.objects.filter(pk=task, started_by=OuterRef("pk"))
     return holders(agent, skill_id, Level.OPERATE).filter(
         open_to_teams(policy, required, Q(team__members=OuterRef("pk"))),
-        ~Exists(policy.filter(bar_starter=True)) | ~ExistsForRow(started),
+        ~ExistsForRow(policy.filter(bar_starter=True)) | ~ExistsForRow(started),
         insiders(conversation) | needs_outsiders(agent, required, conversation),
     )
 
@@ -35,8 +35,12 @@ def people_with_say(
 def open_to_teams(policy: QuerySet[Any], required: QuerySet[Any], is_own: Q) -> Q:
     """Neither the policy nor a rule names a team, or one of them names the person's own."""
     named = Q(team__isnull=False)
-    for_anyone = Q(~Exists(policy.filter(named)), ~Exists(required.filter(named)))
-    return for_anyone | Q(Exists(policy.filter(is_own))) | Q(Exists(required.filter(is_own)))
+    for_anyone = Q(~ExistsForRow(policy.filter(named)), ~ExistsForRow(required.filter(named)))
+    return (
+        for_anyone
+        | Q(ExistsForRow(policy.filter(is_own)))
+        | Q(ExistsForRow(required.filter(is_own)))
+    )
 
 
 def needs_outsiders(
@@ -50,7 +54,11 @@ def needs_outsiders(
         pk=OuterRef("team"), members=OuterRef("approval__conversation__started_by")
     )
     return (
-        Q(Exists(policy.filter(Q(two_people=True) | Q(bar_starter=True))))
-        | Q(Exists(policy.filter(team__isnull=False)), ~ExistsForRow(for_owner))
-        | Q(Exists(required.filter(Q(people__gt=1) | Q(~Exists(with_owner), team__isnull=False))))
+        Q(ExistsForRow(policy.filter(Q(two_people=True) | Q(bar_starter=True))))
+        | Q(ExistsForRow(policy.filter(team__isnull=False)), ~ExistsForRow(for_owner))
+        | Q(
+            ExistsForRow(
+                required.filter(Q(people__gt=1) | Q(~ExistsForRow(with_owner), team__isnull=False))
+            )
+        )
     )
