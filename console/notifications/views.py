@@ -14,6 +14,7 @@ from console.notifications.forms import ChannelForm, PreferencesForm
 from console.notifications.lines import listing
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
+from taskbay.db.reads import snapshot
 from taskbay.errors import Refusal
 from taskbay.notifications import channels
 from taskbay.notifications.models import Channel, Notification
@@ -22,6 +23,7 @@ from taskbay.notifications.unread import mark_read
 
 @require_safe
 @signed_in
+@snapshot()
 def notifications(request: SignedInRequest) -> HttpResponse:
     context = {"page": listing(request.user, request.GET.get("after", ""))}
     return render(request, "console/notifications/page.html", context)

@@ -7,12 +7,13 @@ import functools
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
 from taskbay.accounts.models import User
+from taskbay.db.reads import snapshot
+from taskbay.db.subqueries import compiled
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -37,17 +38,6 @@ def built_once(build: Callable[Concatenate[User, P], T]) -> Callable[Concatenate
     return built
 
 
-def compiled(rows: QuerySet[Any, Any]) -> RawSQL | None:
-    """A subquery that the ORM need not copy at each use, or None if it can have no rows.
-
-    It cannot refer to the query around it.
-    """
-    try:
-        return RawSQL(*rows.query.sql_with_params())
-    except EmptyResultSet:
-        return None
-
-
 def counter(rows_of: Callable[[User], QuerySet[Any]]) -> Callable[[User], int]:
     """Count a person's rows up to `COUNT_LIMIT`, with a statement that is `built_once`."""
 
@@ -58,7 +48,7 @@ def counter(rows_of: Callable[[User], QuerySet[Any]]) -> Callable[[User], int]:
     def count(user: User) -> int:
         if not (rows := statement(user)):
             return 0
-        with connection.cursor() as cursor:
+        with snapshot(), connection.cursor() as cursor:  # For a transaction's settings.
             cursor.execute(f"SELECT COUNT(*) FROM ({rows.sql}) AS counted", rows.params)
             return int(cursor.fetchone()[0])
 

@@ -61,16 +61,14 @@ class Filters:
 
 def tools_for(user: User) -> list[str]:
     """The tools of the waiting and the recent requests that the user may read."""
-    recent = Approval.objects.order_by("-created_at").values("pk")[:_RECENT_REQUESTS]
-    readable = Approval.objects.readable_by(user)
-    names = {
-        name
-        for requests in (readable.pending(), readable.filter(pk__in=recent))
-        for name in Tool.objects.filter(approval__in=requests)
-        .values_list("name", flat=True)
-        .distinct()[:_MOST_CHOICES]
+    newest = Approval.objects.readable_by(user).order_by("-created_at", "-id")
+    ids = {
+        pk
+        for requests in (newest.pending(), newest)
+        for pk in requests.values_list("pk", flat=True)[:_RECENT_REQUESTS]
     }
-    return sorted(names)
+    names = Tool.objects.filter(approval__in=ids).values_list("name", flat=True)
+    return list(names.order_by("name").distinct()[:_MOST_CHOICES])
 
 
 def assignees_for(user: User) -> QuerySet[User]:

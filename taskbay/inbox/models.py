@@ -27,7 +27,7 @@ Subject: TypeAlias = Task | Command
 class ItemQuerySet(models.QuerySet["Item"]):
     def readable_by(self, user: User) -> Self:
         """An outsider who must decide on a private task's request has its row too."""
-        return self.filter(covered(user), admitted(user) | calling(user, "task"))
+        return self.filter(covered(user), admitted(user) | calling(user, "task", "task"))
 
     def needing(self, user: User, decidable: ApprovalQuerySet | None = None) -> Self:
         """Those that the user can deal with, and that nobody else has or are escalated."""

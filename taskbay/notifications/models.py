@@ -4,18 +4,16 @@ from typing import Self
 from zoneinfo import ZoneInfo
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import OuterRef, Q
 from django.urls import reverse
 from django.utils import timezone
 
 from taskbay.accounts.models import Team, User
-from taskbay.agents.access import covered
 from taskbay.agents.models import Agent
-from taskbay.approvals.models import Approval
+from taskbay.approvals.models import Approval, readable_with
 from taskbay.db.subqueries import ExistsForRow
 from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Conversation, Task
-from taskbay.tasks.models.conversations import admitted
 
 
 class Topic(models.TextChoices):
@@ -52,8 +50,7 @@ class Due(models.Model):
 
 class NoticeQuerySet(models.QuerySet["Notice"]):
     def readable_by(self, user: User) -> Self:
-        approval = Approval.objects.readable_by(user).filter(pk=OuterRef("approval"))
-        of_work = covered(user) & (admitted(user) | Q(ExistsForRow(approval)))
+        of_work = readable_with(user, "approval")
         readable = self.filter(of_work | Q(topic=Topic.OPENING, assignee=user))
         return readable if user.is_admin else readable.exclude(topic=Topic.UNANSWERABLE)
 
@@ -109,7 +106,7 @@ class Notice(Due):
 class NotificationQuerySet(models.QuerySet["Notification"]):
     def readable_by(self, user: User) -> Self:
         notice = Notice.objects.readable_by(user).filter(pk=OuterRef("notice"))
-        return self.filter(Exists(notice), user=user)
+        return self.filter(ExistsForRow(notice), user=user)
 
     def unread(self) -> Self:
         return self.filter(read_at__isnull=True)

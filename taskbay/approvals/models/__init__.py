@@ -12,6 +12,7 @@ from taskbay.approvals.models.approvals import (
     Tool,
     calling,
     count_signed,
+    readable_with,
 )
 from taskbay.approvals.models.policies import LONGEST_WAIT_SECONDS, MOST_PEOPLE, Policy
 from taskbay.approvals.models.signatures import (
@@ -43,5 +44,6 @@ __all__ = [
     "deciders",
     "entrusted",
     "needs",
+    "readable_with",
     "signers",
 ]

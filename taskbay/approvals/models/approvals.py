@@ -10,14 +10,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from taskbay.accounts.models import User
-from taskbay.accounts.statements import built_once, compiled, counter
+from taskbay.accounts.statements import built_once, counter
 from taskbay.agents.access import covered
 from taskbay.agents.models import Agent, Level
 from taskbay.approvals.models.policies import Policy
 from taskbay.approvals.models.say import needs_outsiders, open_to_teams, people_with_say
 from taskbay.approvals.rules.models import Requirement
 from taskbay.db.fields import ExactJSONField, ExactTextField
-from taskbay.db.subqueries import ExistsForRow
+from taskbay.db.subqueries import ExistsForRow, FoundIn
 from taskbay.protocol.approvals import read_action
 from taskbay.protocol.parts import from_stored
 from taskbay.protocol.requests import FORMATS, OWN
@@ -57,7 +57,7 @@ class Outcome(models.TextChoices):
 class ApprovalQuerySet(models.QuerySet["Approval"]):
     def readable_by(self, user: User) -> Self:
         """One of a private conversation is also for an outsider, while or if they decide on it."""
-        return self.filter(_readable(user))
+        return self.filter(readable_with(user, "pk"))
 
     def pending(self) -> Self:
         return self.filter(status=Status.PENDING)
@@ -301,13 +301,14 @@ def _left_to_others(user: User, approvals: QuerySet[Approval]) -> set[uuid.UUID]
 
 
 @built_once
-def calling(user: User, field: str) -> Q:
-    """A filter: `field` of a request that is pending in a private conversation, and needs them."""
-    requests = Approval.objects.pending().filter(conversation__private=True).entrusted_to(user)
-    return Q(**{f"{field}__in": compiled(requests.values(field)) or []})
+def calling(user: User, field: str, column: str = "pk") -> Q:
+    """A filter: `field` is that column of a pending request on which the user has a say."""
+    return Q(FoundIn(field, Approval.objects.pending().entrusted_to(user), column))
 
 
 @built_once
-def _readable(user: User) -> Q:
-    decided = Decision.objects.filter(approval=OuterRef("pk"), user=user)
-    return covered(user) & (admitted(user) | calling(user, "pk") | Q(ExistsForRow(decided)))
+def readable_with(user: User, approval: str) -> Q:
+    """A filter for work that an outsider may read too, if they may read its `approval`."""
+    decided = Decision.objects.filter(approval=OuterRef(approval), user=user)
+    as_outsider = calling(user, approval) | Q(ExistsForRow(decided))
+    return covered(user) & (admitted(user) | as_outsider)

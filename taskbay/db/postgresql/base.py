@@ -72,9 +72,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
             return
         # A process that is paused inside a transaction would keep a conversation's lock for ever.
         idle_ms = round(self.settings_dict["IDLE_TRANSACTION_SECONDS"] * 1000)
+        # The checks of access look costly to the planner, which would spend seconds compiling them.
+        setup = f"SET LOCAL idle_in_transaction_session_timeout={idle_ms}; SET LOCAL jit=off"
         try:
             with self.wrap_database_errors:
-                self.connection.execute(f"SET LOCAL idle_in_transaction_session_timeout={idle_ms}")
+                self.connection.execute(setup)
         except Error:
             self.close()  # The block is never entered, so nothing else would end its transaction.
             raise
