@@ -7,11 +7,13 @@ import functools
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from taskbay.accounts.models import User
+from taskbay.db.reads import snapshot
+from taskbay.db.subqueries import compiled
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -40,19 +42,14 @@ def counter(rows_of: Callable[[User], QuerySet[Any]]) -> Callable[[User], int]:
     """Count a person's rows up to `COUNT_LIMIT`, with a statement that is `built_once`."""
 
     @built_once
-    def statement(user: User) -> tuple[str, tuple[Any, ...]] | None:
-        rows = rows_of(user).order_by().values("pk")[:COUNT_LIMIT]
-        try:
-            sql, params = rows.query.sql_with_params()
-        except EmptyResultSet:
-            return None
-        return f"SELECT COUNT(*) FROM ({sql}) AS counted", params
+    def statement(user: User) -> RawSQL | None:
+        return compiled(rows_of(user).order_by().values("pk")[:COUNT_LIMIT])
 
     def count(user: User) -> int:
-        if not (found := statement(user)):
+        if not (rows := statement(user)):
             return 0
-        with connection.cursor() as cursor:
-            cursor.execute(*found)
+        with snapshot(), connection.cursor() as cursor:  # For a transaction's settings.
+            cursor.execute(f"SELECT COUNT(*) FROM ({rows.sql}) AS counted", rows.params)
             return int(cursor.fetchone()[0])
 
     return count

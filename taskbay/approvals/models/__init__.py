@@ -10,7 +10,9 @@ from taskbay.approvals.models.approvals import (
     Risk,
     Status,
     Tool,
+    calling,
     count_signed,
+    readable_with,
 )
 from taskbay.approvals.models.policies import LONGEST_WAIT_SECONDS, MOST_PEOPLE, Policy
 from taskbay.approvals.models.signatures import (
@@ -37,9 +39,11 @@ __all__ = [
     "Risk",
     "Status",
     "Tool",
+    "calling",
     "count_signed",
     "deciders",
     "entrusted",
     "needs",
+    "readable_with",
     "signers",
 ]
