@@ -37,7 +37,8 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 // The form is hidden while the request is closed, and with it whatever reason was typed.
 document.addEventListener("htmx:afterSettle", () => {
   const [line, reason] = [document.getElementById("unsent-reason"), document.getElementById("rationale")?.value];
-  if (!line) return;
+  // It may be our own decision, still on its way back, that has closed it.
+  if (!line || document.querySelector("#decision [data-leaving]")) return;
   line.hidden = !(reason && document.querySelector("#approval[data-closed]"));
   line.textContent = line.hidden ? "" : `Your reason was not sent: ${reason}`;
 });
