@@ -17,6 +17,7 @@ REQUESTS = 25
 
 PAGES = {
     "Inbox": ("/inbox", 2),
+    "Inbox, Mine": ("/inbox?view=mine", 2),
     "Task list": ("/tasks", 2),
     "Search": ("/search?q=invoice+overdue", 5),
     "Search for other people's private word": ("/search?q=salary", 5),

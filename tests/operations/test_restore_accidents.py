@@ -48,7 +48,8 @@ def past(new_server, tmp_path_factory):
         )
         source.python(
             "from taskbay.agents import registry\n"
-            "from taskbay.approvals.models import Agent, Policy\n"
+            "from taskbay.agents.models import Agent\n"
+            "from taskbay.approvals.models import Policy\n"
             "registry.change_credentials(Agent.objects.get(name='Old'), 'bearer', 'hush')\n"
             "Policy.objects.create(agent=Agent.objects.get(name='Strict'), every_reply=True)"
         )
