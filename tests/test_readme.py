@@ -12,6 +12,8 @@ from tests.support.api import body_of
 from tests.support.processes import ROOT
 from tests.support.waiting import PATIENCE
 
+pytestmark = pytest.mark.one_profile
+
 ASK, SIGN_OFF = re.findall(r"```bash\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
 TEXT = 'Ship "build" 42'
 

@@ -45,6 +45,8 @@ def test_live_page(api, browser): pass
 def test_two_relays(api): pass
 @pytest.mark.embedded_only
 def test_one_file(api): pass
+@pytest.mark.one_profile
+def test_costly(api): pass
 
 def test_stray_process(): {PYTHON}
 def test_stray_fixture(undeclared): pass

@@ -26,6 +26,8 @@ from tests.agui.streams import Run
 from tests.tasks.events import artifact, call, message, snapshot, status, thought
 from tests.tasks.fold.test_batches_property import events as any_event
 
+pytestmark = pytest.mark.one_profile
+
 DONE = status("completed")
 
 

@@ -45,6 +45,7 @@ def mock():
 @pytest.fixture(scope="module")
 def server(new_server, mock):
     with new_server(TASKBAY_SENDS_PER_MINUTE=100_000) as server:
+        server.create_user("colleague", "admin")
         yield server.start()
 
 
@@ -73,13 +74,17 @@ def real_objects(api, mock, operation):
         "digest": hashlib.sha256(FILE).hexdigest(),
         "entry_id": 1,  # The server's first.
         "form": "parts",
-        "share_id": 1,
     }
     if "{grant_id}" in operation:
         names["grant_id"] = api.grant(agent, "admin")["id"]
     if "{rule_id}" in operation:
         rule = {"name": "Never", "when": "false", "then": "ask"}
         names["rule_id"] = api.post(f"/api/agents/{agent['id']}/rules", json=rule).json()["id"]
+    if "/shares" in operation:
+        names["conversation_id"] = api.command(agent, text="Hi", private=True)["conversationId"]
+    if "{share_id}" in operation:
+        shares = f"/api/conversations/{names['conversation_id']}/shares"
+        names["share_id"] = api.post(shares, json={"username": "colleague"}).json()["id"]
     if "{command_id}" in operation:
         names["command_id"] = api.settled(api.command(agent, text="Hi"))["id"]
     if operation.endswith("/events"):  # Only a finished task's stream ends.

@@ -1,4 +1,5 @@
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,7 +21,8 @@ def demo(directory):
         del api.headers["Authorization"]
         stale = api.get(link + "x")
         assert (stale.status_code, "Use the link that" in stale.text) == (403, True)
-        assert api.get(link, follow_redirects=True).url.path == "/inbox"
+        api.first_page = api.get(link, follow_redirects=True)
+        assert api.first_page.url.path == "/inbox"
         api.headers["X-CSRFToken"] = api.cookies["csrftoken"]
         yield api
 
@@ -36,59 +38,70 @@ def resting_tasks(api):
     return len(tasks) == OPENINGS and not busy and tasks
 
 
-def opened_with(api, text):
+def openings(api):
+    """Each task that the demo begins with, by its first message."""
     tasks = (api.read(f"/api/tasks/{task['id']}") for task in wait_for(lambda: resting_tasks(api)))
-    return next(task for task in tasks if text_of(task["messages"][0]) == text)
+    return {text_of(task["messages"][0]): task for task in tasks}
 
 
-@pytest.mark.usefixtures("subprocesses")
-def test_each_step_is_announced_before_the_link(tmp_path):
-    with running_demo(tmp_path):
-        steps = (tmp_path / "log").read_text().partition("\n\n")[0].splitlines()
-    assert steps == [
+@pytest.fixture(scope="module")
+def started(subprocesses, tmp_path_factory):
+    """One demo for several tests, with what it showed before any of them touched it."""
+    directory = tmp_path_factory.mktemp("demo")
+    with demo(directory) as api:
+        yield SimpleNamespace(
+            api=api, directory=directory, first_page=api.first_page, tasks=openings(api)
+        )
+
+
+def test_each_step_is_announced_before_the_link(started):
+    assert (started.directory / "log").read_text().partition("\n\n")[0].splitlines() == [
         "Loading the sample agents",
-        f"Preparing the store in {tmp_path / 'demo'}",
+        f"Preparing the store in {started.directory / 'demo'}",
         *(f"Connecting {sample.card['name']}" for sample in samples().values()),
         "Starting the server",
     ]
 
 
-@pytest.mark.usefixtures("subprocesses")
-def test_the_first_page_holds_a_form_an_approval_and_a_rollout(tmp_path):
-    with running_demo(tmp_path) as (url, link), Api(url, "") as api:
-        del api.headers["Authorization"]
-        inbox = api.get(link, follow_redirects=True).text
-        for each in "Book a hotel in Lisbon", "Needs approval", "Roll out checkout 2.14":
-            assert each in inbox
-        assert "Should it go to staging or production" in inbox
-        assert "besides admins" not in api.get("/notifications").text
+def test_the_first_page_holds_a_form_an_approval_and_a_rollout(started):
+    for each in "Book a hotel in Lisbon", "Needs approval", "Roll out checkout 2.14":
+        assert each in started.first_page.text
+    assert "Should it go to staging or production" in started.first_page.text
+    assert "besides admins" not in started.api.get("/notifications").text
 
 
-@pytest.mark.usefixtures("subprocesses")
-def test_the_analyst_answers_in_markdown_json_and_csv_and_can_be_canceled(tmp_path):
-    with demo(tmp_path) as api:
-        task = opened_with(api, "Why did our cloud bill go up?")
-        assert task["state"] == "TASK_STATE_COMPLETED"
-        answer, summary, export = task["artifacts"]
-        assert text_of(answer).startswith(
-            "The sample bill comes to **$46,000** this month, up $7,2"
-        )
-        assert summary["parts"][0]["data"]["current"] == 46_000
-        assert "Warehouse,Data,9200,14870" in api.get(export["parts"][0]["url"]).text
-        assert {each["kind"] for each in task["messages"]} >= {"progress", "reasoning", "tool"}
+def test_the_analyst_answers_in_markdown_json_and_csv_and_can_be_canceled(started):
+    api, task = started.api, started.tasks["Why did our cloud bill go up?"]
+    assert task["state"] == "TASK_STATE_COMPLETED"
+    answer, summary, export = task["artifacts"]
+    assert text_of(answer).startswith("The sample bill comes to **$46,000** this month, up $7,2")
+    assert summary["parts"][0]["data"]["current"] == 46_000
+    assert "Warehouse,Data,9200,14870" in api.get(export["parts"][0]["url"]).text
+    assert {each["kind"] for each in task["messages"]} >= {"progress", "reasoning", "tool"}
 
-        analyst = agent_named(api, "Cost analyst")
-        running = api.start(analyst, "And the Data team?")
-        api.cancel(analyst, running)
-        api.wait_for_state(running, "canceled")
-    assert (tmp_path / "demo" / "taskbay.sqlite3").exists()
-    assert not (tmp_path / "taskbay.sqlite3").exists()
+    analyst = agent_named(api, "Cost analyst")
+    running = api.start(analyst, "And the Data team?")
+    api.cancel(analyst, running)
+    api.wait_for_state(running, "canceled")
+    assert (started.directory / "demo" / "taskbay.sqlite3").exists()
+    assert not (started.directory / "taskbay.sqlite3").exists()
+
+
+def test_the_steward_runs_its_calls_as_they_were_edited(started):
+    api, task = started.api, started.tasks["Clear out old sessions"]
+    approval = approval_of(api, task)
+    delete, announce = approval["action"]["calls"]
+    delete["args"]["max_rows"], announce["confirmed"] = 100, False
+    body_of(post_decision(api, approval, "edit", action=approval["action"]), 201)
+    done = api.wait_for_state(task, "completed")
+    assert text_of(*done["artifacts"]) == "I ran `run_sql`, with the approved arguments."
+    assert done["messages"][-2]["parts"][0]["data"]["args"] == delete["args"]
 
 
 @pytest.mark.usefixtures("subprocesses")
 def test_a_question_from_one_run_is_answered_in_the_next(tmp_path):
     with demo(tmp_path) as api:
-        task = opened_with(api, "Release the latest build")
+        task = openings(api)["Release the latest build"]
         assert task["state"] == "TASK_STATE_INPUT_REQUIRED"
         manager = agent_named(api, "Release manager")
 
@@ -100,18 +113,6 @@ def test_a_question_from_one_run_is_answered_in_the_next(tmp_path):
         answer = text_of(*api.wait_for_state(task, "completed")["artifacts"])
         assert answer == "Build 482 is live on **production**. All 6 instances are healthy."
         assert len(api.read("/api/tasks")["items"]) == OPENINGS
-
-
-@pytest.mark.usefixtures("subprocesses")
-def test_the_steward_runs_its_calls_as_they_were_edited(tmp_path):
-    with demo(tmp_path) as api:
-        approval = approval_of(api, task := opened_with(api, "Clear out old sessions"))
-        delete, announce = approval["action"]["calls"]
-        delete["args"]["max_rows"], announce["confirmed"] = 100, False
-        body_of(post_decision(api, approval, "edit", action=approval["action"]), 201)
-        done = api.wait_for_state(task, "completed")
-        assert text_of(*done["artifacts"]) == "I ran `run_sql`, with the approved arguments."
-        assert done["messages"][-2]["parts"][0]["data"]["args"] == delete["args"]
 
 
 @pytest.mark.django_db

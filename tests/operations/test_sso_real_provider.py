@@ -5,6 +5,8 @@ import pytest
 from tests.support.services import RealProvider
 from tests.support.visitor import Visitor
 
+pytestmark = pytest.mark.one_profile
+
 
 @pytest.fixture(scope="module")
 def provider(tmp_path_factory, subprocesses):

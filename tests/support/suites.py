@@ -35,7 +35,8 @@ def depends_on_profile(needs):
 
     How a page looks, and what another framework puts on the wire, are the same on both.
     """
-    return bool(needs & {"database", "django_db", "server"}) and not needs & {"browser", "peer"}
+    same_on_both = {"browser", "peer", "one_profile"}
+    return bool(needs & {"database", "django_db", "server"}) and not needs & same_on_both
 
 
 def marks_of(item):

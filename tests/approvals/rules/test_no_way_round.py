@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+import pytest
 from django.db import transaction
 from django.utils import timezone
 from hypothesis import HealthCheck, settings
@@ -31,6 +32,8 @@ from taskbay.inbox.absences import go_away
 from taskbay.tasks.models import Task
 from tests.approvals.requests import ask, calls, program, with_args
 from tests.slack import presses as slack
+
+pytestmark = pytest.mark.one_profile
 
 # `ann` starts every task, and `eve` has no grant.
 TEAMS = {

@@ -134,6 +134,7 @@ def test_two_people_take_a_request_from_the_inbox_through_an_edit(server, connec
     editor, checker = (sign_in(new_page(), server, name) for name in names)
     for page in editor, checker:
         page.get_by_role("link", name="Refund it").click()
+        page.get_by_role("link", name="Open the full page").click()
         expect(page).to_have_url(f"{server.url}/approvals/{approval['id']}")
         expect(page.get_by_text("High risk")).to_be_visible()
 

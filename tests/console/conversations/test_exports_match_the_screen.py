@@ -22,6 +22,8 @@ from tests.console.pages import main_of, words
 from tests.tasks.events import artifact, message, report, snapshot, status
 from tests.tasks.relay.steps import answer, lose_answer
 
+pytestmark = pytest.mark.one_profile
+
 # Controls, times, what is only there for a screen reader, and advice on how to answer.
 NOT_THE_RECORD = "a, button, time, .visually-hidden, .cluster, .part-foot, .question > p.small"
 

@@ -142,6 +142,7 @@ def test_the_inbox_opens_the_task_that_was_clicked(server, page, agent):
     first = server.api.start(agent, "Aardvark")
     server.api.start(agent, "Zebra", conversationId=first["conversationId"])
     sign_in(page, server).get_by_role("link", name="Aardvark", exact=True).click()
+    page.get_by_role("link", name="Open the full page").click()
     expect(destination(page)).to_have_text("Reply to Aardvark")
 
 

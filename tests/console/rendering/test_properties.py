@@ -9,6 +9,8 @@ from console.rendering.view_selection import View, choose
 from taskbay.protocol.parts import BrokenPart, DataPart, TextPart, UnknownPart, UrlPart
 from tests.console.rendering.fragments import drawn, soup
 
+pytestmark = pytest.mark.one_profile
+
 WORDS = """
     abbr b blockquote br caption cite code col colgroup dd del div dl dt em figcaption figure h2 h3
     h4 h5 h6 hr i ins kbd li mark ol p pre q s samp small span strong sub sup table tbody td tfoot

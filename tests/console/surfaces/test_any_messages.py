@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import pytest
 from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import settings as hypothesis_settings
@@ -22,6 +23,8 @@ from console.surfaces.renderer import draw
 from taskbay.agents.models import Agent
 from taskbay.tasks.models import Entry, Surface
 from tests.a2ui.messages import at, c, call, components, data, patch
+
+pytestmark = pytest.mark.one_profile
 
 MARKUP = '"\'><marquee onclick="x">[a](https://example.com) ![b](https://example.com)'
 strings = st.sampled_from([MARKUP, "", "\x00\ud83d", "${/a} ${not(value: 1)}", "2026-03-02", "${"])

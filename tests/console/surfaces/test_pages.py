@@ -31,6 +31,8 @@ from tests.a2ui.messages import (
 from tests.console.pages import main_of
 from tests.tasks.events import artifact, message, report, snapshot, status
 
+pytestmark = pytest.mark.one_profile
+
 LOGIN = [
     create(sendDataModel=True),
     column(

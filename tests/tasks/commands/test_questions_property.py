@@ -26,7 +26,7 @@ from tests.approvals.requests import program, request, say, served
 from tests.tasks.events import message, report, snapshot
 from tests.tasks.relay.steps import answer, poll, receive
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.one_profile]
 
 EXTENSIONS = (FORM, APPROVAL, A2UI[0])
 NOTE = {"schema": {"type": "object", "properties": {"note": {"type": "string"}}}}

@@ -14,7 +14,7 @@ from taskbay.tasks.models import Conversation, Source, Surface, Task
 from tests.a2ui.messages import components, create, data, node, part, patch, text
 from tests.tasks.events import artifact, call, message, snapshot, status, thought
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.one_profile]
 
 texts = st.sampled_from(["ha", "haha", "", "done", "\ud83d", "\ude00"])
 drawings = st.sampled_from(

@@ -19,6 +19,8 @@ from tests.protocol.connectors.a2a.test_client import collect
 from tests.support.scripted import chunk, status_update, task
 from tests.tasks.events import shown
 
+pytestmark = pytest.mark.one_profile
+
 REST_0_3 = "HTTP+JSON 0.3"
 NOT_FINITE = {"mean": math.nan, "max": math.inf, "min": -math.inf}
 SPELLED_OUT = {"mean": "NaN", "max": "Infinity", "min": "-Infinity"}
