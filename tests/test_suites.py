@@ -91,7 +91,7 @@ def test_the_quick_suite_fails_a_test_that_needs_more_than_its_fixtures_say(run)
 
 
 def test_all_the_rest_runs_on_the_embedded_profile_unless_it_needs_a_cluster(run):
-    rest = {"api", "command", "page", "live_page", "one_file"}
+    rest = {"api", "command", "page", "live_page", "one_file", "costly"}
     assert run("-m", "not quick") == (0, {"PASSED": rest})
 
 
