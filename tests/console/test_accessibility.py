@@ -158,6 +158,7 @@ def _work(tour, page, url):
     page.get_by_role("button", name="Details").click()
     expect(page.get_by_role("dialog")).to_be_visible()
     tour.check("Details of a part")
+    tour.visit("Sharing", conversations["Release the latest build"] + "/sharing")
     tour.visit("Tasks", f"{url}/tasks")
     tour.visit("Task", tour.links(".row-link")["Refund order A-1042"])
 
@@ -170,6 +171,7 @@ def _agents(tour, page, url):
     page.goto(agents["Refund desk"])
     for tab, address in tour.links(".tabs a").items():
         tour.visit(f"Agent {tab}", address)
+    tour.visit("New rule", f"{agents['Cost analyst']}/rules/new")
     tour.visit("Connect", f"{url}/agents/connect")
     page.get_by_label("Credentials", exact=True).select_option("oauth2")
     expect(page.get_by_label("Client ID")).to_be_visible()
