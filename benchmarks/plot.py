@@ -22,7 +22,7 @@ def main() -> None:
                     "curve"
                 ]
 
-    figure = Figure(figsize=(12, 5.5), layout="constrained")
+    figure = Figure(figsize=(12, 8), layout="constrained")
     for number, ((work, unit), curves) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(-(-len(panels) // COLUMNS), COLUMNS, number)
         for profile, curve in curves.items():
@@ -32,7 +32,12 @@ def main() -> None:
         highest = max(value for curve in curves.values() for value in curve.values())
         axes.set(xscale="log", ylabel=unit, ylim=(0, 1.25 * highest))
         axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="lower right", frameon=False)
+    figure.legend(
+        *figure.axes[0].get_legend_handles_labels(),
+        loc="outside lower right",
+        ncols=2,
+        frameon=False,
+    )
     figure.savefig(ROOT / "docs" / "images" / "growth.png", dpi=90)
 
 
