@@ -160,7 +160,7 @@ class Agent(models.Model):
 
     @cached_property
     def card(self) -> Card:
-        """For an agent without one, a card with what its admin declared."""
+        """For an agent without one, a card with what it or its admin declared."""
         if self.has_card:
             return read_card(self.card_json, over_a2a=self.spoken_protocol == A2A)
         return Card(name=self.name, extensions=tuple(map(Extension, self.declared_extensions)))

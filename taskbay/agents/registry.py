@@ -1,6 +1,6 @@
 """Connecting agents and keeping their cards current."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from uuid import UUID
 
@@ -20,6 +20,7 @@ from taskbay.errors import Conflict, Invalid
 from taskbay.protocol.connectors import CONNECTORS
 from taskbay.protocol.connectors.base import Connector, NoSuchServer, SeveralAgents, Target
 from taskbay.protocol.dialects import FileEncoding
+from taskbay.protocol.extensions import APPROVAL, FORM
 from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.origins import at_origin, names_own_machine, origin_of
 from taskbay.protocol.text import one_line
@@ -97,6 +98,21 @@ def webhook_agent(name: str, extensions: Sequence[str] = ()) -> Agent:
     if not (name := one_line(name, 200)):
         raise Invalid("The agent needs a name.")
     return Agent(name=name, protocol=WEBHOOK, declared_extensions=list(extensions))
+
+
+def advertise(agent: Agent, uris: Iterable[str]) -> None:
+    """Let an agent without a card say that it asks with forms or approvals, as a card would."""
+    wanted = [uri for uri in uris if uri in (APPROVAL, FORM) and not agent.advertises(uri)]
+    if not wanted or agent.has_card or not agent.enabled:
+        return
+    with transaction.atomic():
+        locked = Agent.objects.select_for_update().filter(pk=agent.pk)
+        known = locked.values_list("declared_extensions", flat=True).get()
+        agent.declared_extensions = list(dict.fromkeys([*known, *wanted]))
+        agent.__dict__.pop("card", None)
+        if agent.declared_extensions != known:
+            agent.save(update_fields=["declared_extensions"])
+            record(None, "agent.changed", agent, extensions=agent.declared_extensions)
 
 
 @transaction.atomic

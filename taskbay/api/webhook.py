@@ -17,6 +17,7 @@ from pydantic import BaseModel, Field
 
 from taskbay import live
 from taskbay.accounts.ratelimit import spend
+from taskbay.agents import registry
 from taskbay.agents.models import Agent
 from taskbay.api import webhook_reports
 from taskbay.api.a2a import A2aEvent, MessageJson
@@ -156,7 +157,9 @@ def accept(request: HttpRequest, agent_id: UUID) -> JsonObject:
         key = idempotency_key(request)
         text = _text(request, agent_id)
         digest = webhook_reports.request_digest(text, key)
-        return webhook.receive(agent, read_batch(text), key=key, request_digest=digest)
+        batch, extensions = read_batch(text), request.headers.get("A2A-Extensions", "")
+        registry.advertise(agent, extensions.replace(",", " ").split())
+        return webhook.receive(agent, batch, key=key, request_digest=digest)
     for token in agent_tokens(request):
         if command := push.command_for(agent_id, token):
             return push.receive_push(command, read_batch(_text(request, agent_id)))

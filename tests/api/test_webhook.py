@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from taskbay.protocol.extensions import A2UI, APPROVAL, APPROVAL_TYPE, FORM
 from tests.api.wire import artifact, refusal
 from tests.support.api import body_of, text_of
 from tests.support.scripted import chunk, status_update, task
@@ -114,6 +115,22 @@ def test_a_waiting_poll_gets_only_what_follows_its_cursor_for_its_task(api, prog
         (item,) = body_of(waiting.result())["items"]
     assert (item["action"], item["message"]) == ("cancel", None)
     assert api.read(f"/api/tasks/{first['id']}")["state"] == "TASK_STATE_CANCELED"
+
+
+@pytest.mark.quick
+def test_a_program_may_advertise_approvals_and_forms_by_itself(api, program, hook):
+    request = {"title": "Ship", "action": {"kind": "send_message", "text": "Ship it"}}
+    message = {"role": "ROLE_AGENT", "parts": [{"mediaType": APPROVAL_TYPE, "data": request}]}
+    status = {"state": "TASK_STATE_INPUT_REQUIRED", "message": message}
+
+    for name, named in ("silent", ""), ("declared", f"{APPROVAL},{A2UI[0]}, {FORM}"):
+        hook(
+            {"statusUpdate": {"taskId": name, "status": status}}, headers={"A2A-Extensions": named}
+        )
+
+    assert api.read(f"/api/agents/{program['id']}")["extensions"] == [APPROVAL, FORM]
+    (approval,) = api.read(f"/api/approvals?agentId={program['id']}")["items"]
+    assert api.read(f"/api/tasks/{approval['taskId']}")["remoteId"] == "declared"
 
 
 def test_a_program_cannot_be_sent_new_work(api, program):
