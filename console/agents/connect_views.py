@@ -19,6 +19,15 @@ from taskbay.accounts import formkeys
 from taskbay.agents import registry
 from taskbay.agents.models import Agent
 
+_ENVIRONMENT = Template("""\
+export TASKBAY_WEBHOOK_URL=$url
+export TASKBAY_WEBHOOK_TOKEN=$token""")
+
+_PYTHON = """\
+from taskbay_client import Desk
+desk = Desk()
+print(desk.ask("Can you see this?").text)"""
+
 _EXAMPLE = Template("""\
 curl $url \\
   -H 'Authorization: Bearer $token' \\
@@ -75,6 +84,7 @@ def show_token(
     url = shlex.quote(webhook_url(request, agent))
     example = _EXAMPLE.substitute(url=url, token=token, task=secrets.token_hex(3))
     context = {"agent": agent, "token": token, "is_new": is_new, "example": example}
+    context |= {"environment": _ENVIRONMENT.substitute(url=url, token=token), "python": _PYTHON}
     response = render(request, "console/agents/token.html", context)
     return replace_url(response, agent.get_absolute_url())
 

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
 from ninja import Query, Router
 from pydantic import BaseModel, Field
 
@@ -23,7 +24,9 @@ from taskbay.api import webhook_reports
 from taskbay.api.a2a import A2aEvent, MessageJson
 from taskbay.api.openapi import AS_AGENT, IDEMPOTENCY_KEY, reference, refusals
 from taskbay.api.schema import MAX_COUNTER, Id, Output
+from taskbay.api.webhook_tasks import OwnTask, TaskName
 from taskbay.approvals.outcomes import rules_behind
+from taskbay.db.reads import snapshot
 from taskbay.db.threads import Pool, viewers
 from taskbay.errors import Conflict
 from taskbay.protocol import exactjson
@@ -33,7 +36,7 @@ from taskbay.protocol.parser import read_batch
 from taskbay.protocol.serializer import write_message
 from taskbay.tasks import push, webhook
 from taskbay.tasks.commands import mailbox, outbox
-from taskbay.tasks.models import Action, Command, Mailbox
+from taskbay.tasks.models import Action, Command, Mailbox, Task
 from taskbay.turns import working_for
 from taskbay.web.auth import Unauthenticated, agent_tokens, calling_agent
 from taskbay.web.bodies import idempotency_key, json_response
@@ -138,6 +141,23 @@ async def collect_commands(request: HttpRequest, agent_id: UUID, poll: Query[Pol
                 await wakeups.next(left)
                 replies = await viewers.run(_look_again, request, agent_id, poll)
     return replies
+
+
+@router.get(
+    "/webhooks/a2a/{uuid:agent_id}/task",
+    response=OwnTask,
+    openapi_extra=AS_AGENT | refusals(400, 404, 409, 429),
+)
+async def get_own_task(request: HttpRequest, agent_id: UUID, name: Query[TaskName]) -> OwnTask:
+    """The state of one of the program's tasks, with a link for people and without its content."""
+    return await viewers.run(_own_task, request, agent_id, name.remote_id)
+
+
+def _own_task(request: HttpRequest, agent_id: UUID, remote_id: str) -> OwnTask:
+    agent = _polling_agent(request, agent_id)
+    _spend(agent_id)
+    with snapshot():
+        return OwnTask.of(get_object_or_404(Task.objects.known_as(agent, remote_id)))
 
 
 def _marks_of(polls: list[_LongPoll]) -> dict[_LongPoll, object]:

@@ -127,6 +127,12 @@ def test_a_webhook_agents_curl_line_lands_in_the_inbox(admin_client):
     page = main_of(admin_client.post("/agents/register", fields))
     agent = Agent.objects.get()
     assert agent.declared_extensions == [APPROVAL, FORM]
+    exported = shlex.split(page.select_one("#webhook-environment").text)[1::2]
+    assert exported == [
+        f"TASKBAY_WEBHOOK_URL=http://testserver/api/webhooks/a2a/{agent.pk}",
+        f"TASKBAY_WEBHOOK_TOKEN={page.select_one('#webhook-token').text}",
+    ]
+    assert "Desk()" in page.select_one("#webhook-python").text
     line = page.select_one("#webhook-example").text.replace("\\\n", "")
     _, url, _, bearer, _, _, _, body = shlex.split(line)
     Client().post(url, body, "application/json", headers=dict([bearer.split(": ")]))

@@ -48,11 +48,3 @@ def test_only_listed_pages_are_served(client, viewer):
     client.force_login(viewer)
     assert client.get("/help/nothing").status_code == 404
     assert client.get("/help/images/nothing.png").status_code == 404
-
-
-def test_the_readmes_scripts_are_those_that_the_tests_run():
-    def scripts(*paths):
-        text = "".join((ROOT / path).read_text() for path in paths)
-        return re.findall(r"```bash\n(.*?)```", text, re.DOTALL)
-
-    assert scripts("README.md") == scripts("docs/webhook.md", "docs/approvals.md")

@@ -1,4 +1,4 @@
-"""The README's scripts, run as they are printed against a real server."""
+"""The scripts in docs/webhook.md, run as they are printed against a real server."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from tests.support.waiting import PATIENCE
 
 pytestmark = pytest.mark.one_profile
 
-ASK, SIGN_OFF = re.findall(r"```bash\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+ASK, SIGN_OFF = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/webhook.md").read_text(), re.DOTALL)
 TEXT = 'Ship "build" 42'
 
 

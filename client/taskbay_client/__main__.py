@@ -1,0 +1,3 @@
+from taskbay_client.cli import main
+
+raise SystemExit(main())
