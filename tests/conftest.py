@@ -125,6 +125,14 @@ def find_program():
     return find
 
 
+@pytest.fixture
+def node(find_program):
+    """The command that runs a module with the official AG-UI and MCP clients at hand."""
+    if not (Path(__file__).parent / "node_modules").exists():
+        pytest.skip("The JavaScript clients are not installed. Run `npm ci --prefix tests`.")
+    return find_program("node")
+
+
 @pytest.fixture(scope="session")
 def shared_dir():
     if not (path := os.environ.get("TASKBAY_TEST_SHARED")):

@@ -4,7 +4,6 @@ import secrets
 import shlex
 from string import Template
 
-from django.conf import settings
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
@@ -14,10 +13,12 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django_htmx.http import HttpResponseClientRedirect, replace_url
 
 from console.agents.forms import ConnectForm, RegisterForm
+from console.agents.mcp import mcp_snippet
 from console.common.guards import SignedInRequest, admin_only
 from taskbay.accounts import formkeys
 from taskbay.agents import registry
 from taskbay.agents.models import Agent
+from taskbay.web.links import absolute_url
 
 _EXAMPLE = Template("""\
 curl $url \\
@@ -75,10 +76,10 @@ def show_token(
     url = shlex.quote(webhook_url(request, agent))
     example = _EXAMPLE.substitute(url=url, token=token, task=secrets.token_hex(3))
     context = {"agent": agent, "token": token, "is_new": is_new, "example": example}
+    context["mcp_snippet"] = mcp_snippet(request, token)
     response = render(request, "console/agents/token.html", context)
     return replace_url(response, agent.get_absolute_url())
 
 
 def webhook_url(request: SignedInRequest, agent: Agent) -> str:
-    origin = settings.TASKBAY_PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
-    return f"{origin}/api/webhooks/a2a/{agent.pk}"
+    return absolute_url(request, f"/api/webhooks/a2a/{agent.pk}")

@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
+from console.agents.mcp import mcp_snippet
 from console.common.badges import awaiting_approval
 from console.common.guards import SignedInRequest, signed_in
 from console.conversations.list_views import conversation_rows
@@ -39,6 +40,7 @@ def agent(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
         "may_start": bool(operable),
         "startable": {skill.id for skill in agent.card.skills if operable & {"", skill.id}},
         "routes_skills": agent.advertises(SKILL_ROUTING),
+        "mcp_snippet": user.is_admin and not agent.is_called and mcp_snippet(request),
         "conversations": recent,
         "awaiting": awaiting_approval(recent),
     }

@@ -23,7 +23,7 @@ from taskbay.api import webhook_reports
 from taskbay.api.a2a import A2aEvent, MessageJson
 from taskbay.api.openapi import AS_AGENT, IDEMPOTENCY_KEY, reference, refusals
 from taskbay.api.schema import MAX_COUNTER, Id, Output
-from taskbay.approvals.outcomes import rules_behind
+from taskbay.approvals.outcomes import sender_of
 from taskbay.db.threads import Pool, viewers
 from taskbay.errors import Conflict
 from taskbay.protocol import exactjson
@@ -93,7 +93,7 @@ class Reply(Output):
                 "message": write_message(outbox.message_of(command))
                 if command.is_message
                 else None,
-                "by": command.user.username if command.user else rules_behind(command) or None,
+                "by": sender_of(command),
                 "outcome": command.outcome or None,
                 "rationale": command.rationale or None,
             }

@@ -90,3 +90,8 @@ def _settle_reply(
 def rules_behind(command: Command) -> str:
     """Who sent a command, if that was an agent's rules: `Rule “Small refunds”`."""
     return str(command.metadata["approval"].get("decidedBy", "")) if command.outcome else ""
+
+
+def sender_of(command: Command) -> str | None:
+    """Who an agent is told sent a command: a username, or its rules. Nobody sends an expiry."""
+    return command.user.username if command.user else rules_behind(command) or None

@@ -49,6 +49,16 @@ def current_user(request: HttpRequest) -> User | None:
     return user if isinstance(user, User) else None
 
 
+def token_holder(request: HttpRequest) -> User | Agent:
+    """Whose API token or webhook token the request bears. A session counts for nothing."""
+    if not (token := _bearer_token(request)):
+        raise Unauthenticated("Send an API or webhook token as `Authorization: Bearer TOKEN`.")
+    agents = Agent.objects.filter(webhook_token_digest=hash_secret(token))
+    if not (holder := user_for_token(token) or agents.first()):
+        raise Unauthenticated("That token is not valid.")
+    return holder
+
+
 def require_admin(user: User) -> None:
     if not user.is_admin:
         raise Forbidden("Only an admin may do that.")

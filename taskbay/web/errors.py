@@ -67,7 +67,7 @@ def failure_response(request: HttpRequest, error: BaseException | None) -> HttpR
         status, code, message = 503, "unavailable", f"{outage} Try again."
     else:
         status, code, message = 500, "internal", "Taskbay failed. Its log says why."
-    if request.path.startswith("/api/"):
+    if request.path.startswith(("/api/", "/mcp")):
         response = error_response(status, code, message)
     elif "HX-Request" in request.headers:  # A page shows plain text, and keeps what was typed.
         response = HttpResponse(message, "text/plain; charset=utf-8", status)

@@ -20,14 +20,6 @@ def api(agui_server):
     return agui_server.api
 
 
-@pytest.fixture
-def node(find_program):
-    """The command that runs a module with the official client at hand."""
-    if not (HERE.parent / "node_modules/@ag-ui/client").exists():
-        pytest.skip("@ag-ui/client is not installed. Run `npm ci --prefix tests`.")
-    return find_program("node")
-
-
 class OfficialClient:
     """An HttpAgent on one thread. A run fails the test if the client throws, or even warns."""
 

@@ -1,0 +1,1 @@
+"""The MCP server at /mcp. Its tools call what the API and the agents' webhook call."""
