@@ -7,7 +7,6 @@ key, so Taskbay lets only one of the two happen, whichever processes try.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from urllib.parse import urljoin
 from uuid import uuid4
 
 from taskbay_client import exactjson
@@ -130,7 +129,7 @@ class Request:
         if not self._may_be_open:
             raise ApiError("That key was used for a request with other content.", "key_reused")
         self.hook = replace(self.hook, server=replace(self.hook.server, has_answered=True))
-        self.url = urljoin(self.hook.server.url, task["url"])
+        self.url = task["url"]
         if task["problem"] and not task["finished"]:
             raise ApiError(task["problem"], "invalid")
         return task

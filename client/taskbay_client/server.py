@@ -90,10 +90,11 @@ class Server:
             except Dropped as dropped:
                 reason, asked, had_no_effect = str(dropped), 0.0, dropped.unsent
             else:
-                is_proxys = self.has_answered and not response.body.startswith(b'{"')
-                if response.status < 300 and not is_proxys:
+                is_foreign = self.has_answered and not response.body.startswith(b"{")
+                if response.status < 300 and not is_foreign:
                     return response
                 error = _error_of(response)
+                is_proxys = self.has_answered and not error.code
                 if not (is_proxys or response.status in (408, 429) or response.status >= 500):
                     raise error
                 reason, had_no_effect = str(error), response.status == 429

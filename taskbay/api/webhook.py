@@ -25,7 +25,7 @@ from taskbay.api.a2a import A2aEvent, MessageJson
 from taskbay.api.openapi import AS_AGENT, IDEMPOTENCY_KEY, reference, refusals
 from taskbay.api.schema import MAX_COUNTER, Id, Output
 from taskbay.api.webhook_tasks import OwnTask, TaskName
-from taskbay.approvals.outcomes import rules_behind
+from taskbay.approvals.outcomes import sender_of
 from taskbay.db.reads import snapshot
 from taskbay.db.threads import Pool, viewers
 from taskbay.errors import Conflict
@@ -96,7 +96,7 @@ class Reply(Output):
                 "message": write_message(outbox.message_of(command))
                 if command.is_message
                 else None,
-                "by": command.user.username if command.user else rules_behind(command) or None,
+                "by": sender_of(command),
                 "outcome": command.outcome or None,
                 "rationale": command.rationale or None,
             }
@@ -157,7 +157,7 @@ def _own_task(request: HttpRequest, agent_id: UUID, remote_id: str) -> OwnTask:
     agent = _polling_agent(request, agent_id)
     _spend(agent_id)
     with snapshot():
-        return OwnTask.of(get_object_or_404(Task.objects.known_as(agent, remote_id)))
+        return OwnTask.of(get_object_or_404(Task.objects.known_as(agent, remote_id)), request)
 
 
 def _marks_of(polls: list[_LongPoll]) -> dict[_LongPoll, object]:

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from django.conf import settings
+from django.http import HttpRequest
 from pydantic import BaseModel, Field
 
 from taskbay.api.schema import Id, Output
@@ -14,6 +14,7 @@ from taskbay.protocol.forms import read_form
 from taskbay.protocol.text import one_line
 from taskbay.tasks.forms import form_part
 from taskbay.tasks.models import Action, Kind, Place, Task
+from taskbay.web.links import absolute_url
 
 
 class TaskName(BaseModel):
@@ -32,10 +33,10 @@ class OwnTask(Output):
     problem: str | None = Field(
         description="Why its question is no approval request or form, or why it was stopped."
     )
-    url: str = Field(description="Where a person answers. A path, if no public URL is set.")
+    url: str = Field(description="Where a person answers.")
 
     @classmethod
-    def of(cls, task: Task) -> Self:
+    def of(cls, task: Task, request: HttpRequest) -> Self:
         said = task.entries.filter(kind=Kind.MESSAGE, role=Role.AGENT).order_by("position")
         question = said.filter(place=Place.QUESTION).only("task", "kind", "key", "position").last()
         approval = task.approvals.filter(question=question).only("task").first()
@@ -50,7 +51,7 @@ class OwnTask(Output):
             message_id=(question and question.remote_id) or None,
             continued=bool(question and said.filter(position__gt=question.position).exists()),
             problem=task.problem or (None if approval else _fault_in_question(task)),
-            url=settings.TASKBAY_PUBLIC_URL + (approval or task.conversation).get_absolute_url(),
+            url=absolute_url(request, (approval or task.conversation).get_absolute_url()),
         )
 
 

@@ -20,7 +20,7 @@ def look(agent, remote_id="t", token=None):
 
 def test_it_links_to_the_approval_at_the_public_url(settings):
     approval = ask(agent := program(), id="m1")
-    assert look(agent).json()["url"] == approval.get_absolute_url()
+    assert look(agent).json()["url"] == f"http://testserver{approval.get_absolute_url()}"
     settings.TASKBAY_PUBLIC_URL = "https://taskbay.example.com"
     seen = look(agent).json()
     assert seen["url"] == f"https://taskbay.example.com{approval.get_absolute_url()}"
