@@ -8,7 +8,7 @@ import base64
 import hashlib
 import threading
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import psutil
 import pytest
@@ -57,7 +57,7 @@ class Street:
         """Keep the good agent's work flowing for as long as `work` takes."""
         with ThreadPoolExecutor(1) as thread:
             result = thread.submit(work)
-            while not result.done():
+            while wait([result], timeout=0.5).not_done:
                 self.check_flow()
         self.check_flow()
         return result.result()
