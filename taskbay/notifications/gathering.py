@@ -8,7 +8,8 @@ from django.db.models import Max, Min, QuerySet
 from django.utils import timezone
 
 from taskbay.accounts.models import User
-from taskbay.notifications.models import Dispatch, Preference, Topic, fallback
+from taskbay.db.due import fallback
+from taskbay.notifications.models import Dispatch, Preference, Topic
 from taskbay.notifications.receivers import hurry
 
 # These are in every digest for as long as they are current. The others are in one.

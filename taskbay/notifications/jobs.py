@@ -2,8 +2,9 @@ from celery import shared_task
 from django.utils import timezone
 
 from taskbay.background import sweep_rows
+from taskbay.db.due import fallback
 from taskbay.notifications import delivery, fanout, gathering
-from taskbay.notifications.models import Dispatch, Notice, fallback
+from taskbay.notifications.models import Dispatch, Notice
 from taskbay.turns import DELIVERIES
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 from taskbay.accounts.models import Team, User
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval, readable_with
+from taskbay.db.due import Due
 from taskbay.db.subqueries import ExistsForRow
 from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Conversation, Task
@@ -29,23 +30,6 @@ class Topic(models.TextChoices):
     OPENING = "opening", "Admins who open a private conversation of yours"
     FAILURE = "failure", "Failures"
     UNANSWERABLE = "unanswerable", "Agents that nobody else can answer"
-
-
-def fallback() -> datetime:
-    """The `due_at` of work whose job is queued now: when the sweep takes over from that."""
-    return timezone.now() + timedelta(seconds=30)
-
-
-class Due(models.Model):
-    """Work for a job. The sweep finds it at `due_at`, until the job clears that."""
-
-    due_at = models.DateTimeField(null=True)
-
-    class Meta:
-        abstract = True
-        indexes = [
-            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="%(class)s_due")
-        ]
 
 
 class NoticeQuerySet(models.QuerySet["Notice"]):

@@ -9,9 +9,10 @@ from django.db.models import Q
 from taskbay import background
 from taskbay.accounts.models import User
 from taskbay.approvals.models import Approval
+from taskbay.db.due import fallback
 from taskbay.inbox.models import Escalation, Note, Subject
 from taskbay.notifications import audience
-from taskbay.notifications.models import Dispatch, Notice, Notification, Topic, fallback
+from taskbay.notifications.models import Dispatch, Notice, Notification, Topic
 from taskbay.notifications.unread import mark_read
 from taskbay.protocol.events import PAUSED, State
 from taskbay.tasks.changes import Change

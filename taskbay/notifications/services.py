@@ -4,12 +4,10 @@ Apprise knows many more, some of which reach the desktop or the system's log, an
 read files or follow redirects. It is imported on first use, since that is slow.
 """
 
-import ipaddress
 import socket
 import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
@@ -17,7 +15,7 @@ from weakref import WeakValueDictionary
 
 from taskbay.errors import Invalid
 from taskbay.internals.others import apprise_plugin
-from taskbay.protocol.origins import is_forbidden_address
+from taskbay.protocol.origins import OFF_LIMITS, is_off_limits
 
 SEND_SECONDS = 30
 
@@ -129,17 +127,8 @@ def read_url(url: str, to: str = "") -> Destination:
     host = "slack.com" if service is SLACK else getattr(plugin, "smtp_host", plugin.host)
     host = host.strip("[]").lower()
     if is_off_limits([host]):
-        raise Invalid("That is a link-local address, which Taskbay never calls.")
+        raise Invalid(OFF_LIMITS)
     return Destination(service.name, host, plugin)
-
-
-def is_off_limits(hosts: Iterable[str]) -> bool:
-    """Names pass here. They are checked by their addresses, at each delivery."""
-    for host in hosts:
-        with suppress(ValueError):
-            if is_forbidden_address(str(ipaddress.ip_address(host))):
-                return True
-    return False
 
 
 def _parse(url: str) -> tuple[_Service, dict[str, Any] | None]:

@@ -1,8 +1,12 @@
 """Where outbound requests may go. These rules are pure; `transport` enforces them."""
 
 import ipaddress
+from collections.abc import Iterable
+from contextlib import suppress
 
 import httpx
+
+OFF_LIMITS = "That is a link-local address, which Taskbay never calls."
 
 # Clouds that serve instance metadata outside the link-local ranges.
 _METADATA_ADDRESSES = frozenset(map(ipaddress.ip_address, ("fd00:ec2::254", "100.100.100.200")))
@@ -36,6 +40,15 @@ def is_forbidden_address(address: str) -> bool:
     ip = ipaddress.ip_address(address.partition("%")[0])
     ip = getattr(ip, "ipv4_mapped", None) or ip
     return ip.is_link_local or ip.is_multicast or ip in _METADATA_ADDRESSES
+
+
+def is_off_limits(hosts: Iterable[str]) -> bool:
+    """Names pass here. They are checked by their addresses, at each delivery."""
+    for host in hosts:
+        with suppress(ValueError):
+            if is_forbidden_address(str(ipaddress.ip_address(host))):
+                return True
+    return False
 
 
 def names_own_machine(url: str) -> bool:

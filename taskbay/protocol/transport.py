@@ -2,11 +2,14 @@
 
 import asyncio
 import ipaddress
+import re
 import socket
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Protocol
 
 import httpx
@@ -161,6 +164,7 @@ async def request(
     timeout: float,
     headers: Mapping[str, str],
     body: bytes | None = None,
+    follow_redirects: bool = True,
 ) -> AsyncIterator[httpx.Response]:
     """Open a response, its body unread. `timeout` bounds each wait, and a `deadline` them all."""
     origin = origin_of(url)
@@ -169,7 +173,7 @@ async def request(
             httpx.AsyncClient(
                 transport=_OneOrigin(origin, credentials, timeout),
                 headers={"User-Agent": "Taskbay", "Accept-Encoding": "identity"},
-                follow_redirects=True,
+                follow_redirects=follow_redirects,
                 max_redirects=3,
                 trust_env=False,
             ) as client,
@@ -207,6 +211,17 @@ class Meter:
 
 async def read_body(response: httpx.Response, limit: int) -> bytes:
     return b"".join([chunk async for chunk in Meter(limit).watch(response)])
+
+
+def asked_wait(response: httpx.Response) -> float | None:
+    """`Retry-After` in seconds from now, whether it has those or a date."""
+    value = response.headers.get("Retry-After", "")
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+        return float(value)
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(value):
+            return max(mktime_tz(date) - time.time(), 0)
+    return None
 
 
 def is_stream(response: httpx.Response) -> bool:

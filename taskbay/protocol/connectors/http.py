@@ -1,9 +1,6 @@
 """What connectors share of HTTP: paths, and what a server's error says of the request's fate."""
 
 import re
-import time
-from contextlib import suppress
-from email.utils import mktime_tz, parsedate_tz
 from urllib.parse import quote
 
 import httpx
@@ -19,6 +16,7 @@ from taskbay.protocol.transport import (
     Unanswered,
     UnknownTask,
     Unreachable,
+    asked_wait,
 )
 
 # Of a list of tasks, threads or assistants.
@@ -78,7 +76,7 @@ def error_of(
         return stated
     if status == 404 and missing and missing.match(said):
         return UnknownTask(said)
-    wait = _retry_after(response)
+    wait = asked_wait(response)
     message = f"The agent answered HTTP {status}: {said or _excerpt(response, body)}"
     # A proxy also answers 503 when its agent dies at work, but then names no time to come back.
     if status == 429 or (status == 503 and wait is not None):
@@ -120,14 +118,3 @@ def _excerpt(response: httpx.Response, body: bytes) -> str:
     if text and not text.startswith("<") and "html" not in response.headers.get("Content-Type", ""):
         return text
     return f"{httpx.codes.get_reason_phrase(response.status_code) or 'an unknown status'}."
-
-
-def _retry_after(response: httpx.Response) -> float | None:
-    """In seconds from now, whether the header has those or a date."""
-    value = response.headers.get("Retry-After", "")
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
-        return float(value)
-    with suppress(ValueError, OverflowError):
-        if date := parsedate_tz(value):
-            return max(mktime_tz(date) - time.time(), 0)
-    return None
