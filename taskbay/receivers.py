@@ -13,6 +13,7 @@ from taskbay.background import contained
 from taskbay.inbox import assignments, items
 from taskbay.inbox import signals as inbox
 from taskbay.notifications import receivers as notifications
+from taskbay.outgoing import receivers as outgoing
 from taskbay.search import files, index
 from taskbay.search.models import File
 from taskbay.slack import receivers as slack
@@ -59,6 +60,9 @@ def connect() -> None:
     _connect(signals.opened, dispensable(slack.on_request))
     _connect(signals.advanced, dispensable(slack.on_decision))
     _connect(signals.settled, dispensable(slack.on_decision))
+    # These contain their own failures, so that an agent without endpoints pays for no savepoint.
+    _connect(changed, outgoing.on_change)
+    _connect(signals.settled, outgoing.on_settlement)
     _connect(inbox.assigned, dispensable(notifications.on_assignment))
     _connect(inbox.changed_hands, dispensable(notifications.on_change_of_hands))
     _connect(inbox.handed_over, dispensable(notifications.on_handover))

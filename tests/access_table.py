@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from taskbay.accounts.models import ApiToken
 from taskbay.notifications.models import Channel, Notice, Notification
+from taskbay.outgoing import endpoints, events
 from taskbay.protocol.extensions import A2UI, APPROVAL, APPROVAL_TYPE
 from taskbay.protocol.parts import TextPart
 from taskbay.tasks.changes import changing
@@ -64,6 +65,11 @@ def furnish(agent, admin, people):
     waiting = report(agent, status("input-required", "Classified?", task="waiting"))
     reply = Submission(agent=agent, task_id=drawing.pk, parts=(TextPart("Classified"),))
     uncertain = submit(admin, reply)
+    # It is off, so that it is never called.
+    webhook, _ = endpoints.add_endpoint(agent, "http://127.0.0.1:1/", console_url="", by=admin)
+    endpoints.change_endpoint(webhook, enabled=False, by=admin)
+    delivery = events.task_ended(waiting).bound_for(webhook)
+    delivery.save()
     with changing(drawing.conversation_id) as change:
         outbox.set_status(change, uncertain, Delivery.UNCERTAIN)
     return {
@@ -75,6 +81,8 @@ def furnish(agent, admin, people):
         "diagram_digest": hashlib.sha256(b"pie\n").hexdigest(),
         "waiting": waiting.pk,
         "rule": agent.rules.create(**RULE).pk,
+        "webhook": webhook.pk,
+        "delivery": delivery.pk,
         "first": 0,
         "as_text": "text",
         "slack_user": admin.pk,
@@ -93,6 +101,8 @@ APPROVAL_API = "api/approvals/<uuidstr:approval_id>"
 TALK_API = "api/conversations/<uuidstr:conversation_id>"
 SHARING = "conversations/<uuid:pk>/sharing"
 PART = "entries/<int:pk>/parts/<int:index>"
+API_OUTGOING = f"{API_AGENT}/webhooks/<uuidstr:webhook_id>"
+OUTGOING = "agents/<uuid:agent_id>/outgoing/<uuid:pk>"
 RULE = {"name": "Never", "when": "false", "then": "ask"}
 STALE_DECISION = {"outcome": "approve", "expectedRevision": 9}
 RUN = {"threadId": "t", "runId": "r", "messages": [{"id": "1", "role": "user", "content": "Hi"}]}
@@ -115,6 +125,20 @@ ROUTES = [
     Route("POST", f"{API_AGENT}/rules", N.ADMIN_OF_READABLE, "agent", RULE),
     Route("PATCH", f"{API_AGENT}/rules/<int:rule_id>", N.ADMIN_OF_READABLE, "agent rule", RULE),
     Route("DELETE", f"{API_AGENT}/rules/<int:rule_id>", N.ADMIN_OF_READABLE, "agent rule"),
+    Route("GET", f"{API_AGENT}/webhooks", N.ADMIN_OF_READABLE, "agent"),
+    Route("POST", f"{API_AGENT}/webhooks", N.ADMIN_OF_READABLE, "agent", {"url": ""}),
+    Route("GET", API_OUTGOING, N.ADMIN_OF_READABLE, "agent webhook"),
+    Route("PATCH", API_OUTGOING, N.ADMIN_OF_READABLE, "agent webhook", {"enabled": False}),
+    Route("GET", f"{API_OUTGOING}/deliveries", N.ADMIN_OF_READABLE, "agent webhook"),
+    Route(
+        "POST",
+        f"{API_OUTGOING}/deliveries/<uuidstr:delivery_id>/redeliver",
+        N.ADMIN_OF_READABLE,
+        "agent webhook delivery",
+    ),
+    Route("POST", f"{API_OUTGOING}/secret", N.ADMIN_OF_READABLE, "agent webhook"),
+    Route("POST", f"{API_OUTGOING}/test", N.ADMIN_OF_READABLE, "agent webhook"),
+    Route("DELETE", API_OUTGOING, N.ADMIN_OF_READABLE, "agent webhook"),
     Route("PUT", f"{API_AGENT}/discovery", N.ADMIN_OF_READABLE, "agent", {"enabled": False}),
     Route(
         "PUT", f"{API_AGENT}/file-encoding", N.ADMIN_OF_READABLE, "agent", {"fileEncoding": "once"}
@@ -193,6 +217,18 @@ ROUTES = [
     Route("POST", "channels/<int:pk>/test", N.OWNERSHIP, "channel"),
     Route("POST", "channels/<int:pk>/remove", N.OWNERSHIP, "channel"),
     Route("GET", "agents/<uuid:agent_id>/channels", N.ADMIN, "agent"),
+    Route("GET", "agents/<uuid:agent_id>/outgoing/new", N.ADMIN, "agent"),
+    Route("GET", OUTGOING, N.ADMIN, "agent webhook"),
+    Route("POST", f"{OUTGOING}/test", N.ADMIN, "agent webhook"),
+    Route("POST", f"{OUTGOING}/switch", N.ADMIN, "agent webhook"),
+    Route("POST", f"{OUTGOING}/secret", N.ADMIN, "agent webhook"),
+    Route(
+        "POST",
+        f"{OUTGOING}/deliveries/<uuid:delivery_id>/redeliver",
+        N.ADMIN,
+        "agent webhook delivery",
+    ),
+    Route("POST", f"{OUTGOING}/remove", N.ADMIN, "agent webhook"),
     Route("GET", "notifications", N.SIGN_IN),
     Route("POST", "notifications/read", N.SIGN_IN),
     Route("GET", "notifications/<uuid:pk>", N.OWNERSHIP, "notification"),

@@ -149,6 +149,7 @@ def test_each_socket_lets_in_exactly_those_it_should_from_our_origin(world, pers
 # The same walk, once all the work has become private to someone else.
 
 NOT_IN_A_CONVERSATION = {"agent", "grant", "token", "channel", "rule", "slug", "picture"}
+NOT_IN_A_CONVERSATION |= {"webhook", "delivery"}
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ from taskbay.api import (
     inbox,
     me,
     notes,
+    outgoing,
     policies,
     quotas,
     rules,
@@ -58,6 +59,7 @@ for module in (
     *(conversations, approvals, policies, rules, quotas, downloads, me),
     *(shares, search, audit),
     *(assignments, notes, inbox),
+    outgoing,
 ):
     api.add_router("", module.router)
 

@@ -46,6 +46,7 @@ INSTALLED_APPS = [
     "taskbay.search",
     "taskbay.notifications",
     "taskbay.slack",
+    "taskbay.outgoing",
     "taskbay.operations",
     "taskbay.demo",
     "console",
@@ -133,5 +134,6 @@ LOGGING: dict[str, Any] = {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
         "taskbay.requests": {"level": "INFO"},
+        "httpx": {"level": "WARNING"},  # Below that it logs whole URLs, which may hold tokens.
     },
 }

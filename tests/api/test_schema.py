@@ -62,7 +62,7 @@ def schema(document):
 def real_objects(api, mock, operation):
     """What an operation's path can name, and the token to call it with."""
     program = api.connect(name="Program", extensions=[APPROVAL])
-    by_webhook = "/webhooks/" in operation
+    by_webhook = "/api/webhooks/" in operation
     agent = program if by_webhook else api.connect(mock.url)
     file = artifact({"raw": base64.b64encode(FILE).decode(), "filename": "file.txt"})
     (asking,) = api.webhook(program, [file, status("input-required", approval_request())])["tasks"]
@@ -80,6 +80,10 @@ def real_objects(api, mock, operation):
     if "{rule_id}" in operation:
         rule = {"name": "Never", "when": "false", "then": "ask"}
         names["rule_id"] = api.post(f"/api/agents/{agent['id']}/rules", json=rule).json()["id"]
+    if "{webhook_id}" in operation:
+        hooks = f"/api/agents/{agent['id']}/webhooks"
+        names["webhook_id"] = api.post(hooks, json={"url": mock.url}).json()["id"]
+        names["delivery_id"] = api.post(f"{hooks}/{names['webhook_id']}/test").json()["id"]
     if "/shares" in operation:
         names["conversation_id"] = api.command(agent, text="Hi", private=True)["conversationId"]
     if "{share_id}" in operation:
@@ -134,6 +138,9 @@ def test_no_generated_request_gets_a_server_error(server, mock, schema, operatio
         if isinstance(case.body, bytes):
             case.body = json.dumps(case.body.decode("latin-1"))
         case.body = aimed_at(mock.url, case.body)
+        # A body's own `url`, unlike a part's, is an agent's or an outgoing webhook's.
+        if isinstance(case.body, dict) and case.body.get("url"):
+            case.body["url"] = mock.url
         response = case.call(
             base_url=server.url,
             headers={"Authorization": f"Bearer {token}"},

@@ -172,6 +172,7 @@ def _agents(tour, page, url):
     for tab, address in tour.links(".tabs a").items():
         tour.visit(f"Agent {tab}", address)
     tour.visit("New rule", f"{agents['Cost analyst']}/rules/new")
+    tour.visit("New outgoing webhook", f"{agents['Cost analyst']}/outgoing/new")
     tour.visit("Connect", f"{url}/agents/connect")
     page.get_by_label("Credentials", exact=True).select_option("oauth2")
     expect(page.get_by_label("Client ID")).to_be_visible()

@@ -1,0 +1,1 @@
+"""Outgoing webhooks: an agent's events, posted to other systems as Standard Webhooks specifies."""
