@@ -85,10 +85,9 @@ def _over(change: Change, waiting: dict[UUID, Item]) -> Iterator[UUID]:
     for pk, move in change.moves.items():
         if move.was in PAUSED and pk not in waiting:
             yield pk
+    yield from (command.pk for command in change.confirmed)
     for command in change.commands:
-        if command.status == Delivery.SUCCEEDED:
-            yield command.pk
-        elif command.repeats_id and command.status == Delivery.PENDING:
+        if command.repeats_id and command.status == Delivery.PENDING:
             yield command.repeats_id
 
 

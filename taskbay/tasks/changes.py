@@ -59,6 +59,7 @@ class Change:
     entries: list[Entry] = field(default_factory=list)
     questions: list[Entry] = field(default_factory=list)  # Even those that its task has gone past.
     commands: list[Command] = field(default_factory=list)
+    confirmed: list[Command] = field(default_factory=list)  # They were uncertain, and arrived.
     faults: dict[UUID | None, Faults] = field(default_factory=dict)
     renamed: bool = False
     privacy_changed: bool = False  # It became private or public, or its shares changed.

@@ -99,6 +99,8 @@ def store(
 
 def set_status(change: Change, command: Command, status: Delivery, error: str = "") -> None:
     """Save a command at a status, and show that under its message."""
+    if (command.status, status) == (Delivery.UNCERTAIN, Delivery.SUCCEEDED):
+        change.confirmed.append(command)
     command.status, command.error = status, one_line(error, 2000)
     if status not in (Delivery.PENDING, Delivery.DISPATCHING):
         command.due_at, command.settled_at = None, command.settled_at or timezone.now()
