@@ -64,7 +64,7 @@ def of_task(server: Server, task_id: str, until: Deadline, command_id: str = "")
     path, delays = f"/api/tasks/{task_id}", back_off(0.05, 1)
     first = until if command_id else Deadline(min(until.left, server.patience))
     task = yield from server.call("GET", path, until=first)
-    while not _is_still(task):
+    while not _is_still(task) or (yield from _is_being_decided(server, task, until)):
         yield from _pause(next(delays), until)
         # A list leaves out the content, which may be many megabytes.
         params = {"conversationId": task["conversationId"]}
@@ -80,6 +80,20 @@ def of_task(server: Server, task_id: str, until: Deadline, command_id: str = "")
 
 def _is_still(task: JsonObject) -> bool:
     return bool(task["finishedAt"] or task["question"])
+
+
+def _is_being_decided(server: Server, task: JsonObject, until: Deadline) -> Flow[bool]:
+    """A task still shows its question while the cancellation for a rejection is on its way."""
+    if not task["question"]:
+        return False
+    params = {"taskId": task["id"], "limit": 1}
+    page = yield from server.call("GET", "/api/approvals", params=params, until=until)
+    deliveries = [each["delivery"] for each in page["items"] if each["delivery"]]
+    if any(each["status"] in ("pending", "dispatching") for each in deliveries):
+        return True
+    # It may have arrived since the task was read.
+    now = deliveries and (yield from server.call("GET", f"/api/tasks/{task['id']}", until=until))
+    return bool(now and now["question"] != task["question"])
 
 
 def _is_users(message: JsonObject) -> bool:

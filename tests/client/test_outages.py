@@ -179,6 +179,15 @@ def test_a_message_that_was_not_delivered_ends_the_wait(status):
     assert caught.value.code == status
 
 
+def test_a_wait_after_a_rejection_does_not_end_on_the_rejected_request(pauses):
+    task = {"id": ID, "conversationId": ID, "messages": [], "artifacts": [], "problem": None}
+    asking = task | {"question": {"text": "Ship?"}, "finishedAt": None}
+    ended = task | {"question": None, "finishedAt": "now", "state": "TASK_STATE_CANCELED"}
+    rejection = {"items": [{"delivery": {"status": "dispatching"}}]}
+    transport = scripted(asking, rejection, {"items": [ended]}, ended)
+    assert Taskbay(URL, TOKEN, transport=transport).wait(ID).state == "canceled"
+
+
 @pytest.mark.parametrize(
     ("argv", "transport", "code", "printed"),
     [
