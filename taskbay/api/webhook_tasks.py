@@ -18,7 +18,7 @@ from taskbay.web.links import absolute_url
 
 
 class TaskName(BaseModel):
-    remote_id: str = Field(alias="remoteId", description="The `taskId` of its events.")
+    remote_id: str = Field("", alias="remoteId", description="The `taskId` of its events.")
 
 
 class OwnTask(Output):

@@ -134,8 +134,8 @@ def test_no_generated_request_gets_a_server_error(server, mock, schema, operatio
             case.path_parameters = {name: names[name] for name in case.path_parameters}
         if isinstance(case.query, dict) and "wait" in case.query:
             case.query["wait"] = 0.01
-        if path.endswith("/task") and "remoteId" in (case.query or ()) and not statuses:
-            case.query["remoteId"] = "t"
+        if path.endswith("/task") and not statuses:
+            case.query = {"remoteId": "t"}
         # Raw bytes would get past the replacement of URLs.
         if isinstance(case.body, bytes):
             case.body = json.dumps(case.body.decode("latin-1"))

@@ -45,4 +45,4 @@ def test_only_the_programs_own_cancellation_is_a_withdrawal(agent, admin):
 def test_no_other_program_sees_it(agent):
     report(other := program(), status("working"))
     assert look(other, token=agent.webhook_token).status_code == 401
-    assert [look(agent, name).status_code for name in ("t", "\0", "")] == [404, 404, 400]
+    assert [look(agent, name).status_code for name in ("t", "\0", "")] == [404] * 3
