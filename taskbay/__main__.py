@@ -1,5 +1,6 @@
 """The `taskbay` command: Django's management commands under the project's settings."""
 
+import gc
 import os
 import sys
 
@@ -10,6 +11,8 @@ from taskbay.operations.doctor.startup import load_settings
 
 
 def main() -> None:
+    # At Python's own threshold, collecting garbage takes a fifth of a start or of a migration.
+    gc.set_threshold(10_000)
     if sys.argv[1:2] == ["demo"]:
         os.environ["DJANGO_SETTINGS_MODULE"] = "taskbay.demo.settings"
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "taskbay.settings")

@@ -26,7 +26,6 @@ async def run_until_stopped(services: Iterable[Service]) -> None:
     """
     # What is loaded by now stays, and looking through it again and again would slow every stream.
     gc.freeze()
-    gc.set_threshold(10_000)
     # Each stream and each socket is an open file, and the usual soft limit is 1,024.
     with suppress(ValueError, OSError):
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -13,7 +13,7 @@ from artifacts.readers.result import Unreadable
 from taskbay.demo import documents as samples
 from taskbay.demo import media
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.one_profile]
 
 
 def drawn(content, kind=Kind.PDF):

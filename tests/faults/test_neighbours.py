@@ -147,6 +147,7 @@ def test_a_send_does_not_wait_behind_another_agents_backlog(street, scripted_age
     assert len(agent.calls) < 400
 
 
+@pytest.mark.one_profile
 @pytest.mark.parametrize("street", [{"TASKBAY_AGENT_TIMEOUT_SECONDS": 3}], indirect=True)
 def test_an_agent_that_only_drips_is_given_up_on(street, scripted_agent):
     api, dripper = street.api, street.api.connect(scripted_agent(neighbours.drip).url)

@@ -1,10 +1,12 @@
 """Backups of real servers. On the cluster profile, they also cross between the two profiles."""
 
+import functools
 import io
 import json
 import tarfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 from unittest import mock
 
@@ -20,6 +22,8 @@ KEY = "the key of the source"
 FILE = bytes(range(256)) * 9000
 AWKWARD = "nul \x00, lone \ud800, backslash \\u0041, emoji \U0001f600"
 PROFILES = ["embedded", "cluster"] if cluster.ENABLED else ["embedded"]
+# From where to where. The embedded profile's own run moves from it to itself.
+MOVES = [(a, b) for a in PROFILES for b in PROFILES if PROFILES[-1] in (a, b)]
 
 pytestmark = pytest.mark.slow
 
@@ -72,14 +76,27 @@ def answers(api):
     return {path: api.get(path).raise_for_status().content for path in paths}
 
 
-@pytest.fixture(scope="module", params=PROFILES)
-def backup(request, empty, tmp_path_factory):
+@pytest.fixture(scope="module")
+def backup_of(empty, tmp_path_factory):
+    with ExitStack() as stack:
+        yield functools.cache(
+            lambda profile: stack.enter_context(made_backup(empty, profile, tmp_path_factory))
+        )
+
+
+@pytest.fixture
+def backup(backup_of):
+    return backup_of(PROFILES[-1])
+
+
+@contextmanager
+def made_backup(empty, profile, tmp_path_factory):
     remote = ScriptedAgent(
         lambda c: c.stream({"task": task()}, chunk("Hi"), status_update("completed"))
     )
     path = tmp_path_factory.mktemp("backup") / "taskbay.tar"
     # A card that fell due before the restore would be read again, and change the answers.
-    with empty(request.param, TASKBAY_CARD_REFRESH_SECONDS=86_400) as source:
+    with empty(profile, TASKBAY_CARD_REFRESH_SECONDS=86_400) as source:
         source.admin_token = source.create_user("admin", "admin")
         api = started(source).api
         source.create_user("operator", "operator")
@@ -97,9 +114,10 @@ def backup(request, empty, tmp_path_factory):
     remote.stop()
 
 
-@pytest.mark.parametrize("profile", PROFILES)
-def test_a_restored_store_gives_the_same_answers_and_goes_on_working(backup, empty, profile):
-    with empty(profile) as target:
+@pytest.mark.parametrize(("old", "new"), MOVES)
+def test_a_restored_store_gives_the_same_answers_and_goes_on_working(backup_of, empty, old, new):
+    backup = backup_of(old)
+    with empty(new) as target:
         succeeds(target, "restore", backup.path)
         target.admin_token = backup.token
         assert answers(started(target).api) == backup.answers

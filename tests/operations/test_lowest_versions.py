@@ -19,7 +19,8 @@ from tests.support.visitor import Visitor
 from tests.support.waiting import wait_for
 from tests.tasks.events import artifact
 
-pytestmark = pytest.mark.slow
+# The cluster uses more of the dependencies than the embedded profile does.
+pytestmark = [pytest.mark.slow, pytest.mark.cluster_only]
 
 PAGES = "inbox", "conversations", "tasks", "agents", "audit", "settings", "help", "admin/"
 

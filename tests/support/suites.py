@@ -3,6 +3,7 @@
 `-m quick` is `make test`. `-m cluster` is what CI runs again on PostgreSQL and Redis.
 """
 
+import gc
 import inspect
 import subprocess
 import sys
@@ -74,6 +75,15 @@ def _put_long_files_first(items):
     slow = {item.path for item in items if "slow" in marks_of(item)}
     with_processes = {item.path for item in items if not is_quick(marks_of(item))}
     items.sort(key=lambda item: (item.path not in slow, item.path not in with_processes))
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    """Looking through every module and test again and again would take a tenth of the run."""
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

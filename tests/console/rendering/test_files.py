@@ -17,7 +17,7 @@ from tests.console.pages import main_of
 from tests.console.rendering.fragments import file, rows, soup, texts
 from tests.tasks.events import artifact, report, status
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.one_profile]
 
 STOCK = "名称,库存\r\n红茶,75\r\n"
 DIAGRAM = "```mermaid\ngraph LR; Order --> Ship\n```\n"

@@ -12,6 +12,8 @@ from a2ui.nodes import MASK
 from tests.a2ui.messages import at, c, column, components, create, data, node, part, patch, text
 from tests.tasks.events import artifact, message, report, status
 
+pytestmark = pytest.mark.one_profile
+
 SECRET = "hunter2"
 ROWS = {"componentId": "field", "path": "/rows"}
 

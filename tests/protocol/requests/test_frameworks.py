@@ -25,6 +25,8 @@ from tests.protocol.requests import shapes
 from tests.protocol.requests.shapes import ARGS, ID, STANDARD, sent
 from tests.tasks.events import artifact, report, snapshot, status
 
+pytestmark = pytest.mark.one_profile
+
 EVERY_FORMAT = {
     "langchain": shapes.langchain(),
     "ag-ui": shapes.ag_ui(responseSchema=STANDARD),

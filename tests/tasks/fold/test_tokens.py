@@ -10,6 +10,8 @@ from taskbay.tasks.models import Kind, Place
 from tests.console.pages import main_of, words
 from tests.tasks.events import artifact, call, message, report, shown, snapshot, status
 
+pytestmark = pytest.mark.one_profile
+
 TOKENS = ["Inv", "oice", " 42", " is", " ", "paid", ".", "\n\n", "Thanks", "!"]
 WHOLE = "".join(TOKENS)
 names = map(str, itertools.count())
