@@ -15,7 +15,7 @@ from taskbay_client import Desk
 from tests.client.people import Program
 from tests.server.test_packaging import install, run
 from tests.support.processes import ROOT
-from tests.support.waiting import PATIENCE
+from tests.support.waiting import PATIENCE, wait_for
 
 pytestmark = pytest.mark.one_profile
 
@@ -127,6 +127,7 @@ def test_a_langgraph_tool_survives_a_restart_and_runs_once_with_the_edit(start_s
     with ThreadPoolExecutor() as pool:
         running = pool.submit(graph.compile().invoke, state, {"configurable": {"thread_id": "t"}})
         approval = program.approval()
+        wait_for(lambda: links)
         server.kill()
         server.start()
         program.edit_call(args={"order": "A-1", "amount": 12.5})
