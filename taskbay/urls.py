@@ -11,6 +11,7 @@ urlpatterns = [
     # This answers every path under /api, so routes of other apps there must come before it.
     path("api/", include("taskbay.api.urls")),
     path("mcp", mcp.endpoint, name="mcp"),
+    path("mcp/", mcp.endpoint),  # Many servers end theirs so, and not every client follows a 307.
     # Before the admin, whose sign-in page it replaces.
     path("", include("console.urls")),
     path("", include("taskbay.operations.urls")),

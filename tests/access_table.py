@@ -114,6 +114,7 @@ ROUTES = [
     Route("GET", f"{HOOK}/commands", N.TOKEN_OF_ITS_OWN, "agent"),
     Route("GET", f"{HOOK}/task", N.TOKEN_OF_ITS_OWN, "agent"),
     Route("POST", "mcp", N.TOKEN_OF_ITS_OWN),
+    Route("POST", "mcp/", N.TOKEN_OF_ITS_OWN),
     Route("GET", "api/me", N.SIGN_IN),
     Route("GET", "api/me/away", N.SIGN_IN),
     Route("PUT", "api/me/away", N.SIGN_IN, body={"until": None}),

@@ -131,6 +131,17 @@ class ConnectionControl(_Server):  # type: ignore[misc]
         """Each request and WebSocket whose client is still there."""
         return [each for each, details in self.connections.items() if "disconnected" not in details]
 
+    async def finish_requests(self, path: bytes, seconds: float) -> None:
+        """Give the requests under a path so long to be answered."""
+        running = [
+            instance
+            for each, details in self.connections.items()
+            if isinstance(each, BreakOff) and each.path.startswith(path)
+            if (instance := details.get("application_instance"))
+        ]
+        if running:
+            await asyncio.wait(running, timeout=seconds)
+
     async def cancel_applications(self) -> None:
         instances = (each.get("application_instance") for each in self.connections.values())
         running = [instance for instance in instances if instance]

@@ -2,7 +2,6 @@
 
 import asyncio
 from functools import partial
-from typing import Annotated
 from uuid import UUID
 
 import anyio
@@ -13,14 +12,13 @@ from taskbay.api.schema import Id, Input
 from taskbay.db.threads import viewers
 from taskbay.mcp import requests
 from taskbay.mcp.requests import Answer
-from taskbay.mcp.tools import USUAL_WAIT, Result, Text, Tool, Wait
+from taskbay.mcp.tools import USUAL_WAIT, Line, Result, Text, Tool, Wait
 from taskbay.mcp.waiting import wait_until
 from taskbay.protocol.events import State
+from taskbay.protocol.forms import MAX_OPTIONS
 from taskbay.protocol.parts import Part, TextPart
 from taskbay.tasks.models import Task
 from taskbay.web.links import absolute_url
-
-Choice = Annotated[str, Field(min_length=1, max_length=500, pattern=r"\S")]
 
 
 class Post(Input):
@@ -31,12 +29,12 @@ class Post(Input):
 
 class Question(Post):
     question: Text = Field(description="Markdown. The reader knows nothing else of your work.")
-    choices: list[Choice] | None = Field(None, max_length=50, description="Answers to pick from.")
+    choices: list[Line] | None = Field(None, max_length=MAX_OPTIONS, description="To pick from.")
     wait_seconds: Wait = USUAL_WAIT
 
 
 class Proposal(Post):
-    title: Choice = Field(description="One line that says what you want to do.")
+    title: Line = Field(description="One line that says what you want to do.")
     text: Text = Field(description="Exactly what you will do, such as the command itself.")
     wait_seconds: Wait = USUAL_WAIT
 
@@ -88,7 +86,8 @@ async def report(request: HttpRequest, given: Report) -> Reported:
 
 
 async def _ask(request: HttpRequest, parts: list[Part], given: Question | Proposal) -> Answer:
-    task = await viewers.run(requests.post, request, State.INPUT_REQUIRED, parts, given.follows)
+    with anyio.CancelScope(shield=True):  # Its thread would post it all the same.
+        task = await viewers.run(requests.post, request, State.INPUT_REQUIRED, parts, given.follows)
     try:
         return await _wait(request, task, given.wait_seconds)
     except asyncio.CancelledError:
@@ -100,7 +99,12 @@ async def _ask(request: HttpRequest, parts: list[Part], given: Question | Propos
 
 async def _wait(request: HttpRequest, task: Task, seconds: float) -> Answer:
     look = partial(requests.collect, request, task.pk)
-    return await wait_until(lambda it: it.status != "waiting", look, task.conversation_id, seconds)
+    found = await viewers.run(look)
+    return await wait_until(_is_ready, found, look, task.conversation_id, seconds)
+
+
+def _is_ready(answer: Answer) -> bool:
+    return answer.status != "waiting"
 
 
 TOOLS = [Tool(ask_human), Tool(request_approval), Tool(get_answer, only_reads=True), Tool(report)]

@@ -1,6 +1,5 @@
 """The tools of a person's API token. Each goes through an operation of the API."""
 
-from functools import partial
 from typing import cast
 from uuid import UUID
 
@@ -91,16 +90,13 @@ async def send_message(request: HttpRequest, given: NewMessage) -> Progress:
     something. If the status is `working`, do not send it again, but call get_task with the id and
     waitSeconds. Only a person can decide an approval, in Taskbay: give your user the url."""
     command = await viewers.run(_send, request, given)
-    return await _wait(request, command.id, command.conversation_id, given.wait_seconds)
+    return await _wait(request, command.id, given.wait_seconds)
 
 
 async def get_task(request: HttpRequest, given: Lookup) -> Progress:
     """Read a task: its status, its latest messages and results, and any question that it waits
     on. With waitSeconds, first wait for as long as its status is `working`."""
-    found = await viewers.run(_look, request, given.id)
-    if found.status != "working" or not given.wait_seconds:
-        return found
-    return await _wait(request, given.id, found.conversation_id, given.wait_seconds)
+    return await _wait(request, given.id, given.wait_seconds)
 
 
 async def list_inbox(request: HttpRequest, given: Listing) -> Inbox:
@@ -166,15 +162,16 @@ def _waiting_in(user: User, conversation_id: UUID) -> UUID | None:
     return waiting[0] if waiting else None
 
 
-def _look(request: HttpRequest, subject_id: UUID) -> Progress:
-    return progress_of(_as_person(request), subject_id)
+async def _wait(request: HttpRequest, subject_id: UUID, seconds: float) -> Progress:
+    def look() -> Progress:
+        return progress_of(_as_person(request), subject_id)
+
+    found = await viewers.run(look)
+    return await wait_until(_is_ready, found, look, found.conversation_id, seconds)
 
 
-async def _wait(
-    request: HttpRequest, subject_id: UUID, conversation_id: UUID, seconds: float
-) -> Progress:
-    look = partial(_look, request, subject_id)
-    return await wait_until(lambda it: it.status != "working", look, conversation_id, seconds)
+def _is_ready(progress: Progress) -> bool:
+    return progress.status != "working"
 
 
 TOOLS = [

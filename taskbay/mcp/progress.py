@@ -81,7 +81,7 @@ def _of_task(request: ApiRequest, task: Task) -> Progress:
         question=Question.of(task),
         problem=task.problem or None,
         url=absolute_url(request, (approval or task).get_absolute_url()),
-        **_latest(Entry.objects.filter(task=task), task.conversation_id),
+        **_latest(request, Entry.objects.filter(task=task), task.conversation_id),
     )
 
 
@@ -102,22 +102,23 @@ def _of_command(request: ApiRequest, command: Command) -> Progress:
         agent_id=command.agent_id,
         problem=command.error or None,
         url=absolute_url(request, command.conversation.get_absolute_url()),
-        **_latest(replies, command.conversation_id),
+        **_latest(request, replies, command.conversation_id),
     )
 
 
-def _latest(entries: EntryQuerySet, conversation_id: UUID) -> dict[str, Any]:
+def _latest(request: ApiRequest, entries: EntryQuerySet, conversation_id: UUID) -> dict[str, Any]:
     said = (entries.messages() | entries.artifacts()).exclude(place=Place.STEP)
     newest = list(said.order_by("-position").values_list("pk", flat=True)[:MOST_MESSAGES])
     writer, room, messages = PartWriter(conversation_id), LONGEST_TEXT, list[Message]()
+    site = absolute_url(request, "")
     for entry in reversed(said.filter(pk__in=newest).as_said(excerpts.LIGHT)):
-        text = "\n\n".join(words_of(writer.masked(entry, part)) for part in entry.content)
+        text = "\n\n".join(words_of(writer.masked(entry, part), site) for part in entry.content)
         is_cut = entry.is_excerpt or len(text) > room
         message = Message(
             author="person" if entry.role == Role.USER else "agent",
             name=entry.name[:200] or None if entry.kind == Kind.ARTIFACT else None,
             text=text[:room],
-            download=entry.download_url() if is_cut else None,
+            download=site + entry.download_url() if is_cut else None,
         )
         messages.insert(0, message)
         if (room := room - len(text)) <= 0:

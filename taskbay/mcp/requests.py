@@ -12,8 +12,9 @@ from pydantic import Field
 from taskbay.agents import registry
 from taskbay.agents.models import Agent
 from taskbay.api.schema import Id
+from taskbay.approvals.models import Revision
 from taskbay.approvals.outcomes import sender_of
-from taskbay.errors import NotFound, Refusal
+from taskbay.errors import Invalid, NotFound, Refusal
 from taskbay.mcp.tools import LONGEST_TEXT, Result, words_of
 from taskbay.protocol import exactjson
 from taskbay.protocol.events import Role, State
@@ -95,10 +96,9 @@ def find(request: HttpRequest, task_id: UUID) -> Task:
 
 def collect(request: HttpRequest, task_id: UUID) -> Answer:
     task = find(request, task_id)
-    command = None if task.is_paused else _hand_over(task)
-    status, text = _reading(command) if command else (_without_reply(task), None)
-    approval = command.metadata["approval"] if command and status == "approved" else None
-    edited = bool(approval and approval["revision"] > 1)
+    replies = [] if task.is_paused else _hand_over(task)
+    status, text = _reading(replies) if replies else (_without_reply(task), None)
+    edited = status == "approved" and _is_edited(replies[0])
     next_step = _EDITED if edited else _NEXT_STEPS[status]
     if text and len(text) > LONGEST_TEXT:
         text, next_step = text[:LONGEST_TEXT], _TOO_LONG
@@ -106,7 +106,7 @@ def collect(request: HttpRequest, task_id: UUID) -> Answer:
         id=task.pk,
         status=status,
         text=text,
-        by=sender_of(command) if command else None,
+        by=", ".join(dict.fromkeys(filter(None, map(sender_of, replies)))) or None,
         edited=edited,
         next_step=next_step,
         url=absolute_url(request, task.get_absolute_url()),
@@ -125,30 +125,41 @@ def _report(agent: Agent, remote_id: str, context_id: str, state: State, parts: 
 
 
 @transaction.atomic
-def _hand_over(task: Task) -> Command | None:
-    """The reply that counts. Its task ends in the same commit, so no later cancel overrules it."""
+def _hand_over(task: Task) -> list[Command]:
+    """The replies that count. The task ends in the same commit, so no later cancel overrules."""
     commands, _ = mailbox.collect(task.agent, 0, task.remote_id)
     cancels = [each for each in commands if each.action == Action.CANCEL]
-    replies = cancels or [each for each in commands if each.action == Action.SEND]
+    replies = cancels[:1] or [each for each in commands if each.action == Action.SEND]
     if replies and not task.is_finished:
         with changing(task.conversation_id) as change:
             if not (locked := change.lock_task(task.pk)).is_finished:
                 record_state(change, locked, State.COMPLETED)
             elif locked.state == State.CANCELED and not cancels:
                 return _hand_over(locked)
-    return replies[0] if replies else None
+    return replies[:1] if replies and replies[0].outcome else replies
 
 
 def _without_reply(task: Task) -> Status:
+    if task.state == State.COMPLETED and not task.commands.exists():
+        raise Invalid("That is the id of a report, which asks nothing.")
     return "canceled" if task.is_finished else "waiting"
 
 
-def _reading(command: Command) -> tuple[Status, str | None]:
+def _is_edited(decision: Command) -> bool:
+    """One person may have undone the edit of another."""
+    approved = decision.metadata["approval"]
+    proposed = Revision.objects.filter(approval=approved["requestId"], number=1)
+    return not proposed.filter(digest=approved["revisionDigest"]).exists()
+
+
+def _reading(replies: list[Command]) -> tuple[Status, str | None]:
+    """People may have added to their answer, or corrected it, before it was collected."""
+    command = replies[0]
     if command.outcome in ("rejected", "expired"):
         return cast(Status, command.outcome), command.rationale or None
     if command.action == Action.CANCEL:
         return "canceled", None
-    text = "\n\n".join(_words(from_stored(part)) for part in command.parts)
+    text = "\n\n".join(_words(from_stored(part)) for each in replies for part in each.parts)
     return "approved" if command.outcome else "answered", text
 
 

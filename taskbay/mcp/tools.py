@@ -18,15 +18,24 @@ from taskbay.protocol.serializer import write_part
 USUAL_WAIT, LONGEST_WAIT = 25, 50  # Seconds. MCP clients commonly give up after 60.
 LONGEST_TEXT = 50_000
 
-Text = Annotated[str, Field(min_length=1, max_length=LONGEST_TEXT, pattern=r"\S")]
+
+def _not_blank(text: str) -> str:
+    """By Python's idea of a blank, as approvals have it. That of a `pattern` is narrower."""
+    if not text.strip():
+        raise ValueError("It must not be blank")
+    return text
+
+
+Text = Annotated[str, Field(min_length=1, max_length=LONGEST_TEXT), AfterValidator(_not_blank)]
+Line = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(_not_blank)]
 Wait = Annotated[
     float,
-    AfterValidator(lambda seconds: min(seconds, LONGEST_WAIT)),
     Field(
         ge=0,
         description="How long this call may wait. Keep it below your own timeout for tools.",
         json_schema_extra={"maximum": LONGEST_WAIT},
     ),
+    AfterValidator(lambda seconds: min(seconds, LONGEST_WAIT)),
 ]
 
 
@@ -71,11 +80,12 @@ class Tool:
         return await self.function(request, given)
 
 
-def words_of(part: Part) -> str:
-    """A part for a reader of text: data as JSON, and a file as its name and its place."""
+def words_of(part: Part, site: str = "") -> str:
+    """A part for a reader of text. A file has a link only for one who may fetch it from `site`."""
     match part:
         case TextPart(text):
             return text
         case FilePart():
-            return f"[File {part.filename}, {part.size:,} bytes, at {url_of(part.digest)}]"
+            place = f"at {site}{url_of(part.digest)}" if site else "which you cannot open"
+            return f"[File {part.filename}, {part.size:,} bytes, {place}]"
     return exactjson.dumps(part.data if isinstance(part, DataPart) else write_part(part))

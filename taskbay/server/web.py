@@ -15,12 +15,14 @@ from twisted.internet.defer import Deferred
 
 from taskbay.asgi import application
 from taskbay.internals.servers import Backpressure, BodyLimit, BreakOff, ConnectionControl
+from taskbay.mcp import waiting
 from taskbay.operations import streams
 from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.server.lifetime import Service, run_until_stopped
 
 MAX_SOCKET_MESSAGE_BYTES = 64 * 1024
 LINGER_SECONDS = 30
+LAST_ANSWER_SECONDS = 3
 
 _MESSAGE = f"A request may be at most {MAX_BYTES // 2**20} MiB."
 _BODY = json.dumps({"error": {"code": "too_large", "message": _MESSAGE}})
@@ -122,4 +124,7 @@ class WebServer(ConnectionControl, Server):  # type: ignore[misc]
             await asyncio.Future()
         finally:
             port.stopListening()
+            # A call that was cut off would never learn the id of what it has asked or sent.
+            waiting.cut_short()
+            await self.finish_requests(b"/mcp", LAST_ANSWER_SECONDS)
             await self.cancel_applications()

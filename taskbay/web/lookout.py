@@ -59,6 +59,10 @@ class Lookout(Generic[R]):
         """Wake everyone at the next look."""
         self._marks = {}
 
+    def wake_all(self) -> None:
+        for wake in self._wakers.values():
+            wake()
+
     async def look(self) -> None:
         readers = list(self._wakers)
         try:

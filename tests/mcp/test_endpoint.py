@@ -1,9 +1,12 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 from bs4 import BeautifulSoup
+from django.db import OperationalError
 
+from taskbay.mcp import requests, views
 from taskbay.mcp.agent_tools import Lookup
 from tests.api.wire import refusal
 from tests.mcp.wire import Caller
@@ -14,9 +17,9 @@ LIST = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
 
 @pytest.fixture
 def post(client, transactional_db, agent):
-    def post(**headers):
+    def post(path="/mcp", message=LIST, **headers):
         own = {"Authorization": f"Bearer {agent.webhook_token}", "Accept": "*/*"}
-        return client.post("/mcp", LIST, "application/json", headers=own | headers)
+        return client.post(path, message, "application/json", headers=own | headers)
 
     return post
 
@@ -27,7 +30,7 @@ def test_each_kind_of_token_has_its_own_tools(api, as_agent):
     assert list(persons) == ["list_agents", "send_message", "get_task", "list_inbox", "search"]
     for name in list(own)[:3]:
         wait = own[name]["inputSchema"]["properties"]["waitSeconds"]
-        assert (wait["default"], wait["maximum"]) == (25, 50)
+        assert (wait["minimum"], wait["default"], wait["maximum"]) == (0, 25, 50)
         assert "`waiting`" in own[name]["description"]
     error = body_of(as_agent.post("tools/call", {"name": "list_agents"}))["error"]
     assert "no tool 'list_agents'" in error["message"]
@@ -35,6 +38,27 @@ def test_each_kind_of_token_has_its_own_tools(api, as_agent):
 
 def test_a_longer_wait_is_cut():
     assert Lookup(id="0" * 32, waitSeconds=3600).wait_seconds == 50
+
+
+def test_the_address_may_end_in_a_slash(post):
+    assert post("/mcp/").json() == post().json()
+
+
+def test_an_outage_is_a_503_in_json(post, client, monkeypatch):
+    monkeypatch.setattr(views, "token_holder", Mock(side_effect=OperationalError))
+    client.raise_request_exception = False
+    response = post()
+    assert (response.status_code, response.json()["error"]["code"]) == (503, "unavailable")
+
+
+def test_an_outage_during_a_wait_does_not_lose_the_id(post, monkeypatch):
+    looks = iter([requests.collect])
+    failing = Mock(side_effect=OperationalError)
+    monkeypatch.setattr(requests, "collect", lambda *given: next(looks, failing)(*given))
+    call = {"name": "ask_human", "arguments": {"question": "Where?", "waitSeconds": 0.3}}
+    result = post(message=LIST | {"method": "tools/call", "params": call}).json()["result"]
+    assert failing.called
+    assert result["structuredContent"]["status"] == "waiting"
 
 
 def test_only_a_token_lets_in(post, client, admin):

@@ -135,4 +135,5 @@ def test_a_huge_result_is_cut_and_says_where_the_rest_is(api, program, as_admin)
     found = as_admin.call("get_task", id=api.webhook(program, events)["tasks"][0]["id"])
     (message,) = found["messages"]
     assert (len(message["text"]), found["omitted"]) == (50_000, 1)
+    assert message["download"].startswith(f"{api.base_url}/api/")
     assert api.get(message["download"]).text == "x" * 60_000 + "y"
