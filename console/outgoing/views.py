@@ -1,12 +1,12 @@
 """An agent's outgoing webhooks, which are listed on its Channels tab."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from uuid import UUID
 
 from django.contrib import messages
 from django.db import transaction
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 
@@ -15,9 +15,10 @@ from console.common.pagination import page_of
 from console.outgoing.forms import EndpointForm
 from taskbay.accounts import formkeys
 from taskbay.agents.models import Agent
-from taskbay.errors import Refusal
+from taskbay.errors import NotFound, Refusal
 from taskbay.outgoing import endpoints
 from taskbay.outgoing.models import Endpoint
+from taskbay.web.links import absolute_url
 
 _REPEATED = (
     "That form was already sent, so no other secret was made. "
@@ -31,7 +32,7 @@ def add(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     agent = get_object_or_404(Agent, pk=agent_id)
     form = EndpointForm(request.POST or None)
     if form.is_valid():
-        console_url = f"{request.scheme}://{request.get_host()}"
+        console_url = absolute_url(request, "")
         try:
             with transaction.atomic():
                 if formkeys.is_repeat(request):
@@ -100,9 +101,9 @@ def replace_secret(request: SignedInRequest, agent_id: UUID, pk: UUID) -> HttpRe
 @admin_only
 @post_only
 def remove(request: SignedInRequest, agent_id: UUID, pk: UUID) -> HttpResponse:
-    with _refusal_shown(request):
+    with suppress(Http404, NotFound):  # A second click, or another admin, was there first.
         endpoints.remove_endpoint(_endpoint(agent_id, pk), by=request.user)
-        messages.success(request, "The outgoing webhook is removed.")
+    messages.success(request, "The outgoing webhook is removed.")
     return redirect("agent_channels", agent_id)
 
 

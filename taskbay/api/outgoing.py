@@ -16,6 +16,7 @@ from taskbay.outgoing import endpoints
 from taskbay.outgoing.models import TEST, Delivery, Endpoint, EventType, Progress
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.web.auth import ApiRequest
+from taskbay.web.links import absolute_url
 
 router = Router(tags=["Outgoing webhooks"], by_alias=True)
 
@@ -119,7 +120,7 @@ def add_outgoing_webhook(
         managed_agent(request.auth, agent_id),
         body.url,
         body.events,
-        console_url=f"{request.scheme}://{request.get_host()}",
+        console_url=absolute_url(request, ""),
         by=request.auth,
     )
     return OutgoingWebhookWithSecret.of(endpoint, secret=secret)

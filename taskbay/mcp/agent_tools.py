@@ -18,7 +18,6 @@ from taskbay.protocol.events import State
 from taskbay.protocol.forms import MAX_OPTIONS
 from taskbay.protocol.parts import Part, TextPart
 from taskbay.tasks.models import Task
-from taskbay.web.links import absolute_url
 
 
 class Post(Input):
@@ -82,7 +81,7 @@ async def report(request: HttpRequest, given: Report) -> Reported:
     wait."""
     parts: list[Part] = [TextPart(given.text)]
     task = await viewers.run(requests.post, request, State.COMPLETED, parts, given.follows)
-    return Reported(id=task.pk, url=absolute_url(request, task.get_absolute_url()))
+    return Reported(id=task.pk, url=requests.link_to(request, task))
 
 
 async def _ask(request: HttpRequest, parts: list[Part], given: Question | Proposal) -> Answer:

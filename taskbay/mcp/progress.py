@@ -80,7 +80,7 @@ def _of_task(request: ApiRequest, task: Task) -> Progress:
         state=task.state,
         question=Question.of(task),
         problem=task.problem or None,
-        url=absolute_url(request, (approval or task).get_absolute_url()),
+        url=absolute_url(request, (approval or task.conversation).get_absolute_url()),
         **_latest(request, Entry.objects.filter(task=task), task.conversation_id),
     )
 

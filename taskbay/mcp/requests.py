@@ -7,6 +7,7 @@ from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.http import HttpRequest
+from django.urls import reverse
 from pydantic import Field
 
 from taskbay.agents import registry
@@ -14,7 +15,7 @@ from taskbay.agents.models import Agent
 from taskbay.api.schema import Id
 from taskbay.approvals.models import Revision
 from taskbay.approvals.outcomes import sender_of
-from taskbay.errors import Invalid, NotFound, Refusal
+from taskbay.errors import Forbidden, Invalid, NotFound, Refusal
 from taskbay.mcp.tools import LONGEST_TEXT, Result, words_of
 from taskbay.protocol import exactjson
 from taskbay.protocol.events import Role, State
@@ -96,6 +97,9 @@ def find(request: HttpRequest, task_id: UUID) -> Task:
 
 def collect(request: HttpRequest, task_id: UUID) -> Answer:
     task = find(request, task_id)
+    # Nobody can answer a disabled agent, and collecting would fail an answer that it has already.
+    if not (task.agent.enabled or task.is_finished):
+        raise Forbidden(f"This agent is disabled, so {task.pk} has no answer yet.", code="disabled")
     replies = [] if task.is_paused else _hand_over(task)
     status, text = _reading(replies) if replies else (_without_reply(task), None)
     edited = status == "approved" and _is_edited(replies[0])
@@ -109,8 +113,13 @@ def collect(request: HttpRequest, task_id: UUID) -> Answer:
         by=", ".join(dict.fromkeys(filter(None, map(sender_of, replies)))) or None,
         edited=edited,
         next_step=next_step,
-        url=absolute_url(request, task.get_absolute_url()),
+        url=link_to(request, task),
     )
+
+
+def link_to(request: HttpRequest, task: Task) -> str:
+    """Its conversation, since nobody can answer on a task's own page."""
+    return absolute_url(request, reverse("conversation", args=[task.conversation_id]))
 
 
 def _agent(request: HttpRequest) -> Agent:

@@ -65,12 +65,10 @@ def deliver(delivery_id: UUID, attempt: int) -> None:
     with transaction.atomic():
         if result.status_code == HTTPStatus.GONE:
             _turn_off(endpoint)
-        Delivery.objects.filter(pk=delivery_id, attempts=attempt + 1).update(
-            due_at=now + wait if wait else None,
-            tried_at=now,
-            status_code=result.status_code,
-            error=result.error,
-        )
+        claimed = Delivery.objects.filter(pk=delivery_id, attempts=attempt + 1)
+        claimed.update(tried_at=now, status_code=result.status_code, error=result.error)
+        # Turning the endpoint off meanwhile has given up on it.
+        claimed.exclude(due_at=None).update(due_at=now + wait if wait else None)
     if result.error and attempt == len(RETRIES):
         logger.warning("Gave up on delivery %s to %s.", delivery_id, endpoint.origin)
 

@@ -22,7 +22,7 @@ from taskbay.server.lifetime import Service, run_until_stopped
 
 MAX_SOCKET_MESSAGE_BYTES = 64 * 1024
 LINGER_SECONDS = 30
-LAST_ANSWER_SECONDS = 3
+LAST_ANSWER_SECONDS = 5
 
 _MESSAGE = f"A request may be at most {MAX_BYTES // 2**20} MiB."
 _BODY = json.dumps({"error": {"code": "too_large", "message": _MESSAGE}})

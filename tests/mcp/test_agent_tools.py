@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from django.urls import reverse
 
 from tests.mcp.wire import Caller, decide, first_task
 from tests.support.api import body_of
@@ -27,7 +28,8 @@ def proposed(as_agent):
 def test_an_answer_is_waited_for_by_id_and_then_stays_the_same(api, program, as_agent, asked):
     assert essence(asked) == ("waiting", None, None)
     assert "get_answer" in asked["nextStep"]
-    assert asked["url"] == f"{api.base_url}/tasks/{asked['id']}"
+    conversation = api.read(f"/api/tasks/{asked['id']}")["conversationId"]
+    assert asked["url"] == f"{api.base_url}{reverse('conversation', args=[conversation])}"
     assert as_agent.call("get_answer", id=asked["id"], waitSeconds=0.1) == asked
 
     api.command(program, taskId=asked["id"], text="Europe")

@@ -6,6 +6,7 @@ import pytest
 from bs4 import BeautifulSoup
 from django.db import OperationalError
 
+from taskbay.agents.models import Agent
 from taskbay.mcp import requests, views
 from taskbay.mcp.agent_tools import Lookup
 from tests.api.wire import refusal
@@ -22,6 +23,16 @@ def post(client, transactional_db, agent):
         return client.post(path, message, "application/json", headers=own | headers)
 
     return post
+
+
+@pytest.fixture
+def call(post):
+    def call(name, **arguments):
+        params = {"name": name, "arguments": {"waitSeconds": 0, **arguments}}
+        result = post(message=LIST | {"method": "tools/call", "params": params}).json()["result"]
+        return json.loads(result["content"][0]["text"])
+
+    return call
 
 
 def test_each_kind_of_token_has_its_own_tools(api, as_agent):
@@ -51,14 +62,22 @@ def test_an_outage_is_a_503_in_json(post, client, monkeypatch):
     assert (response.status_code, response.json()["error"]["code"]) == (503, "unavailable")
 
 
-def test_an_outage_during_a_wait_does_not_lose_the_id(post, monkeypatch):
+def test_an_outage_during_a_wait_does_not_lose_the_id(call, monkeypatch):
     looks = iter([requests.collect])
     failing = Mock(side_effect=OperationalError)
     monkeypatch.setattr(requests, "collect", lambda *given: next(looks, failing)(*given))
-    call = {"name": "ask_human", "arguments": {"question": "Where?", "waitSeconds": 0.3}}
-    result = post(message=LIST | {"method": "tools/call", "params": call}).json()["result"]
+    assert call("ask_human", question="Where?", waitSeconds=0.3)["status"] == "waiting"
     assert failing.called
-    assert result["structuredContent"]["status"] == "waiting"
+
+
+def test_a_disabled_agent_is_told_so_and_keeps_its_answer(call, agent, admin_client):
+    asked = call("ask_human", question="Where?")["id"]
+    answer = {"taskId": asked, "text": "Here"}
+    admin_client.post(f"/api/agents/{agent.pk}/commands", answer, "application/json")
+    Agent.objects.update(enabled=False)
+    assert call("get_answer", id=asked)["error"]["code"] == "disabled"
+    Agent.objects.update(enabled=True)
+    assert call("get_answer", id=asked)["text"] == "Here"
 
 
 def test_only_a_token_lets_in(post, client, admin):

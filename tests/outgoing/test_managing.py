@@ -140,3 +140,4 @@ def test_the_console_shows_how_deliveries_went_and_acts_on_them(
     assert "Turn on" in post("/switch", enabled="false")
     assert "Turn it on first" in post("/test")
     assert "is removed" in post("/remove")
+    assert "is removed" in post("/remove")  # A second click.

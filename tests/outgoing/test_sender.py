@@ -7,6 +7,7 @@ import threading
 from datetime import timedelta
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
@@ -152,6 +153,16 @@ def test_an_attempt_is_made_once_and_is_due_again_if_its_worker_dies(
     monkeypatch.setattr(jobs.deliver, "delay", jobs.deliver)
     jobs.sweep(), jobs.sweep()
     assert (len(receiver.calls), Delivery.objects.get().progress) == (1, "delivered")
+
+
+def test_turning_it_off_during_an_attempt_leaves_no_retry(delivery, endpoint, admin, monkeypatch):
+    def send(*given, send=sender._send):
+        endpoints.change_endpoint(endpoint, enabled=False, by=admin)
+        return send(*given)
+
+    monkeypatch.setattr(sender, "_send", send)
+    monkeypatch.setattr(sender, "_post", lambda *_: httpx.Response(500))
+    assert (attempt(delivery).progress, delivery.status_code) == ("failed", 500)
 
 
 def test_a_delivery_that_outlives_its_endpoint_is_not_sent(delivery, endpoint, admin, receiver):
