@@ -29,13 +29,16 @@ MODULES = {
     "agui.streaming": "agui.event_stream",
     "artifacts.pdf": "artifacts.child",
     "artifacts.rasterize": "artifacts.readers.program",
+    "console.agent_forms.results": "taskbay.tasks.tool_results",
     "console.approvals.editing": "console.approvals.forms",
-    "console.approvals.looks": "console.common.badges",
+    "console.approvals.looks": "taskbay.timeline.badges",
     "console.approvals.reading": "console.approvals.diff",
+    "console.audit.task_audit": "taskbay.tasks.task_audit",
+    "console.common.badges": "taskbay.timeline.badges",
     "console.conversation.actions": "console.conversations.actions",
     "console.conversation.composer": "console.conversations.forms",
     "console.conversation.consumer": "console.conversations.timeline_socket",
-    "console.conversation.exports": "console.conversations.exports",
+    "console.conversation.exports": "taskbay.timeline.exports",
     "console.conversation.feed": "console.conversations.feeds",
     "console.conversation.frames": "console.conversations.frames",
     "console.conversation.keeping": "console.conversations.export_views",
@@ -45,6 +48,9 @@ MODULES = {
     "console.conversation.urls": "console.conversations.urls",
     "console.conversation.viewing": "console.conversations.timeline",
     "console.conversation.window": "console.conversations.timeline",
+    "console.conversations.exports": "taskbay.timeline.exports",
+    "console.conversations.states": "taskbay.timeline.states",
+    "console.conversations.wording": "taskbay.timeline.wording",
     "console.forms.agents": "console.agents.forms",
     "console.forms.audit": "console.audit.forms",
     "console.forms.filters": "console.conversations.forms",
@@ -69,16 +75,16 @@ MODULES = {
     "console.rendering.texts": "console.rendering.parts",
     "console.returns": "console.common.guards",
     "console.sockets": "console.common.sockets",
-    "console.states": "console.common.badges",
+    "console.states": "taskbay.timeline.badges",
     "console.structured.asking": "console.agent_forms.prompts",
     "console.structured.drawing": "console.agent_forms.sheets",
     "console.structured.prefill": "console.agent_forms.sheets",
-    "console.structured.results": "console.agent_forms.results",
+    "console.structured.results": "taskbay.tasks.tool_results",
     "console.structured.urls": "console.agent_forms.urls",
     "console.structured.views": "console.agent_forms.views",
     "console.surfaces.drawing": "console.surfaces.renderer",
     "console.templatetags.asking": "console.templatetags.prompts",
-    "console.trail": "console.audit.task_audit",
+    "console.trail": "taskbay.tasks.task_audit",
     "console.views.agent_admin": "console.agents.admin_views",
     "console.views.agents": "console.agents.views",
     "console.views.audit": "console.audit.views",
@@ -133,10 +139,17 @@ MODULES = {
 # `module:name`.
 NAMES = {
     "artifacts.readers.program": {"LONGEST_SIDE": "artifacts.readers.pdf:LONGEST_SIDE"},
+    "console.accounts.settings_views": {
+        "PASSWORD_TRIES_A_MINUTE": "taskbay.accounts.passwords:TRIES_A_MINUTE"
+    },
     "console.agent_forms.prompts": {"Asking": "Prompts", "asking_in": "prompts_in"},
     "console.approvals.views": {"Choice": "console.approvals.forms:Choice"},
     "console.conversations.export_views": {"rename": "console.conversations.actions:rename"},
-    "console.conversations.timeline": {"Viewing": "Scope", "timeline": "window"},
+    "console.conversations.timeline": {
+        "Viewing": "Scope",
+        "drawable": "taskbay.timeline.entries:drawable",
+        "timeline": "window",
+    },
     "console.inbox": {
         name: f"console.inbox.rows:{name}"
         for name in ("Row", "View", "count", "listing", "listing_of_task", "of_agents")
@@ -149,7 +162,10 @@ NAMES = {
         "Line": "console.notifications.lines:Line",
         "listing": "console.notifications.lines:listing",
     },
-    "console.rendering.limits": {"label_of": "fold_label"},
+    "console.rendering.limits": {
+        "PAGE_WEIGHT": "taskbay.tasks.excerpts:PAGE_WEIGHT",
+        "label_of": "fold_label",
+    },
     "console.rendering.parts": {
         **{
             name: f"console.rendering.bodies:{name}"
@@ -161,6 +177,10 @@ NAMES = {
     },
     "console.rendering.tables": {"ENCODINGS": "artifacts.text_files:GUESSES"},
     "taskbay.agents.registry": {"client_for": "connector_for"},
+    "taskbay.api.agents": {
+        name: f"taskbay.api.agent_settings:{name}"
+        for name in ("Discovery", "Files", "get_agent", "put_discovery", "put_file_encoding")
+    },
     "taskbay.approvals.decisions": {"bar_to": "denial_reason"},
     "taskbay.approvals.jobs": {"ROUND": "taskbay.background:ROUND"},
     "taskbay.approvals.lifecycle": {"follow": "on_change"},

@@ -20,6 +20,7 @@ from taskbay.tasks import privacy, titles
 from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Conversation, Kind, Task
 from tests.access_table import ROUTES, SOCKETS, Needs, furnish
+from tests.slack.fixtures import slack  # noqa: F401
 from tests.tasks.events import artifact, report, status
 
 PEOPLE = ["stranger", "viewer without a grant", "viewer", "operator"]
@@ -45,7 +46,7 @@ def test_every_route_and_socket_is_listed():
 
 
 @pytest.fixture
-def world(transactional_db, settings, agent, admin, make_user):
+def world(transactional_db, settings, agent, admin, make_user, slack):  # noqa: F811
     settings.A2A_AGUI_ENABLED = True
     people = {
         "viewer without a grant": make_user("outsider", "viewer"),

@@ -12,13 +12,10 @@ from django.views.decorators.http import require_safe
 
 from console.accounts.forms import BrowserForm, PasswordForm, ProfileForm, TokenForm
 from console.common.guards import SignedInRequest, post_only, signed_in
-from taskbay.accounts import formkeys, tokens
+from taskbay.accounts import formkeys, passwords, tokens, users
 from taskbay.accounts.models import User
-from taskbay.accounts.ratelimit import spend
-from taskbay.audit.log import record
 from taskbay.errors import RateLimited
 
-PASSWORD_TRIES_A_MINUTE = 5
 _COOKIE_AGE = timedelta(days=365)
 
 
@@ -35,9 +32,7 @@ def profile(request: SignedInRequest) -> HttpResponse:
     form = ProfileForm(request.POST, instance=User.objects.get(pk=request.user.pk))
     if not form.is_valid():
         return _general_page(request, profile=form)
-    with transaction.atomic():
-        form.instance.save(update_fields=form.changed_data)
-        record(request.user, "user.changed", form.instance, fields=form.changed_data)
+    users.change_profile(request.user, **form.cleaned_data)
     messages.success(request, "Your profile is saved.")
     return redirect("settings")
 
@@ -59,16 +54,14 @@ def browser(request: SignedInRequest) -> HttpResponse:
 @post_only
 def password(request: SignedInRequest) -> HttpResponse:
     try:
-        spend(f"password:{request.user.pk}", PASSWORD_TRIES_A_MINUTE, "tries")
+        passwords.spend_try(request.user)
     except RateLimited as refusal:
         messages.error(request, str(refusal))
         return redirect("settings")
     form = PasswordForm(request.user, request.POST)
     if not form.is_valid():
         return _general_page(request, password=form)
-    with transaction.atomic():
-        form.save()
-        record(request.user, "user.password_changed", request.user)
+    passwords.change_own(request.user, form.cleaned_data["new_password1"])
     update_session_auth_hash(request, request.user)
     messages.success(request, "Your password is changed, and your other sessions have ended.")
     return redirect("settings")

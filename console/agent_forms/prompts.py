@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
-from console.agent_forms import results
 from console.agent_forms.sheets import Sheet, form_or_reason
 from console.approvals.review import preview
 from console.conversations.timeline import Scope
@@ -16,7 +15,7 @@ from taskbay.protocol.exactjson import Malformed
 from taskbay.protocol.forms import Form
 from taskbay.protocol.parts import DataPart, Part, TextPart, text_of
 from taskbay.protocol.text import one_line
-from taskbay.tasks import filled_forms
+from taskbay.tasks import filled_forms, tool_results
 from taskbay.tasks.answers import questions_in
 from taskbay.tasks.filled_forms import FilledForm
 from taskbay.tasks.fold.content import ASIDE
@@ -48,7 +47,7 @@ def prompts_in(entry: Entry, viewing: Scope) -> Prompts:
         return prompts
     parts = request_parts(entry.content)
     # ADK's long-running tools are shown as they are, with a form of their own.
-    if (questions := questions_in(entry)) and not results.awaited_calls(entry):
+    if (questions := questions_in(entry)) and not tool_results.awaited_calls(entry):
         prompts.replaced.update(map(id, parts))
         _add_questions(prompts, entry, questions, viewing)
     elif parts:
@@ -117,6 +116,6 @@ def _draw_filled(filled: FilledForm, *, is_asked: bool, note: str = "") -> SafeS
 
 
 def _add_results(prompts: Prompts, entry: Entry, viewing: Scope) -> None:
-    if entry.is_open_question and not viewing.task and (calls := results.awaited_calls(entry)):
-        sheet = Sheet.asked_in(entry, "supply_results", results.form_for(calls))
+    if entry.is_open_question and not viewing.task and (calls := tool_results.awaited_calls(entry)):
+        sheet = Sheet.asked_in(entry, "supply_results", tool_results.form_for(calls))
         prompts.controls.append(sheet.draw(enabled=viewing.may_operate))

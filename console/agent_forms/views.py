@@ -6,29 +6,24 @@ from django.forms import NullBooleanField
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from console.agent_forms import results
 from console.agent_forms.sheets import Sheet
 from console.common.guards import SignedInRequest, action
 from console.conversations.actions import sent
-from taskbay.agents.access import may_operate, operable_skills
 from taskbay.agents.models import Agent
-from taskbay.errors import Conflict, Forbidden
-from taskbay.protocol.exactjson import Malformed
+from taskbay.errors import Conflict
 from taskbay.protocol.parts import DataPart, Part
-from taskbay.tasks import answers
-from taskbay.tasks.commands import questions
-from taskbay.tasks.commands.submit import Submission, submit
+from taskbay.tasks import answers, tool_results
+from taskbay.tasks.commands import form_answers, questions
+from taskbay.tasks.commands.submit import submit
 from taskbay.tasks.filled_forms import FilledForm
-from taskbay.tasks.forms import open_form, part_of, start_form
+from taskbay.tasks.forms import part_of
 from taskbay.tasks.models import Entry, Task
 
 
 @action
 def answer(request: SignedInRequest, pk: int) -> HttpResponse:
     question, task = _open_question(request, pk)
-    if not (form := open_form(task)):
-        raise Conflict("This question has no form.")
-    sheet = Sheet.asked_in(question, "answer_form", form, request.POST)
+    sheet = Sheet.asked_in(question, "answer_form", form_answers.asked_form(task), request.POST)
     if not sheet.answers.is_valid():
         return HttpResponse(sheet.draw())
     return _reply(request, task, (part_of(sheet.answers.values),))
@@ -38,7 +33,7 @@ def answer(request: SignedInRequest, pk: int) -> HttpResponse:
 def answer_questions(request: SignedInRequest, pk: int) -> HttpResponse:
     question, task = _open_question(request, pk)
     if not (asked := answers.questions_in(question)):
-        raise Conflict("This question has no form.")
+        raise Conflict(form_answers.NO_FORM)
     sheet = Sheet.for_questions(question, asked, request.POST)
     if not sheet.answers.is_valid():
         return HttpResponse(sheet.draw())
@@ -50,10 +45,9 @@ def answer_questions(request: SignedInRequest, pk: int) -> HttpResponse:
 @action
 def supply(request: SignedInRequest, pk: int) -> HttpResponse:
     question, task = _open_question(request, pk)
-    if not (calls := results.awaited_calls(question)):
-        raise Conflict("This question waits for no tool's result.")
-    sheet = Sheet.asked_in(question, "supply_results", results.form_for(calls), request.POST)
-    parts = results.parts_of(calls, sheet.answers) if sheet.answers.is_valid() else ()
+    calls = form_answers.awaited_calls(task)
+    sheet = Sheet.asked_in(question, "supply_results", tool_results.form_for(calls), request.POST)
+    parts = tool_results.parts_of(calls, sheet.answers) if sheet.answers.is_valid() else ()
     if sheet.answers.errors:
         return HttpResponse(sheet.draw())
     return _reply(request, task, parts)
@@ -62,28 +56,20 @@ def supply(request: SignedInRequest, pk: int) -> HttpResponse:
 @action
 def start(request: SignedInRequest, pk: UUID) -> HttpResponse:
     agent = get_object_or_404(Agent.objects.readable_by(request.user), pk=pk)
-    if not operable_skills(request.user, agent):
-        raise Forbidden(f"You may read {agent}, but not operate it.")
-    try:
-        form = start_form(agent)
-    except Malformed:
-        form = None
-    if not form:
-        raise Conflict(f"{agent} no longer offers this form.")
+    form = form_answers.offered_form(request.user, agent)
     key = request.POST.get("key", "")
     sheet = Sheet.starting(agent, form, key, request.POST)
     if request.POST.get("edition") != sheet.hidden["edition"]:
         raise Conflict(f"{agent} has changed this form. Reload the page to see the new one.")
     if not sheet.answers.is_valid():
         return HttpResponse(sheet.draw())
-    submission = Submission(
-        agent=agent,
-        parts=(part_of(sheet.answers.values),),
+    submission = form_answers.first_message(
+        agent,
+        form,
+        sheet.answers.values,
         key=key,
         skill_id=request.POST.get("skill", ""),
         private=NullBooleanField().clean(request.POST.get("private")),
-        structured=True,
-        filled_form=FilledForm.of(form, sheet.answers.values),
     )
     return sent(request, submit(request.user, submission), None)
 
@@ -91,13 +77,10 @@ def start(request: SignedInRequest, pk: UUID) -> HttpResponse:
 def _open_question(request: SignedInRequest, pk: int) -> tuple[Entry, Task]:
     entries = Entry.objects.readable_by(request.user).select_related("task__agent")
     question = get_object_or_404(entries, pk=pk)
-    task = question.task
-    if task and not may_operate(request.user, task.agent, task.skill_id):
-        raise Forbidden(f"You may read {task.agent}, but not operate it.")
-    if not task:
+    if not (task := question.task):
         raise questions.refusal(questions.UNKNOWN)
     seen = request.POST.get("question") or questions.id_of(task.pk, question.turn)
-    questions.check_open(task, seen)
+    form_answers.check_answerable(request.user, task, seen)
     if task.question_id != question.pk:
         raise questions.refusal(questions.OVERTAKEN)
     return question, task
@@ -106,11 +89,5 @@ def _open_question(request: SignedInRequest, pk: int) -> tuple[Entry, Task]:
 def _reply(
     request: SignedInRequest, task: Task, parts: tuple[Part, ...], filled: FilledForm | None = None
 ) -> HttpResponse:
-    submission = Submission(
-        agent=task.agent,
-        parts=parts,
-        question_id=questions.open_id(task),
-        structured=True,
-        filled_form=filled,
-    )
+    submission = form_answers.reply(task, parts, filled)
     return sent(request, submit(request.user, submission), task.conversation_id)

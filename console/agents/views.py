@@ -4,7 +4,6 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from console.common.badges import awaiting_approval
 from console.common.guards import SignedInRequest, signed_in
 from console.conversations.list_views import conversation_rows
 from taskbay.agents import registry
@@ -13,6 +12,7 @@ from taskbay.agents.models import Agent
 from taskbay.approvals import policies
 from taskbay.notifications.audience import has_only_admins
 from taskbay.protocol.extensions import SKILL_ROUTING
+from taskbay.timeline.badges import awaiting_approval
 
 _RECENT = 5
 

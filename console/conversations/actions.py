@@ -2,22 +2,19 @@
 
 from uuid import UUID
 
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django_htmx.http import HttpResponseClientRedirect
 
 from console.common.guards import SignedInRequest, action
 from console.conversations.forms import Composer
-from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
-from taskbay.errors import Forbidden
 from taskbay.tasks import titles
 from taskbay.tasks.commands import cancellation
 from taskbay.tasks.commands.cancellation import close_task
 from taskbay.tasks.commands.submit import Submission, send_again, submit
 from taskbay.tasks.models import Action, Command, Conversation, Task
-from taskbay.tasks.push import prompt
+from taskbay.tasks.push import check_again
 
 
 @action
@@ -55,14 +52,8 @@ def close(request: SignedInRequest, pk: UUID) -> HttpResponse:
 
 
 @action
-@transaction.atomic
 def check(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    """Ask an agent once more for a task that it had forgotten."""
-    task = get_object_or_404(Task.objects.readable_by(request.user), pk=pk)
-    if not may_operate(request.user, task.agent, task.skill_id):
-        raise Forbidden("You may read this task, but not operate it.")
-    if locked := Task.objects.select_for_update(no_key=True).filter(pk=pk, forgotten=True).first():
-        prompt(locked)
+    check_again(request.user, get_object_or_404(Task.objects.readable_by(request.user), pk=pk))
     return HttpResponse(status=204)
 
 

@@ -12,8 +12,6 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Model, QuerySet
 from django.http import QueryDict
 
-from console.common.badges import CONVERSATION_LOOKS, LOOKS
-from console.conversations.states import could_be_in
 from taskbay.accounts.models import User
 from taskbay.agents.access import operable_skills
 from taskbay.agents.models import Agent
@@ -25,6 +23,8 @@ from taskbay.protocol.parts import DataPart, Part, RawPart, TextPart
 from taskbay.tasks.commands.inputs import MAX_PARTS, input_modes
 from taskbay.tasks.commands.submit import Submission
 from taskbay.tasks.models import Conversation
+from taskbay.timeline.badges import CONVERSATION_LOOKS, LOOKS
+from taskbay.timeline.states import could_be_in
 
 FORMATS = {"text": "Text", "markdown": "Markdown", "json": "JSON"}
 # Browsers take a file's type from the system, and Windows gives Excel's for any CSV.

@@ -11,14 +11,14 @@ from django.utils.safestring import SafeString
 
 from console.conversations import timeline
 from console.conversations.timeline import Item, Scope, Window
-from console.rendering.limits import PAGE_WEIGHT
 from console.rendering.stream import Stream
 from console.surfaces.renderer import Sent
 from taskbay.db import prepared
 from taskbay.protocol.parts import Part, TextPart, continues, from_stored, text_of
-from taskbay.tasks.excerpts import weight_read
+from taskbay.tasks.excerpts import PAGE_WEIGHT, weight_read
 from taskbay.tasks.models import Chunk, Entry, Kind, Place
 from taskbay.tasks.models.entries import EntryQuerySet
+from taskbay.timeline.entries import to_draw
 
 # Past this many changed entries, or a page's weight of them, the timeline is sent anew, as far
 # back as it is being read.
@@ -149,7 +149,7 @@ class Framer:
         grown = self._grow(tails, version)
         whole = {entry.pk for entry in changed if entry.place not in _UNSEEN}
         whole -= grown.keys()
-        redrawn = timeline.to_draw(whole)
+        redrawn = to_draw(whole)
         if is_next:
             self._start_tails(redrawn)
         return {

@@ -3,15 +3,15 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from console.common.badges import awaiting_approval
 from console.common.guards import SignedInRequest, signed_in
 from console.common.pagination import page_of
 from console.conversations.forms import ConversationFilters, Filters
-from console.conversations.states import state_of_conversation
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.inbox.queries import of_agents
 from taskbay.tasks.models import Conversation, Task
+from taskbay.timeline.badges import awaiting_approval
+from taskbay.timeline.states import state_of_conversation
 
 
 def conversation_rows(user: User) -> QuerySet[Conversation]:

@@ -1,53 +1,36 @@
 """What a timeline shows, loaded in queries and bytes that do not grow with its length."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
-from operator import attrgetter
 from typing import NamedTuple, Self
 from uuid import UUID
 
-from django.db.models import Prefetch, prefetch_related_objects
 from django.urls import reverse
 from django.utils import timezone
 
-from console.common.badges import awaiting_approval
-from console.rendering.limits import PAGE_WEIGHT
 from console.surfaces.renderer import Sent
 from taskbay.accounts.models import User
 from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
-from taskbay.approvals.models import Approval
 from taskbay.db import prepared
 from taskbay.db.budgets import count_fitting
 from taskbay.inbox.models import Item as InboxItem
 from taskbay.tasks.commands import questions
-from taskbay.tasks.excerpts import weight_read
-from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
+from taskbay.tasks.excerpts import PAGE_WEIGHT, weight_read
+from taskbay.tasks.models import Conversation, Entry, Kind, Place, Task
 from taskbay.tasks.models.conversations import TaskQuerySet
 from taskbay.tasks.models.entries import EntryQuerySet
+from taskbay.timeline.badges import awaiting_approval
+from taskbay.timeline.entries import to_draw
 
 ENTRIES = 50
 MOST_ENTRIES = 250
 STEPS = 20
 MOST_OPEN_TASKS = 10
 SILENCE = timedelta(minutes=1)
-
-_OF_PERSON = "password last_login folded_username email role is_active created_at"
-# The columns that no entry shows, of the rows that are joined to it.
-_UNSHOWN = {
-    "task": "memory last_text snapshot_digest event_count received_bytes lease due_at followed"
-    " prompted quiet_polls created_at updated_at heard_at",
-    "task__closed_by": _OF_PERSON,
-    "command": "parts metadata key request_digest attempts effective_version lease due_at",
-    "command__user": _OF_PERSON,
-    "surface__answer": "parts metadata",
-    "command__repetition": " ".join(
-        field.name for field in Command._meta.concrete_fields if field.name not in ("id", "repeats")
-    ),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,35 +155,6 @@ class _Listed(NamedTuple):
     @property
     def weight_read(self) -> int:
         return weight_read(self.weight, PAGE_WEIGHT)
-
-
-def drawable(entries: EntryQuerySet) -> EntryQuerySet:
-    """Each column costs the ORM time, whether or not a row has a value for it."""
-    unshown = (f"{row}__{name}" for row, names in _UNSHOWN.items() for name in names.split())
-    entries = entries.select_related(*_UNSHOWN, "surface__answer__user").defer(*unshown)
-    return entries.with_content(PAGE_WEIGHT).prefetch_related(_approvals())
-
-
-def to_draw(ids: Collection[int]) -> list[Entry]:
-    """`drawable` entries in order, by a query that is built once."""
-    entries = sorted(_drawable(*ids), key=attrgetter("position")) if ids else []
-    if asking := [each for each in entries if each.place == Place.QUESTION or _awaits(each)]:
-        prefetch_related_objects(asking, _approvals())
-    return entries
-
-
-@prepared.select
-def _drawable(*ids: int) -> EntryQuerySet:
-    return drawable(Entry.objects.filter(pk__in=ids).order_by())
-
-
-def _awaits(entry: Entry) -> bool:
-    return bool(entry.command and entry.command.awaits_approval)
-
-
-def _approvals() -> "Prefetch[str]":
-    approvals = Approval.objects.defer("asked").prefetch_related("revisions")
-    return Prefetch("approvals", approvals, to_attr="its_approvals")
 
 
 def back_to(viewing: Scope, position: int | None) -> Window:

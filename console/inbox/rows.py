@@ -11,7 +11,6 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from console.common.badges import NEEDS_APPROVAL, Look, look_of
 from console.common.pagination import PAGE_SIZE, Page
 from taskbay.accounts.models import User
 from taskbay.approvals.models import Approval
@@ -23,6 +22,7 @@ from taskbay.inbox.queries import View as View
 from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Command, Conversation, Task
 from taskbay.tasks.models.conversations import admitted
+from taskbay.timeline.badges import NEEDS_APPROVAL, Look, look_of
 
 # A summary may be Markdown or not, so only bold's marks go: they seldom mean anything else.
 _BOLD = re.compile(r"(?<!\S)\*\*([^*\s][^*]*)(?<!\s)\*\*")

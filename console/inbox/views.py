@@ -12,13 +12,11 @@ from console.inbox.filter_forms import FilterForm, filters_in, is_wanted, query_
 from console.inbox.forms import DueForm
 from console.inbox.rows import View, listing, listing_of_task
 from taskbay.accounts.models import User
-from taskbay.agents.access import may_operate
 from taskbay.agents.models import Agent
 from taskbay.db.reads import snapshot
-from taskbay.errors import Invalid
+from taskbay.errors import Forbidden, Invalid
 from taskbay.inbox import assignments, deadlines
-from taskbay.inbox.models import Absence, Item, Subject
-from taskbay.inbox.stand_ins import Roster
+from taskbay.inbox.models import Absence, Subject
 from taskbay.protocol.text import printable
 from taskbay.tasks.models import Command, Task
 
@@ -99,18 +97,18 @@ def _subject(user: User, pk: UUID) -> Subject:
 
 
 def _claimable(user: User, pk: UUID) -> Subject:
-    """Also a private task whose request an outsider must decide. Show them nothing of it."""
-    item = Item.objects.readable_by(user).filter(task=pk).first()
-    return (item and item.task) or _subject(user, pk)
+    return assignments.claimable_task(user, pk) or _subject(user, pk)
 
 
 def _assigning(request: SignedInRequest, subject: Subject, form: DueForm) -> HttpResponse:
-    if not may_operate(request.user, subject.agent, subject.skill_id):
-        raise PermissionDenied
-    holder, away = assignments.holder_of(subject), Roster().absences
+    try:
+        people = assignments.assignees(request.user, subject)
+    except Forbidden:
+        raise PermissionDenied from None
+    holder = assignments.holder_of(subject)
     context = {
         "subject": subject,
-        "people": [(each, away.get(each.pk)) for each in assignments.candidates(subject)],
+        "people": people,
         "chosen": request.POST.get("username", holder and holder.username),
         "form": form if isinstance(subject, Task) else None,
     }

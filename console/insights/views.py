@@ -8,15 +8,13 @@ from console.common.guards import SignedInRequest, signed_in
 from console.insights import charts
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
-from taskbay.approvals.insights import FEWEST_APPROVALS, Fate, insights_for
+from taskbay.approvals.insights import FEWEST_APPROVALS, PERIODS, USUAL_DAYS, Fate, insights_for
 from taskbay.db.reads import snapshot
-
-USUAL_DAYS = 30
 
 
 class Filters(forms.Form):
     days = forms.TypedChoiceField(
-        choices=[(days, f"Last {days} days") for days in (7, USUAL_DAYS, 90)],
+        choices=[(days, f"Last {days} days") for days in PERIODS],
         coerce=int,
         widget=forms.Select({"aria-label": "Period"}),
     )

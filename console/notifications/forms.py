@@ -1,13 +1,12 @@
 from dataclasses import dataclass
 
 from django import forms
-from django.db import transaction
 from django.http import QueryDict
 
 from console.common.local_time import LocalTimeForm
 from taskbay.accounts.models import User
-from taskbay.notifications import gathering
-from taskbay.notifications.models import Preference, Topic
+from taskbay.notifications.models import Topic
+from taskbay.notifications.preferences import change_preference, preference_of, topics_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +31,7 @@ class PreferencesForm(LocalTimeForm):
 
     def __init__(self, user: User, data: QueryDict | None = None) -> None:
         super().__init__(data)
-        # Nobody can turn off hearing that an admin has read their private work.
-        fixed = {Topic.OPENING} if user.is_admin else {Topic.OPENING, Topic.UNANSWERABLE}
-        self.topics = [each for each in Topic if each not in fixed]
-        self.preference = Preference.objects.filter(user=user).first() or Preference(user=user)
+        self.topics, self.preference = topics_for(user), preference_of(user)
         self.initial["digest_at"] = self.preference.digest_at
 
     @property
@@ -43,15 +39,15 @@ class PreferencesForm(LocalTimeForm):
         unlisted, unsent = self.preference.unlisted, self.preference.unsent
         return [Wish(each, each not in unlisted, each not in unsent) for each in self.topics]
 
-    @transaction.atomic
     def save(self) -> None:
-        listed, sent = self.cleaned_data["listed"], self.cleaned_data["sent"]
-        self.preference.unlisted = [each for each in self.topics if each not in listed]
-        self.preference.unsent = [each for each in self.topics if each not in sent]
-        self.preference.digest_at = self.cleaned_data["digest_at"]
-        self.preference.zone = self.cleaned_data["zone"]
-        self.preference.save()
-        gathering.reschedule(self.preference)
+        chosen = self.cleaned_data
+        self.preference = change_preference(
+            self.preference.user,
+            unlisted=[each for each in self.topics if each not in chosen["listed"]],
+            unsent=[each for each in self.topics if each not in chosen["sent"]],
+            digest_at=chosen["digest_at"],
+            zone=chosen["zone"],
+        )
 
 
 class ChannelForm(forms.Form):

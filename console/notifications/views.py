@@ -3,7 +3,6 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
@@ -19,6 +18,7 @@ from taskbay.errors import Refusal
 from taskbay.notifications import channels
 from taskbay.notifications.models import Channel, Notification
 from taskbay.notifications.unread import mark_read
+from taskbay.web.links import console_url
 
 
 @require_safe
@@ -82,7 +82,7 @@ def team_channels(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 @signed_in
 @post_only
 def try_channel(request: SignedInRequest, pk: int) -> HttpResponse:
-    channel = _managed_channel(request.user, pk)
+    channel = get_object_or_404(channels.managed_by(request.user), pk=pk)
     try:
         channels.try_channel(request.user, channel)
     except Refusal as refusal:
@@ -96,7 +96,7 @@ def try_channel(request: SignedInRequest, pk: int) -> HttpResponse:
 @signed_in
 @post_only
 def remove_channel(request: SignedInRequest, pk: int) -> HttpResponse:
-    channel = _managed_channel(request.user, pk)
+    channel = get_object_or_404(channels.managed_by(request.user), pk=pk)
     channels.remove_channel(request.user, channel)
     messages.success(request, "The channel is removed.")
     return _back_to(channel)
@@ -116,19 +116,13 @@ def _settings_page(
 def _added(request: SignedInRequest, form: ChannelForm, owner: Agent | User) -> bool:
     if not form.is_valid():
         return False
-    console_url = f"{request.scheme}://{request.get_host()}"
     try:
-        channels.add_channel(request.user, owner, form.cleaned_data["url"], console_url)
+        channels.add_channel(request.user, owner, form.cleaned_data["url"], console_url(request))
     except Refusal as refusal:
         form.add_error("url", str(refusal))
         return False
     messages.success(request, "The channel is added. Send a test to check it.")
     return True
-
-
-def _managed_channel(user: User, pk: int) -> Channel:
-    managed = Q(user=user) | Q(user=None) if user.is_admin else Q(user=user)
-    return get_object_or_404(Channel.objects.filter(managed), pk=pk)
 
 
 def _back_to(channel: Channel) -> HttpResponse:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 MAX_BYTES = 1024 * 1024
 MAX_HTML_BYTES = 256 * 1024
-PAGE_WEIGHT = 4 * 1024 * 1024
 MAX_DEPTH = 64
 PAGE_SIZE = 100
 

@@ -11,7 +11,7 @@ from artifacts import documents, text_files
 from console.common.guards import SignedInRequest, signed_in
 from console.rendering import bodies, diagrams, files, names, parts, sanitizer
 from console.rendering.details import explain
-from console.rendering.limits import PAGE_WEIGHT, PastLimit
+from console.rendering.limits import PastLimit
 from console.rendering.originals import originals
 from console.rendering.part_context import PartContext
 from console.rendering.view_selection import View, declared_view
@@ -19,6 +19,7 @@ from taskbay.db.reads import snapshot
 from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, UnknownPart, UrlPart
 from taskbay.protocol.text import without_codes
 from taskbay.tasks import pieces
+from taskbay.tasks.excerpts import PAGE_WEIGHT
 from taskbay.tasks.models import Entry, Event, Place
 from taskbay.web.bodies import INERT_HEADERS, saved_as
 from taskbay.web.streams import in_pieces

@@ -5,7 +5,6 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from console.common.badges import awaiting_approval
 from console.common.guards import SignedInRequest, signed_in
 from console.search.excerpts import excerpt_of
 from console.search.palette import choices
@@ -13,6 +12,7 @@ from taskbay.db.reads import snapshot
 from taskbay.protocol.text import one_line
 from taskbay.search.queries import LONGEST_QUERY, NEWEST, find
 from taskbay.search.terms import wanted_by
+from taskbay.timeline.badges import awaiting_approval
 
 
 @require_safe

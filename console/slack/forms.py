@@ -1,8 +1,7 @@
-import re
-
 from django import forms
 
-_CHANNEL = re.compile(r"(?:https://[\w.-]+/archives/)?([CG][A-Z0-9]{6,20})/?")
+from taskbay.errors import Invalid
+from taskbay.slack.installation import channel_id
 
 
 def _token(prefix: str, label: str, help_text: str) -> forms.RegexField:
@@ -38,11 +37,7 @@ class RouteForm(forms.Form):
     )
 
     def clean_channel(self) -> str:
-        if not (given := self.cleaned_data["channel"]):
-            return ""
-        if not (found := _CHANNEL.fullmatch(given)):
-            raise forms.ValidationError(
-                "Give the channel's ID or link, not its name. In Slack, right-click the channel"
-                " and copy its link."
-            )
-        return found[1]
+        try:
+            return channel_id(self.cleaned_data["channel"])
+        except Invalid as refusal:
+            raise forms.ValidationError(str(refusal)) from None

@@ -15,6 +15,7 @@ from taskbay.agents.models import Agent
 from taskbay.errors import Refusal
 from taskbay.slack import accounts, installation
 from taskbay.slack.models import Account, Installation, Route
+from taskbay.web.links import console_url
 
 _NEW_APP = "https://api.slack.com/apps?" + urlencode(
     {"new_app": 1, "manifest_json": json.dumps(installation.MANIFEST)}
@@ -30,8 +31,7 @@ def settings(request: SignedInRequest) -> HttpResponse:
 @signed_in
 @post_only
 def link(request: SignedInRequest) -> HttpResponse:
-    command = f"{installation.COMMAND} link {accounts.new_code(request.user)}"
-    return _page(request, TokensForm(), command)
+    return _page(request, TokensForm(), installation.link_command(request.user))
 
 
 @signed_in
@@ -57,9 +57,10 @@ def unlink_other(request: SignedInRequest, user_id: int) -> HttpResponse:
 def install(request: SignedInRequest) -> HttpResponse:
     form = TokensForm(request.POST)
     if form.is_valid():
-        console_url = f"{request.scheme}://{request.get_host()}"
         try:
-            installation.install(**form.cleaned_data, console_url=console_url, by=request.user)
+            installation.install(
+                **form.cleaned_data, console_url=console_url(request), by=request.user
+            )
         except Refusal as refusal:
             form.add_error(None, str(refusal))
         else:
@@ -84,12 +85,10 @@ def route(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     form = RouteForm(request.POST if request.method == "POST" else None, initial=initial)
     if form.is_valid():
         try:
-            new = installation.set_route(agent, **form.cleaned_data, by=request.user)
+            installation.choose_channel(agent, **form.cleaned_data, by=request.user)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
         else:
-            if new and (new.error or "channel" in form.changed_data):
-                installation.try_route(new)
             messages.success(request, "The Slack settings are saved.")
             return redirect("agent_slack", agent.pk)
     return render(request, "console/slack/route.html", {"agent": agent, "form": form, "saved": old})

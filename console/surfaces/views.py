@@ -5,8 +5,8 @@ from django_htmx.http import HttpResponseClientRedirect
 from a2ui.actions import Press
 from a2ui.fields import Unacceptable
 from console.common.guards import SignedInRequest, action
-from taskbay.tasks.models import Conversation, Surface
-from taskbay.tasks.surfaces import choose_for_question, press_button
+from taskbay.tasks.models import Surface
+from taskbay.tasks.surfaces import choose_for_question, press_button, readable_surfaces
 
 
 @action
@@ -37,5 +37,4 @@ def choose(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def _readable(request: SignedInRequest, pk: int) -> Surface:
-    readable = Conversation.objects.readable_by(request.user)
-    return get_object_or_404(Surface.objects.only("conversation"), pk=pk, conversation__in=readable)
+    return get_object_or_404(readable_surfaces(request.user).only("conversation"), pk=pk)

@@ -5,11 +5,11 @@ import uuid
 from django import template
 
 from console.agent_forms.sheets import Sheet
-from console.common import badges
 from taskbay.agents.models import Agent
 from taskbay.protocol.exactjson import Malformed
 from taskbay.protocol.text import revealed
 from taskbay.tasks import forms
+from taskbay.timeline import badges
 
 register = template.Library()
 register.filter(revealed)

@@ -3,11 +3,11 @@
 from django import template
 from django.utils.safestring import SafeString
 
-from console.audit.task_audit import trail_of
 from console.common.fragments import fragment
 from console.inbox import rows
 from console.templatetags.ui import time
 from taskbay.tasks.models import Task
+from taskbay.tasks.task_audit import trail_of
 
 register = template.Library()
 

@@ -8,7 +8,6 @@ from django.utils.safestring import SafeString
 
 from console.agent_forms.prompts import prompts_in
 from console.common.fragments import fragment
-from console.conversations.wording import obstacle_to_repeating
 from console.rendering.files import deferred_among
 from console.rendering.names import named
 from console.rendering.parts import PartContext, draw
@@ -18,6 +17,7 @@ from taskbay.protocol.parts import TextPart, text_of
 from taskbay.protocol.text import one_line, without_codes
 from taskbay.tasks.commands import questions
 from taskbay.tasks.models import Entry, Kind, Place
+from taskbay.timeline.wording import obstacle_to_repeating
 
 register = template.Library()
 register.filter("open_question_id", questions.open_id)

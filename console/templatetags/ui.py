@@ -11,9 +11,9 @@ from django.utils import timezone
 from django.utils.safestring import SafeString
 from lucide.templatetags.lucide import lucide
 
-from console.common.badges import NEEDS_APPROVAL, look_of
 from console.common.fragments import fragment
 from taskbay.protocol import text
+from taskbay.timeline.badges import NEEDS_APPROVAL, look_of
 
 register = template.Library()
 

@@ -2,7 +2,7 @@
 
 from django import template
 
-from console.conversations import wording
+from taskbay.timeline import wording
 
 register = template.Library()
 register.filter(wording.byline_of)

@@ -12,10 +12,9 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from taskbay.accounts import formkeys
+from taskbay.accounts import formkeys, teams, users
 from taskbay.accounts.models import ApiToken, Identity, Role, Team, User
 from taskbay.accounts.tokens import issue_token
-from taskbay.accounts.users import is_last_admin
 from taskbay.audit.admin import AuditedAdmin
 from taskbay.protocol.exactjson import Json
 
@@ -27,8 +26,8 @@ class UserForm(UserChangeForm[User]):
     def clean(self) -> None:
         data = super().clean() or {}
         stays_admin = data.get("role") == Role.ADMIN and data.get("is_active")
-        if not stays_admin and is_last_admin(self.instance):
-            raise forms.ValidationError("This is the only active admin. Appoint another first.")
+        if not stays_admin and users.is_last_admin(self.instance):
+            raise forms.ValidationError(users.LAST_ADMIN)
 
 
 @admin.register(User)
@@ -48,10 +47,10 @@ class UserAdmin(AuditedAdmin[User], auth_admin.UserAdmin[User]):
     filter_horizontal = []
 
     def audit_detail(self, obj: User) -> dict[str, Json]:
-        return {"role": obj.role, "active": obj.is_active}
+        return users.audit_detail(obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
-        return not (obj and obj.is_admin and is_last_admin(obj))
+        return not (obj and obj.is_admin and users.is_last_admin(obj))
 
     def user_change_password(
         self, request: HttpRequest, id: str, form_url: str = ""
@@ -70,8 +69,7 @@ class TeamAdmin(AuditedAdmin[Team]):
     filter_horizontal = ["members"]
 
     def audit_detail(self, obj: Team) -> dict[str, Json]:
-        members: Json = [member.username for member in obj.members.all()]
-        return {"members": members} | ({"group": obj.sso_group} if obj.sso_group else {})
+        return teams.audit_detail(obj)
 
 
 @admin.register(Identity)

@@ -13,7 +13,12 @@ REPEATED = (
 
 def is_repeat(request: HttpRequest) -> bool:
     """Use up the form's key, if it has one. Call it in the transaction that acts on the form."""
-    if not (key := request.POST.get("key")):
+    return was_used(request.user.pk, request.POST.get("key", ""))
+
+
+def was_used(user_id: int | None, key: str) -> bool:
+    """Likewise, for a key that came another way."""
+    if not key:
         return False
-    _, is_new = FormKey.objects.get_or_create(digest=hash_secret(f"{request.user.pk}:{key}"))
+    _, is_new = FormKey.objects.get_or_create(digest=hash_secret(f"{user_id}:{key}"))
     return not is_new

@@ -8,12 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
+from taskbay.agents import editing
 from taskbay.agents.credentials import set_credentials
 from taskbay.agents.models import Agent, Grant
 from taskbay.audit.admin import AuditedAdmin
 from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import Json
-from taskbay.protocol.origins import origin_of
 
 _GENERAL: Any = (None, {"fields": ["name", "enabled", "private_by_default", "a2ui_functions"]})
 _ADDRESS: Any = ("Address", {"fields": ["card_url", "origin", "dialect"]})
@@ -70,9 +70,10 @@ class CardAgentForm(forms.ModelForm[Agent]):
 
 
 def _origin_of(url: str) -> str:
-    if origin := origin_of(url):
-        return origin
-    raise forms.ValidationError("Give an http or https URL, without a user name or password in it.")
+    try:
+        return editing.checked_origin(url)
+    except Invalid as refusal:
+        raise forms.ValidationError(str(refusal)) from None
 
 
 @admin.register(Agent)
@@ -83,7 +84,7 @@ class AgentAdmin(AuditedAdmin[Agent]):
     search_fields = ["name", "origin"]
 
     def audit_detail(self, obj: Agent) -> dict[str, Json]:
-        return {"origin": obj.origin, "enabled": obj.enabled, "credentials": obj.auth_scheme}
+        return editing.audit_detail(obj)
 
     def get_fieldsets(self, request: HttpRequest, obj: Agent | None = None) -> Any:
         if not (obj and obj.has_card):
@@ -107,8 +108,7 @@ class AgentAdmin(AuditedAdmin[Agent]):
         return redirect("connect_agent")
 
     def has_delete_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
-        """An agent with a history is disabled instead."""
-        return not (obj and obj.conversations.exists())
+        return not (obj and editing.has_history(obj))
 
 
 @admin.register(Grant)

@@ -8,7 +8,7 @@ from ninja import Query, Router
 from pydantic import Field
 
 from taskbay.accounts.models import User
-from taskbay.agents import registry
+from taskbay.agents import editing, registry
 from taskbay.agents.credentials import set_credentials
 from taskbay.agents.models import WEBHOOK, Agent, AuthScheme
 from taskbay.api.openapi import refusals
@@ -24,7 +24,7 @@ from taskbay.web.auth import ApiRequest, require_admin
 
 router = Router(tags=["Agents"], by_alias=True)
 
-_FILE_ENCODING = "For A2A 0.3 over HTTP+JSON: how often a file is encoded as base64."
+FILE_ENCODING = "For A2A 0.3 over HTTP+JSON: how often a file is encoded as base64."
 
 
 class Credentials(Input):
@@ -60,18 +60,10 @@ class NewAgent(Input):
     credentials: Credentials | None = None
     binding: Literal["JSONRPC", "HTTP+JSON"] | None = None
     protocol_version: Literal["1.0", "0.3"] | None = None
-    file_encoding: FileEncoding = Field(FileEncoding.TWICE, description=_FILE_ENCODING)
+    file_encoding: FileEncoding = Field(FileEncoding.TWICE, description=FILE_ENCODING)
     trust_endpoint: bool = Field(
         False, strict=True, description="Call the origin that the card names, not the card's own."
     )
-
-
-class Discovery(Input):
-    enabled: bool = Field(strict=True)
-
-
-class Files(Input):
-    file_encoding: FileEncoding = Field(description=_FILE_ENCODING)
 
 
 class Skill(Output):
@@ -86,7 +78,7 @@ class Connection(Output):
     endpoint: str
     binding: str | None = Field(description="For A2A.")
     protocol_version: str | None = Field(description="For A2A.")
-    file_encoding: FileEncoding | None = Field(description=_FILE_ENCODING)
+    file_encoding: FileEncoding | None = Field(description=FILE_ENCODING)
     discovery: bool = Field(description="Whether work that began elsewhere comes into the inbox.")
     auth_scheme: str | None
     last_error: str | None
@@ -170,11 +162,6 @@ def connect_agent(request: ApiRequest, body: NewAgent) -> ConnectedAgent:
     return ConnectedAgent.of(agent, request.auth, webhook_token=token)
 
 
-@router.get("/agents/{uuid:agent_id}", response=AgentDetail, openapi_extra=refusals(404))
-def get_agent(request: ApiRequest, agent_id: UUID) -> AgentDetail:
-    return AgentDetail.of(readable_agent(request.auth, agent_id), request.auth)
-
-
 @router.post(
     "/agents/{uuid:agent_id}/refresh", response=AgentDetail, openapi_extra=refusals(403, 404, 409)
 )
@@ -215,30 +202,6 @@ def delete_credentials(request: ApiRequest, agent_id: UUID) -> None:
     registry.change_credentials(agent, AuthScheme.NONE, "", by=request.auth)
 
 
-@router.put(
-    "/agents/{uuid:agent_id}/discovery",
-    response=AgentDetail,
-    openapi_extra=refusals(400, 403, 404, 409),
-)
-def put_discovery(request: ApiRequest, agent_id: UUID, body: Discovery) -> AgentDetail:
-    """Bring its waiting work into the inbox, wherever that began. For LangGraph and A2A 1.0."""
-    agent = managed_agent(request.auth, agent_id)
-    registry.set_discovery(agent, enabled=body.enabled, by=request.auth)
-    return AgentDetail.of(agent, request.auth)
-
-
-@router.put(
-    "/agents/{uuid:agent_id}/file-encoding",
-    response=AgentDetail,
-    openapi_extra=refusals(400, 403, 404, 409),
-)
-def put_file_encoding(request: ApiRequest, agent_id: UUID, body: Files) -> AgentDetail:
-    """The Python SDK encodes files twice, and the specification once. Stored files stay as read."""
-    agent = managed_agent(request.auth, agent_id)
-    registry.set_file_encoding(agent, body.file_encoding, by=request.auth)
-    return AgentDetail.of(agent, request.auth)
-
-
 def _managed_server(user: User, agent_id: UUID) -> Agent:
     agent = managed_agent(user, agent_id)
     if not agent.is_called:
@@ -269,20 +232,10 @@ def _from_card(body: NewAgent, url: str) -> Agent:
         set_credentials(agent, *given.unpack())
     registry.inspect(agent, url, body.assistant_id or "")
     if body.binding or body.protocol_version:
-        agent.dialect = _chosen_dialect(agent, body)
+        agent.dialect = editing.dialect_with(agent, body.binding, body.protocol_version)
     if body.trust_endpoint:
         registry.trust_named_origin(agent)
     return agent
-
-
-def _chosen_dialect(agent: Agent, body: NewAgent) -> str:
-    offered = sorted((each.dialect for each in agent.card.interfaces), key=lambda d: d.is_legacy)
-    for dialect in offered:
-        binding, version = body.binding or dialect.binding, body.protocol_version or dialect.version
-        if (binding, version) == (dialect.binding, dialect.version):
-            return dialect.value
-    listed = ", ".join(offered) or "they are for A2A alone"
-    raise Invalid(f"binding and protocolVersion must match the card: {listed}.")
 
 
 def _connection(agent: Agent) -> Connection:

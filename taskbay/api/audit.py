@@ -1,29 +1,42 @@
-"""The audit log."""
+"""The audit log, and a task's own part of it."""
 
 from datetime import date
 from typing import Any, Self
+from uuid import UUID
 
+from django.http import StreamingHttpResponse
 from ninja import Query, Router
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from taskbay.api.openapi import refusals
+from taskbay.api.openapi import answering, refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Output, Time
+from taskbay.api.tasks import readable_task
 from taskbay.audit.models import Record
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.text import printable
 from taskbay.tasks.records import find_records
+from taskbay.tasks.task_audit import trail_of
 from taskbay.web.auth import ApiRequest, require_admin
+from taskbay.web.exports import audit_csv
 
 router = Router(tags=["Audit"], by_alias=True)
 
 
-class RecordFilters(Paging):
+class RecordQuery(BaseModel):
     actor: str = Field("", description="A username, or `Taskbay` for records without one.")
     action: str = ""
     subject: str = Field("", description="An id, or a part of a title.")
     since: date | None = None
     until: date | None = None
+
+    def given(self) -> dict[str, Any]:
+        texts = {name: printable(getattr(self, name)) for name in ("actor", "action", "subject")}
+        return {**texts, "since": self.since, "until": self.until}
+
+
+class RecordFilters(RecordQuery, Paging):
+    pass
 
 
 class RecordDetail(Output):
@@ -54,15 +67,35 @@ class RecordPage(Page[RecordDetail]):
     pass
 
 
+class TrailLine(Output):
+    at: Time
+    actor: str = Field(description="A username, the rules that decided, or `Taskbay`.")
+    action: str
+    text: str = Field(description="What the actor did, in words.")
+
+
+class TrailPage(Page[TrailLine]):
+    pass
+
+
 @router.get("/audit", response=RecordPage, openapi_extra=refusals(400, 403))
 def list_records(request: ApiRequest, filters: Query[RecordFilters]) -> JsonObject:
     """Newest first. A task's id also finds the records of its commands and approvals."""
     require_admin(request.auth)
-    records = find_records(
-        actor=printable(filters.actor),
-        action=printable(filters.action),
-        subject=printable(filters.subject),
-        since=filters.since,
-        until=filters.until,
-    )
-    return page_of(records, filters, RecordDetail.of, by="at")
+    return page_of(find_records(**filters.given()), filters, RecordDetail.of, by="at")
+
+
+@router.get("/audit.csv", openapi_extra=answering("text/csv", {200: "Newest first."}, 400, 403))
+def export_records(request: ApiRequest, filters: Query[RecordQuery]) -> StreamingHttpResponse:
+    require_admin(request.auth)
+    return audit_csv(request.auth, **filters.given())
+
+
+@router.get("/tasks/{uuid:task_id}/trail", response=TrailPage, openapi_extra=refusals(404))
+def get_trail(request: ApiRequest, task_id: UUID) -> TrailPage:
+    """The latest 100 acts on a task, for anyone who may read it."""
+    lines = [
+        TrailLine(at=line.record.at, actor=line.actor, action=line.record.action, text=line.phrase)
+        for line in trail_of(readable_task(request.auth, task_id))
+    ]
+    return TrailPage(items=lines, next=None)

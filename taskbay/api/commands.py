@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Router
 from pydantic import Field
 
+from taskbay.accounts.models import User
 from taskbay.api.a2a import PartJson
 from taskbay.api.agents import readable_agent
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
@@ -75,6 +76,10 @@ class CommandDetail(Output):
         )
 
 
+def readable_command(user: User, command_id: UUID) -> Command:
+    return get_object_or_404(Command.objects.readable_by(user), pk=command_id)
+
+
 @router.post(
     "/agents/{uuid:agent_id}/commands",
     response={202: CommandDetail},
@@ -98,7 +103,7 @@ def submit_command(request: ApiRequest, agent_id: UUID, body: NewCommand) -> Com
 
 @router.get("/commands/{uuid:command_id}", response=CommandDetail, openapi_extra=refusals(404))
 def get_command(request: ApiRequest, command_id: UUID) -> CommandDetail:
-    return CommandDetail.of(_readable(request, command_id))
+    return CommandDetail.of(readable_command(request.auth, command_id))
 
 
 @router.post(
@@ -108,7 +113,9 @@ def get_command(request: ApiRequest, command_id: UUID) -> CommandDetail:
 )
 def send_again(request: ApiRequest, command_id: UUID) -> CommandDetail:
     """Repeat a command that is `failed`, `rejected` or `uncertain`, as a new command."""
-    return CommandDetail.of(submit.send_again(request.auth, _readable(request, command_id)))
+    return CommandDetail.of(
+        submit.send_again(request.auth, readable_command(request.auth, command_id))
+    )
 
 
 @router.post(
@@ -118,13 +125,9 @@ def send_again(request: ApiRequest, command_id: UUID) -> CommandDetail:
 )
 def withdraw(request: ApiRequest, command_id: UUID) -> CommandDetail:
     """Take back a message that is still `pending`. It becomes `failed`."""
-    command = _readable(request, command_id)
+    command = readable_command(request.auth, command_id)
     cancellation.withdraw(request.auth, command)
     return CommandDetail.of(command)
-
-
-def _readable(request: ApiRequest, command_id: UUID) -> Command:
-    return get_object_or_404(Command.objects.readable_by(request.auth), pk=command_id)
 
 
 def _parts(body: NewCommand) -> tuple[Part, ...]:

@@ -13,11 +13,15 @@ from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
 from taskbay.api.tasks import TaskDetail, details_of
 from taskbay.db.reads import snapshot
+from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import JsonObject
+from taskbay.protocol.parser import read_state
 from taskbay.protocol.serializer import present
 from taskbay.tasks import privacy, titles
 from taskbay.tasks.masks import PartWriter
 from taskbay.tasks.models import Conversation, Entry, Task
+from taskbay.timeline import states
+from taskbay.timeline.badges import CONVERSATION_LOOKS
 from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["Conversations"], by_alias=True)
@@ -27,6 +31,8 @@ MOST_TASKS = 1000
 
 class ConversationFilters(Paging):
     agent_id: UUID | None = Field(None, alias="agentId")
+    state: str = Field("", max_length=100, examples=[State.INPUT_REQUIRED])
+    mine: bool = Field(False, description="Only those that you started.")
 
 
 class ConversationChanges(Input):
@@ -63,7 +69,14 @@ class ConversationDetail(ConversationSummary):
     omitted: int = Field(description="Earlier tasks, and messages of no task, that did not fit.")
 
 
-class ConversationPage(Page[ConversationSummary]):
+class ListedConversation(ConversationSummary):
+    state: str | None = Field(
+        examples=list(CONVERSATION_LOOKS),
+        description="That of a task that waits, or else goes on, or of whatever happened last.",
+    )
+
+
+class ConversationPage(Page[ListedConversation]):
     pass
 
 
@@ -74,9 +87,12 @@ def readable_conversation(user: User, conversation_id: UUID) -> Conversation:
 @router.get("/conversations", response=ConversationPage, openapi_extra=refusals(400))
 def list_conversations(request: ApiRequest, filters: Query[ConversationFilters]) -> JsonObject:
     """The most recently active first, without their content."""
-    readable = Conversation.objects.readable_by(request.auth)
-    wanted = readable.filter(**present(agent=filters.agent_id))
-    return page_of(wanted, filters, ConversationSummary.of, by="updated_at")
+    wanted = present(agent=filters.agent_id, started_by=filters.mine and request.auth)
+    rows = Conversation.objects.readable_by(request.auth).filter(**wanted)
+    state = filters.state
+    if state and state not in CONVERSATION_LOOKS:
+        state = read_state(state)
+    return page_of(states.with_state(rows, state), filters, _listed, by="updated_at")
 
 
 @router.get(
@@ -117,3 +133,7 @@ def change_conversation(
             titles.rename(request.auth, conversation, body.title)
         conversation.refresh_from_db()
     return ConversationSummary.of(conversation)
+
+
+def _listed(conversation: Any) -> ListedConversation:
+    return ListedConversation.of(conversation, state=conversation.state)

@@ -1,11 +1,14 @@
-from typing import Self
+from typing import Any, Literal, Self
 
+from django.contrib.auth import update_session_auth_hash
 from ninja import Router
 from pydantic import Field
 
-from taskbay.accounts.models import Role, User
+from taskbay.accounts import passwords, users
+from taskbay.accounts.models import User
 from taskbay.api.openapi import refusals
-from taskbay.api.schema import GivenTime, Input, Output, Time
+from taskbay.api.schema import GivenTime, Input, Output, Secret, Text, Time
+from taskbay.errors import Invalid
 from taskbay.inbox import absences
 from taskbay.inbox.models import Absence
 from taskbay.web.auth import ApiRequest
@@ -13,12 +16,31 @@ from taskbay.web.auth import ApiRequest
 router = Router(tags=["People"], by_alias=True)
 
 
+# As an enum, it would take the place of a message's Role in the OpenAPI document.
+RoleName = Literal["admin", "operator", "viewer"]
+
+
 class Me(Output):
     username: str
     name: str
-    # As an enum, it would take the place of a message's Role in the OpenAPI document.
-    role: str = Field(json_schema_extra={"enum": [*Role.values]})
+    email: str
+    role: RoleName
     teams: list[str]
+
+    @classmethod
+    def of(cls, user: User, **more: Any) -> Self:
+        shown = {name: getattr(user, name) for name in ("username", "name", "email", "role")}
+        return cls(teams=[team.name for team in user.teams.all()], **shown, **more)
+
+
+class ProfileChanges(Input):
+    name: Text | None = None
+    email: Text | None = None
+
+
+class NewPassword(Input):
+    current_password: Secret
+    new_password: Secret
 
 
 class NewAbsence(Input):
@@ -41,9 +63,23 @@ class AbsenceDetail(Output):
 @router.get("/me", response=Me, openapi_extra=refusals())
 def get_me(request: ApiRequest) -> Me:
     """Whom the token or session stands for."""
-    user = request.auth
-    teams = [team.name for team in user.teams.all()]
-    return Me(username=user.username, name=user.name, role=user.role, teams=teams)
+    return Me.of(request.auth)
+
+
+@router.patch("/me", response=Me, openapi_extra=refusals(400))
+def change_me(request: ApiRequest, body: ProfileChanges) -> Me:
+    users.change_profile(request.auth, **body.model_dump(exclude_none=True))
+    return Me.of(request.auth)
+
+
+@router.put("/me/password", response={204: None}, openapi_extra=refusals(400, 429))
+def change_password(request: ApiRequest, body: NewPassword) -> None:
+    """Your other sessions end. Your API tokens stay."""
+    passwords.spend_try(request.auth)
+    if not request.auth.check_password(body.current_password):
+        raise Invalid("currentPassword is not your password.")
+    passwords.change_own(request.auth, body.new_password)
+    keep_session(request, request.auth)
 
 
 @router.get("/me/away", response=AbsenceDetail, openapi_extra=refusals())
@@ -59,3 +95,9 @@ def put_away(request: ApiRequest, body: NewAbsence) -> AbsenceDetail:
     else:
         absences.come_back(request.auth)
     return AbsenceDetail.of(request.auth)
+
+
+def keep_session(request: ApiRequest, changed: User) -> None:
+    """A new password ends every session of its user but the one that set it."""
+    if request.user == changed:
+        update_session_auth_hash(request, changed)

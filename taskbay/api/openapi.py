@@ -59,8 +59,9 @@ def refusals(*statuses: int) -> JsonObject:
 
 
 def answering(media_type: str, meanings: dict[int, str], *statuses: int) -> JsonObject:
-    """Likewise, for an operation whose answer is not JSON."""
-    content = {media_type: {"schema": {"type": "string"}}}
+    """Likewise, for an operation that answers with a stream or a file."""
+    kind = "object" if media_type == "application/json" else "string"
+    content = {media_type: {"schema": {"type": kind}}}
     answers = {key: {"description": text, "content": content} for key, text in meanings.items()}
     return {"responses": answers | refusals(*statuses)["responses"]}
 

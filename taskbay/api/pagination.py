@@ -35,6 +35,14 @@ def page_of(
     by: str = "created_at",
     weight: Expression | None = None,
 ) -> JsonObject:
+    shown, cursor = rows_of(rows, paging, by, weight)
+    return {"items": [present(row) for row in shown], "next": cursor}
+
+
+def rows_of(
+    rows: QuerySet[Row], paging: Paging, by: str = "created_at", weight: Expression | None = None
+) -> tuple[list[Row], str | None]:
+    """A page's rows and its `next`, for a list that presents them together."""
     # Signed, so that no value but our own reaches the query.
     signer = Signer(salt=f"{_SALT}.{rows.model._meta.label}")
     try:
@@ -42,5 +50,4 @@ def page_of(
     except BadSignature:
         raise Invalid("cursor must be the `next` of an earlier page of this list.") from None
     shown, last = page_after(after, [rows], by, paging.limit, weight)
-    cursor = signer.sign_object([str(each) for each in last]) if last else None
-    return {"items": [present(row) for row in shown], "next": cursor}
+    return shown, signer.sign_object([str(each) for each in last]) if last else None

@@ -11,10 +11,11 @@ from taskbay.api.agents import managed_agent
 from taskbay.api.grants import team_named
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page
-from taskbay.api.schema import GivenTime, Input, Output, Time
-from taskbay.approvals.models import MOST_PEOPLE
+from taskbay.api.schema import GivenTime, Id, Input, Output, Time
+from taskbay.approvals.models import MOST_PEOPLE, Status
 from taskbay.approvals.rules import conditions, editing
 from taskbay.approvals.rules.models import NAME_LENGTH, Effect, Rule
+from taskbay.approvals.rules.preview import Trial, preview
 from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["Approvals"], by_alias=True)
@@ -60,6 +61,39 @@ class RuleChanges(RuleOptions):
     then: Effect | None = None
 
 
+class DraftRule(RuleOptions):
+    when: Condition
+    then: Effect
+    name: Name = "Draft"
+    rule_id: int | None = Field(None, strict=True, description="A rule that it would replace.")
+
+
+class RuleTrial(Output):
+    approval_id: Id
+    title: str
+    status: Status = Field(description="What did come of it.")
+    effect: Effect = Field(description="What all the rules together would have done.")
+    doubt: str | None = Field(description="Why this rule could not be applied.")
+    overrules_people: bool
+
+    @classmethod
+    def of(cls, trial: Trial) -> Self:
+        return cls(
+            approval_id=trial.approval.pk,
+            title=trial.approval.title,
+            status=Status(trial.approval.status),
+            effect=trial.judgement.effect,
+            doubt=trial.doubt.reason if trial.doubt else None,
+            overrules_people=trial.overrules_people,
+        )
+
+
+class RulePreview(Output):
+    tried: int = Field(description="How many of the latest requests.")
+    touched: list[RuleTrial]
+    shadowed: int = Field(description="Those that it matches, but an earlier rule came first.")
+
+
 class RuleDetail(Output):
     id: int
     position: int
@@ -95,6 +129,23 @@ def add_rule(request: ApiRequest, agent_id: UUID, body: NewRule) -> RuleDetail:
     """Without a `position` it comes last."""
     agent = managed_agent(request.auth, agent_id)
     return RuleDetail.of(editing.add_rule(agent, by=request.auth, **body.given()))
+
+
+@router.post(
+    "/agents/{uuid:agent_id}/rules/preview",
+    response=RulePreview,
+    openapi_extra=refusals(400, 403, 404),
+)
+def preview_rule(request: ApiRequest, agent_id: UUID, body: DraftRule) -> RulePreview:
+    """What a rule would have done to the agent's recent requests. Nothing is stored."""
+    agent, terms = managed_agent(request.auth, agent_id), body.given()
+    rule_id, position = terms.pop("rule_id", None), editing.MOST_RULES
+    if rule_id is not None:
+        position = _managed_rule(request, agent_id, rule_id).position
+    conditions.check(body.when)
+    found = preview(request.auth, Rule(pk=rule_id, agent=agent, **{"position": position} | terms))
+    touched = [RuleTrial.of(each) for each in found.touched]
+    return RulePreview(tried=found.tried, touched=touched, shadowed=found.shadowed)
 
 
 @router.patch(

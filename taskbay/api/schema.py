@@ -10,6 +10,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     GetPydanticSchema,
     PlainSerializer,
     WithJsonSchema,
@@ -41,6 +42,25 @@ def _in_utc(moment: datetime) -> datetime:
 
 
 GivenTime = Annotated[AwareDatetime, BeforeValidator(_written_out), AfterValidator(_in_utc)]
+
+
+def _an_object(value: object) -> object:
+    if not isinstance(value, dict):
+        raise ValueError("It must be an object")
+    return value
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("It may not hold a NUL character")
+    return text
+
+
+# What any database stores. Given a length, pydantic itself refuses half of a surrogate pair.
+Text = Annotated[str, Field(max_length=2000), AfterValidator(_without_nul)]
+Secret = Annotated[Text, Field(json_schema_extra={"writeOnly": True})]
+# pydantic would not let every digit and code unit of its values be.
+AnyObject = Annotated[Any, WithJsonSchema({"type": "object"}), AfterValidator(_an_object)]
 
 
 class Input(BaseModel):

@@ -1,4 +1,4 @@
-"""Reading tasks, and closing one whose agent is gone."""
+"""Reading tasks, and what can be done about one whose agent is gone or has forgotten it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,6 +20,7 @@ from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.parser import read_state
 from taskbay.protocol.serializer import present
+from taskbay.tasks import push
 from taskbay.tasks.commands import cancellation, questions
 from taskbay.tasks.masks import PartWriter
 from taskbay.tasks.models import Entry, Kind, Task
@@ -36,6 +37,7 @@ class TaskFilters(Paging):
     agent_id: UUID | None = Field(None, alias="agentId")
     conversation_id: UUID | None = Field(None, alias="conversationId")
     state: str = Field("", examples=[State.INPUT_REQUIRED])
+    mine: bool = Field(False, description="Only those that you started.")
 
 
 class Question(Output):
@@ -130,6 +132,7 @@ def list_tasks(request: ApiRequest, filters: Query[TaskFilters]) -> JsonObject:
         agent=filters.agent_id,
         conversation=filters.conversation_id,
         state=filters.state and read_state(filters.state),
+        started_by=filters.mine and request.auth,
     )
     tasks = Task.objects.readable_by(request.auth).filter(**wanted).defer("memory")
     return page_of(tasks.prefetch_related(_questions(filters.limit)), filters, TaskSummary.of)
@@ -150,3 +153,9 @@ def close_task(request: ApiRequest, task_id: UUID) -> TaskDetail:
     """End a task without asking its agent. One that polls the webhook gets a `cancel`."""
     cancellation.close_task(request.auth, readable_task(request.auth, task_id))
     return get_task(request, task_id)
+
+
+@router.post("/tasks/{uuid:task_id}/check", response={202: None}, openapi_extra=refusals(403, 404))
+def check_task(request: ApiRequest, task_id: UUID) -> None:
+    """Ask an agent once more for a task that it had forgotten. Any other is left as it is."""
+    push.check_again(request.auth, readable_task(request.auth, task_id))

@@ -12,24 +12,35 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja.errors import HttpError, ValidationError
 
 from taskbay.api import (
+    agent_settings,
     agents,
     approvals,
     assignments,
     audit,
+    channels,
     commands,
     conversations,
     downloads,
     events,
+    exports,
+    forms,
     grants,
     inbox,
+    insights,
     me,
     notes,
+    notifications,
     policies,
     quotas,
     rules,
     search,
     shares,
+    slack,
+    surfaces,
     tasks,
+    teams,
+    tokens,
+    users,
     webhook,
 )
 from taskbay.api.openapi import DescribedAPI
@@ -58,6 +69,8 @@ for module in (
     *(conversations, approvals, policies, rules, quotas, downloads, me),
     *(shares, search, audit),
     *(assignments, notes, inbox),
+    *(agent_settings, forms, surfaces, exports, insights),
+    *(tokens, users, teams, notifications, channels, slack),
 ):
     api.add_router("", module.router)
 

@@ -14,6 +14,8 @@ from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval, ApprovalQuerySet, Status, Tool
 
+USUAL_DAYS = 30
+PERIODS = (7, USUAL_DAYS, 90)
 # With fewer approvals than this, "always" says little.
 FEWEST_APPROVALS = 5
 MOST_CANDIDATES = 20
@@ -38,6 +40,7 @@ class Wait(NamedTuple):
     requests: int
     median: timedelta
     longest: timedelta
+    agent_id: UUID
 
 
 class Candidate(NamedTuple):
@@ -93,7 +96,9 @@ def insights_for(user: User, days: int, agent: Agent | None = None) -> Insights:
 def _waits(waited: dict[UUID, list[float]]) -> list[Wait]:
     names = dict(Agent.objects.filter(pk__in=waited).values_list("pk", "name"))
     waits = [
-        Wait(names[pk], len(each), timedelta(seconds=median(each)), timedelta(seconds=max(each)))
+        Wait(
+            names[pk], len(each), timedelta(seconds=median(each)), timedelta(seconds=max(each)), pk
+        )
         for pk, each in waited.items()
     ]
     return sorted(waits, key=lambda wait: wait.median, reverse=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -33,6 +34,19 @@ def candidates(subject: Subject) -> QuerySet[User]:
     if approval := Approval.objects.pending().filter(task=subject.pk).first():
         return deciders(approval)
     return people_with(subject, Level.OPERATE)
+
+
+def assignees(by: User, subject: Subject) -> list[tuple[User, Absence | None]]:
+    """Those to whom a person could assign it, each with their absence if they are away."""
+    _check_may_operate(by, subject)
+    away = Roster().absences
+    return [(each, away.get(each.pk)) for each in candidates(subject)]
+
+
+def claimable_task(user: User, task_id: UUID) -> Task | None:
+    """Also a private task whose request an outsider must decide. Show them nothing of it."""
+    item = Item.objects.readable_by(user).filter(task=task_id).first()
+    return item.task if item else Task.objects.readable_by(user).filter(pk=task_id).first()
 
 
 def claim(user: User, subject: Subject) -> None:
@@ -171,11 +185,15 @@ def _free(subject: Subject) -> bool:
     return True
 
 
+def _check_may_operate(user: User, subject: Subject) -> None:
+    if not may_operate(user, subject.agent, subject.skill_id):
+        raise Forbidden("You may read this, but not operate it.")
+
+
 @contextmanager
 def _handling(user: User, subject: Subject) -> Iterator[User | None]:
     """Lock the subject's conversation, and give its holder as it is under that lock."""
-    if not may_operate(user, subject.agent, subject.skill_id):
-        raise Forbidden("You may read this, but not operate it.")
+    _check_may_operate(user, subject)
     with transaction.atomic(), changing(subject.conversation_id):
         if isinstance(subject, Task):
             if not Task.objects.unfinished().contains(subject):

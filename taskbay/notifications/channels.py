@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from taskbay.accounts.models import User
@@ -18,6 +19,11 @@ from taskbay.notifications.models import Channel
 
 _MOST = 10
 _TRIES_PER_MINUTE = 6
+
+
+def managed_by(user: User) -> QuerySet[Channel]:
+    """Their own and, for an admin, those of agents."""
+    return Channel.objects.filter(Q(user=user) | Q(user=None) if user.is_admin else Q(user=user))
 
 
 @transaction.atomic

@@ -1,5 +1,7 @@
 """What an admin does: installing the app, and giving each agent a channel."""
 
+import re
+
 from django.db import transaction
 
 from taskbay.accounts.models import User
@@ -11,7 +13,7 @@ from taskbay.live import announce
 from taskbay.notifications.headlines import inert
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.text import one_line
-from taskbay.slack import api, sender
+from taskbay.slack import accounts, api, sender
 from taskbay.slack.models import Installation, Message, Route
 from taskbay.slack.receivers import refresh
 
@@ -42,6 +44,8 @@ MANIFEST: JsonObject = {
         "token_rotation_enabled": False,
     },
 }
+
+_CHANNEL = re.compile(r"(?:https://[\w.-]+/archives/)?([CG][A-Z0-9]{6,20})/?")
 
 
 def check_tokens(bot_token: str, app_token: str) -> JsonObject:
@@ -89,6 +93,32 @@ def uninstall(*, by: User) -> None:
         Message.objects.all().delete()
         app.delete()
         announce(GROUP)
+
+
+def link_command(user: User) -> str:
+    """What the person types in Slack. Its code replaces their earlier one."""
+    return f"{COMMAND} link {accounts.new_code(user)}"
+
+
+def channel_id(given: str) -> str:
+    """From an ID or a link, or nothing from nothing. Raises `Invalid`."""
+    if found := _CHANNEL.fullmatch(given):
+        return found[1]
+    if given:
+        raise Invalid(
+            "Give the channel's ID or link, not its name. In Slack, right-click the channel"
+            " and copy its link."
+        )
+    return ""
+
+
+def choose_channel(agent: Agent, channel: str, *, shows_content: bool, by: User) -> Route | None:
+    """Set the route, and try it unless it is known to work. Raises `Refusal`."""
+    works = Route.objects.filter(agent=agent, channel=channel, error="").exists()
+    route = set_route(agent, channel, shows_content=shows_content, by=by)
+    if route and not works:
+        try_route(route)
+    return route
 
 
 @transaction.atomic

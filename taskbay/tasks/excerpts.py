@@ -13,6 +13,8 @@ from taskbay.protocol.parts import DataPart, FilePart, Part, TextPart, to_stored
 
 # An entry heavier than this has an excerpt, which is no heavier unless it is one table.
 LIGHT = 256 * 1024
+# What one page reads of content.
+PAGE_WEIGHT = 4 * 1024 * 1024
 # What a part costs besides its content, so that a bound on weight bounds their number too.
 PART_WEIGHT = 1000
 EXCERPT_CHARACTERS = 10_000

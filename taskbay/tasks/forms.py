@@ -57,13 +57,7 @@ def clean_values(form: Form, values: Json, *, defaults: bool = True) -> JsonObje
     answers = Answers.of_json(form, (form.defaults if defaults else {}) | given)
     if answers.is_valid():
         return answers.values
-    raise Invalid(
-        " ".join(
-            f"{one_line(each.name, 100)}: {error}"
-            for name, each in answers.properties.items()
-            for error in answers.errors.get(name, ())
-        )
-    )
+    raise answers.refusal()
 
 
 def part_of(values: JsonObject) -> DataPart:
@@ -100,6 +94,16 @@ class Answers(forms.Form):
     def values(self) -> JsonObject:
         cleaned = ((each.name, self.cleaned_data[name]) for name, each in self.properties.items())
         return {name: value for name, value in cleaned if value is not None}
+
+    def refusal(self) -> Invalid:
+        """Its errors, by the names that the agent gave its fields."""
+        return Invalid(
+            " ".join(
+                f"{one_line(each.name, 100)}: {error}"
+                for name, each in self.properties.items()
+                for error in self.errors.get(name, ())
+            )
+        )
 
 
 class Answer(forms.Field):

@@ -8,6 +8,8 @@ from django.core import signing
 from django.db import transaction
 from django.utils import timezone
 
+from taskbay.accounts.models import User
+from taskbay.agents.access import may_operate
 from taskbay.errors import Forbidden
 from taskbay.live import announce
 from taskbay.protocol.connectors.base import Push
@@ -47,6 +49,16 @@ def receive_push(command: Command, batch: Sequence[Received]) -> JsonObject:
         with transaction.atomic():
             prompt(Task.objects.select_for_update(no_key=True).get(pk=task.pk))
     return acknowledgement([task] if task else [], 0)
+
+
+@transaction.atomic
+def check_again(user: User, task: Task) -> None:
+    """Ask an agent once more for a task that it had forgotten."""
+    if not may_operate(user, task.agent, task.skill_id):
+        raise Forbidden("You may read this task, but not operate it.")
+    forgotten = Task.objects.select_for_update(no_key=True).filter(pk=task.pk, forgotten=True)
+    if locked := forgotten.first():
+        prompt(locked)
 
 
 def prompt(task: Task) -> None:

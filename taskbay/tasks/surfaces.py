@@ -5,6 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from a2ui.actions import Answer, Changed, Press
 from a2ui.limits import Json
@@ -30,6 +31,10 @@ from taskbay.tasks.models import Command, Conversation, Entry, Surface
 
 CHANGED = "The agent changed this after you saw it, so nothing was sent. Look at it again."
 _WENT_ON = "The task went on after you saw this."
+
+
+def readable_surfaces(user: User) -> QuerySet[Surface]:
+    return Surface.objects.filter(conversation__in=Conversation.objects.readable_by(user))
 
 
 def drawing_of(surface: Surface, agent: Agent) -> Drawing:

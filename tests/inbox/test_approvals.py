@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from console.audit.task_audit import trail_of
 from console.inbox import rows as inbox
 from taskbay.accounts.models import Team, User
 from taskbay.agents.access import give_grant
@@ -14,6 +13,7 @@ from taskbay.errors import Forbidden, Invalid
 from taskbay.inbox import assignments, jobs, queries
 from taskbay.notifications.models import Notice
 from taskbay.tasks.models import Delivery
+from taskbay.tasks.task_audit import trail_of
 from tests.approvals import requests
 from tests.inbox.work import propose, settle
 from tests.notifications.worker import spread, told

@@ -8,7 +8,6 @@ import pytest
 
 from console.conversations import timeline
 from console.conversations.frames import Audience, Framer
-from console.rendering.limits import PAGE_WEIGHT
 from taskbay.api import content, conversations
 from taskbay.approvals.models import Revision
 from taskbay.db.budgets import READ_BYTES
@@ -17,6 +16,7 @@ from taskbay.protocol.parts import TextPart, from_stored, to_stored
 from taskbay.search import index
 from taskbay.tasks import excerpts, pieces
 from taskbay.tasks.commands.submit import Submission, submit
+from taskbay.tasks.excerpts import PAGE_WEIGHT
 from taskbay.tasks.models import Chunk, Conversation, Entry, Task
 from tests.api.test_downloads import file
 from tests.approvals.requests import ask, program, request

@@ -2,12 +2,12 @@
 
 import pytest
 
-from console.conversations.exports import as_json, as_markdown
 from taskbay.protocol import exactjson
 from taskbay.protocol.extensions import FORM, FORM_TYPE
 from taskbay.protocol.parts import DataPart
 from taskbay.protocol.transport import Refused
 from taskbay.tasks.commands.submit import Submission, send_again, submit
+from taskbay.timeline.exports import as_json, as_markdown
 from tests.approvals.requests import program, say, served
 from tests.console.agent_forms.test_forms import conversation, send
 from tests.console.pages import main_of

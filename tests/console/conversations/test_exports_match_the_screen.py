@@ -9,7 +9,6 @@ from bs4 import BeautifulSoup
 from django.utils import timezone
 from markdown_it import MarkdownIt
 
-from console.conversations import exports
 from taskbay.approvals.models import Policy
 from taskbay.protocol.parts import TextPart
 from taskbay.protocol.transport import Refused, Unanswered, Unreachable
@@ -17,6 +16,7 @@ from taskbay.tasks.commands import cancellation, mailbox
 from taskbay.tasks.commands.submit import Submission, send_again, submit
 from taskbay.tasks.models import Action, Command, Conversation, Task
 from taskbay.tasks.relay import follower
+from taskbay.timeline import exports
 from tests.approvals.requests import ask, program, rule, say, served
 from tests.console.pages import main_of, words
 from tests.tasks.events import artifact, message, report, snapshot, status

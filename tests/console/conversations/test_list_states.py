@@ -2,11 +2,11 @@
 
 import pytest
 
-from console.conversations import states
 from taskbay.protocol.events import State
 from taskbay.protocol.transport import Refused, Unanswered, Unreachable
 from taskbay.tasks.commands import cancellation
 from taskbay.tasks.models import Command
+from taskbay.timeline import states
 from tests.approvals.requests import say, served
 from tests.console.pages import add_task, main_of, titles
 from tests.tasks.events import message, snapshot

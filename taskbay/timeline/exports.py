@@ -12,9 +12,6 @@ from textwrap import indent
 import simplejson
 from django.db.models import F, Q
 
-from console.common.badges import NEEDS_APPROVAL, RISKS, STATUSES, awaiting_approval, look_of
-from console.conversations import wording
-from console.conversations.timeline import Scope, drawable
 from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
 from taskbay.approvals.outcomes import rules_behind
@@ -32,6 +29,9 @@ from taskbay.tasks.masks import PartWriter
 from taskbay.tasks.models import Command, Conversation, Entry, Kind, Place, Task
 from taskbay.tasks.models.conversations import TaskQuerySet
 from taskbay.tasks.models.entries import EntryQuerySet
+from taskbay.timeline import wording
+from taskbay.timeline.badges import NEEDS_APPROVAL, RISKS, STATUSES, awaiting_approval, look_of
+from taskbay.timeline.entries import drawable
 
 _BATCH_ROWS = 500
 _BATCH_WEIGHT = 500_000
@@ -50,29 +50,28 @@ def as_markdown(conversation: Conversation, origin: str) -> str:
 
 
 def json_pieces(conversation: Conversation) -> Iterator[str]:
-    viewing = Scope(conversation)
     head = {
         "id": str(conversation.pk),
         "title": conversation.title,
-        "agent": viewing.agent.name,
+        "agent": conversation.agent.name,
         "contextId": conversation.context_id,
     }
     yield exactjson.dumps(head).removesuffix("}") + ',"tasks":['
     tasks = _tasks(conversation.tasks.all())
     yield from _separated(exactjson.dumps(_task_json(task, label)) for task, label in tasks)
     yield '],"entries":['
-    entries = viewing.entries.exclude(place=Place.HIDDEN)
-    write = partial(_entry_json, agent=viewing.agent, writer=PartWriter(conversation.pk))
-    yield from _separated(_written(viewing, entries, lambda entry: exactjson.dumps(write(entry))))
+    entries = Entry.objects.exclude(place=Place.HIDDEN)
+    write = partial(_entry_json, agent=conversation.agent, writer=PartWriter(conversation.pk))
+    yield from _separated(_written(conversation, entries, lambda it: exactjson.dumps(write(it))))
     yield "]}"
 
 
 def markdown_pieces(conversation: Conversation, origin: str) -> Iterator[str]:
     """The timeline without its steps. Content is quoted, so that none can pass for our words."""
-    viewing = Scope(conversation)
     yield f"# {_literal(conversation.title)}\n"
-    blocks_of = partial(_entry_blocks, agent=viewing.agent, origin=origin)
-    yield from _written(viewing, viewing.entries.in_timeline(), lambda it: _joined(blocks_of(it)))
+    blocks_of = partial(_entry_blocks, agent=conversation.agent, origin=origin)
+    shown = Entry.objects.in_timeline()
+    yield from _written(conversation, shown, lambda it: _joined(blocks_of(it)))
     for task, label in _tasks(conversation.tasks.unfinished()):
         yield _joined([_aside(f"Still open: {task.title}", label, task.problem)])
 
@@ -81,10 +80,11 @@ def markdown_pieces(conversation: Conversation, origin: str) -> Iterator[str]:
 
 
 def _written(
-    viewing: Scope, entries: EntryQuerySet, write: Callable[[Entry], str]
+    conversation: Conversation, entries: EntryQuerySet, write: Callable[[Entry], str]
 ) -> Iterator[str]:
     """Each entry that there was at the start, loaded as the screen loads it."""
-    entries = entries.exclude(kind=Kind.ACTIVITY).filter(position__lte=viewing.conversation.length)
+    entries = entries.filter(conversation=conversation, position__lte=conversation.length)
+    entries = entries.exclude(kind=Kind.ACTIVITY)
     for positions in _batches(entries):
         with snapshot():
             batch = drawable(entries.filter(position__in=positions))

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from taskbay.protocol import adk
+from taskbay.protocol import adk, exactjson
 from taskbay.protocol.events import State
-from taskbay.protocol.exactjson import Malformed
+from taskbay.protocol.exactjson import JsonObject, Malformed
 from taskbay.protocol.forms import MAX_PROPERTIES, Control, Form, Property
 from taskbay.protocol.parts import Part
 from taskbay.protocol.text import one_line
@@ -50,3 +50,16 @@ def parts_of(calls: dict[str, adk.ToolCall], answers: Answers) -> tuple[Part, ..
         except Malformed as error:
             answers.add_error(name, str(error))
     return tuple(parts)
+
+
+def parts_from_json(calls: dict[str, adk.ToolCall], results: JsonObject) -> tuple[Part, ...]:
+    """As if each had been typed into its field. Raises `Invalid`."""
+    typed = {
+        name: value if isinstance(value, str | None) else exactjson.dumps(value)
+        for name, value in results.items()
+    }
+    answers = Answers.of_json(form_for(calls), typed)
+    parts = parts_of(calls, answers) if answers.is_valid() else ()
+    if answers.errors:
+        raise answers.refusal()
+    return parts

@@ -1,13 +1,19 @@
 """The one state that a list gives a conversation, which may hold many tasks or none."""
 
-from django.db.models import Case, CharField, Exists, OuterRef, Q, Subquery, Value, When
+from django.db.models import Case, CharField, Exists, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 
-from console.common.badges import MESSAGE_STATES
 from taskbay.protocol.events import FINISHED, PAUSED
-from taskbay.tasks.models import Action, Command, Task
+from taskbay.tasks.models import Action, Command, Conversation, Task
+from taskbay.timeline.badges import MESSAGE_STATES
 
 _RARE = 500
+
+
+def with_state(conversations: QuerySet[Conversation], only: str = "") -> QuerySet[Conversation]:
+    """Each with its `state` and, if one is named, only those in it."""
+    rows = conversations.annotate(state=state_of_conversation())
+    return rows.filter(could_be_in(only), state=only) if only else rows
 
 
 def state_of_conversation() -> Coalesce:

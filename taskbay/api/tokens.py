@@ -1,0 +1,69 @@
+"""A person's own API tokens."""
+
+from typing import Any, Self
+
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+from pydantic import Field
+
+from taskbay.accounts import tokens
+from taskbay.accounts.models import ApiToken
+from taskbay.api.keys import only_once
+from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
+from taskbay.api.pagination import Page, Paging, page_of
+from taskbay.api.schema import Input, Output, Text, Time
+from taskbay.protocol.exactjson import JsonObject
+from taskbay.web.auth import ApiRequest
+
+router = Router(tags=["People"], by_alias=True)
+
+
+class NewToken(Input):
+    label: Text = Field(min_length=1, max_length=100, description="What it is for.")
+
+
+class TokenDetail(Output):
+    id: int
+    label: str
+    created_at: Time
+    last_used_at: Time | None = Field(description="To within five minutes.")
+
+    @classmethod
+    def of(cls, row: ApiToken, **more: Any) -> Self:
+        return cls(
+            id=row.pk,
+            label=row.label,
+            created_at=row.created_at,
+            last_used_at=row.last_used_at,
+            **more,
+        )
+
+
+class IssuedToken(TokenDetail):
+    token: str = Field(description="Shown once.")
+
+
+class TokenPage(Page[TokenDetail]):
+    pass
+
+
+@router.get("/me/tokens", response=TokenPage, openapi_extra=refusals(400))
+def list_tokens(request: ApiRequest, paging: Query[Paging]) -> JsonObject:
+    return page_of(request.auth.tokens.all(), paging, TokenDetail.of)
+
+
+@router.post(
+    "/me/tokens",
+    response={201: IssuedToken},
+    openapi_extra=refusals(400, 409) | {"parameters": [IDEMPOTENCY_KEY]},
+)
+def add_token(request: ApiRequest, body: NewToken) -> IssuedToken:
+    """Only its hash is kept, so a repeated key gets 409 and not the token again."""
+    with only_once(request):
+        secret = tokens.issue_token(request.auth, body.label, by=request.auth)
+        return IssuedToken.of(ApiToken.objects.get(digest=tokens.hash_secret(secret)), token=secret)
+
+
+@router.delete("/me/tokens/{int:token_id}", response={204: None}, openapi_extra=refusals(404))
+def revoke_token(request: ApiRequest, token_id: int) -> None:
+    tokens.revoke_token(get_object_or_404(request.auth.tokens, pk=token_id), by=request.auth)
