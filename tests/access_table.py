@@ -41,7 +41,7 @@ class NoApi(Enum):
     SESSION = "It begins or ends a browser's session. A program has a token."
     COOKIES = "It sets how one browser shows the console."
     DRAFT = "It carries what was typed over to a new page, and stores nothing."
-    MONITORING = "It is for programs already."
+    MACHINES = "It is for programs already."
 
 
 @dataclass
@@ -128,6 +128,7 @@ ROUTES = [
     Route("GET", "api/", N.NOBODY),
     Route("POST", HOOK, N.TOKEN_OF_ITS_OWN, "agent"),
     Route("GET", f"{HOOK}/commands", N.TOKEN_OF_ITS_OWN, "agent"),
+    Route("POST", "mcp", N.TOKEN_OF_ITS_OWN, api=NoApi.MACHINES),
     Route("GET", "api/me", N.SIGN_IN),
     Route("GET", "api/me/away", N.SIGN_IN),
     Route("PUT", "api/me/away", N.SIGN_IN, body={"until": None}),
@@ -262,7 +263,7 @@ ROUTES = [
     Route("GET", "api/insights", N.SIGN_IN),
     Route("GET", "api/audit.csv", N.ADMIN),
     Route("POST", "api/agents/<uuid:agent_id>/ag-ui", N.OPERATE, "agent", RUN),
-    Route("GET", "metrics", N.TOKEN_OF_ITS_OWN, api=NoApi.MONITORING),
+    Route("GET", "metrics", N.TOKEN_OF_ITS_OWN, api=NoApi.MACHINES),
     # The console
     Route("GET", "help", N.NOTHING, api=NoApi.DRAWS),
     Route("GET", "help/", N.SIGN_IN, api=NoApi.DRAWS),
@@ -400,7 +401,7 @@ ROUTES = [
     Route("GET", "conversations/<uuid:pk>/export.json", N.READ, "conversation", api="export_json"),
     Route("GET", "", N.NOTHING, api=NoApi.DRAWS),
     Route("GET", "login", N.NOTHING, api=NoApi.SESSION),
-    Route("GET", "healthz", N.NOTHING, api=NoApi.MONITORING),
+    Route("GET", "healthz", N.NOTHING, api=NoApi.MACHINES),
     Route("GET", "inbox", N.SIGN_IN, api="list_inbox"),
     Route("GET", "conversations", N.SIGN_IN, api="list_conversations"),
     Route("GET", "tasks", N.SIGN_IN, api="list_tasks"),
