@@ -20,7 +20,7 @@ METHODS = {
 
 
 @pytest.fixture
-def console(client, admin):
+def console(transactional_db, client, admin):
     """Whether each route of the console takes a POST, as the route itself says."""
 
     def takes_post(route):

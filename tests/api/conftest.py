@@ -2,6 +2,8 @@ import uuid
 
 import pytest
 
+from tests.api.wire import Caller
+
 
 @pytest.fixture
 def api(server):
@@ -49,3 +51,13 @@ def member(server):
     api = server.add_user(name, "operator")
     api.username = name
     return api
+
+
+@pytest.fixture
+def as_admin(admin):
+    return Caller(admin)
+
+
+@pytest.fixture
+def as_operator(operator):
+    return Caller(operator)
