@@ -208,11 +208,11 @@ def test_no_value_that_a_database_refuses_gets_a_server_error(server, mock, http
         named |= awkward.get("path", {})
         url = path.format_map({k: quote(str(v), errors="surrogatepass") for k, v in named.items()})
         query = urlencode(awkward.get("query", {}), errors="surrogatepass")
-        body = samples.body() | awkward.get("body", {}) if "requestBody" in operation else None
+        body = samples.body() | awkward.get("body", {})
         response = http.request(
             method,
             f"{url}?{query}",
-            content=body and json.dumps(body),
+            content=json.dumps(body),
             headers={"Authorization": f"Bearer {samples.token}"},
         )
         assert response.status_code < 500, ascii(awkward)[:200]
