@@ -10,6 +10,7 @@ from enum import Enum, auto
 
 from taskbay.accounts.models import ApiToken, Team, User
 from taskbay.notifications.models import Channel, Notice, Notification
+from taskbay.outgoing import endpoints, events
 from taskbay.protocol.extensions import A2UI, APPROVAL, APPROVAL_TYPE
 from taskbay.protocol.parts import TextPart
 from taskbay.tasks.changes import changing
@@ -81,6 +82,11 @@ def furnish(agent, admin, people):
     waiting = report(agent, status("input-required", "Classified?", task="waiting"))
     reply = Submission(agent=agent, task_id=drawing.pk, parts=(TextPart("Classified"),))
     uncertain = submit(admin, reply)
+    # It is off, so that it is never called.
+    webhook, _ = endpoints.add_endpoint(agent, "http://127.0.0.1:1/", console_url="", by=admin)
+    endpoints.change_endpoint(webhook, enabled=False, by=admin)
+    delivery = events.task_ended(waiting).bound_for(webhook)
+    delivery.save()
     with changing(drawing.conversation_id) as change:
         outbox.set_status(change, uncertain, Delivery.UNCERTAIN)
     return {
@@ -92,6 +98,8 @@ def furnish(agent, admin, people):
         "diagram_digest": hashlib.sha256(b"pie\n").hexdigest(),
         "waiting": waiting.pk,
         "rule": agent.rules.create(**RULE).pk,
+        "webhook": webhook.pk,
+        "delivery": delivery.pk,
         "first": 0,
         "as_text": "text",
         "user": User.objects.create(username="named").pk,
@@ -114,6 +122,8 @@ TASK_API = "api/tasks/<uuidstr:task_id>"
 COMMAND_API = "api/commands/<uuidstr:command_id>"
 SHARING = "conversations/<uuid:pk>/sharing"
 PART = "entries/<int:pk>/parts/<int:index>"
+API_OUTGOING = f"{API_AGENT}/webhooks/<uuidstr:webhook_id>"
+OUTGOING = "agents/<uuid:agent_id>/outgoing/<uuid:pk>"
 RULE = {"name": "Never", "when": "false", "then": "ask"}
 NO_URL = {"url": "nowhere"}
 STALE = {"questionId": "stale"}
@@ -142,6 +152,20 @@ ROUTES = [
     Route("POST", f"{API_AGENT}/rules", N.ADMIN_OF_READABLE, "agent", RULE),
     Route("PATCH", f"{API_AGENT}/rules/<int:rule_id>", N.ADMIN_OF_READABLE, "agent rule", RULE),
     Route("DELETE", f"{API_AGENT}/rules/<int:rule_id>", N.ADMIN_OF_READABLE, "agent rule"),
+    Route("GET", f"{API_AGENT}/webhooks", N.ADMIN_OF_READABLE, "agent"),
+    Route("POST", f"{API_AGENT}/webhooks", N.ADMIN_OF_READABLE, "agent", {"url": ""}),
+    Route("GET", API_OUTGOING, N.ADMIN_OF_READABLE, "agent webhook"),
+    Route("PATCH", API_OUTGOING, N.ADMIN_OF_READABLE, "agent webhook", {"enabled": False}),
+    Route("GET", f"{API_OUTGOING}/deliveries", N.ADMIN_OF_READABLE, "agent webhook"),
+    Route(
+        "POST",
+        f"{API_OUTGOING}/deliveries/<uuidstr:delivery_id>/redeliver",
+        N.ADMIN_OF_READABLE,
+        "agent webhook delivery",
+    ),
+    Route("POST", f"{API_OUTGOING}/secret", N.ADMIN_OF_READABLE, "agent webhook"),
+    Route("POST", f"{API_OUTGOING}/test", N.ADMIN_OF_READABLE, "agent webhook"),
+    Route("DELETE", API_OUTGOING, N.ADMIN_OF_READABLE, "agent webhook"),
     Route("PUT", f"{API_AGENT}/discovery", N.ADMIN_OF_READABLE, "agent", {"enabled": False}),
     Route(
         "PUT", f"{API_AGENT}/file-encoding", N.ADMIN_OF_READABLE, "agent", {"fileEncoding": "once"}
@@ -291,8 +315,29 @@ ROUTES = [
         "agents/<uuid:agent_id>/channels",
         N.ADMIN,
         "agent",
-        api="list_agent_channels add_agent_channel",
+        api="list_agent_channels add_agent_channel list_outgoing_webhooks",
     ),
+    Route(
+        "GET", "agents/<uuid:agent_id>/outgoing/new", N.ADMIN, "agent", api="add_outgoing_webhook"
+    ),
+    Route(
+        "GET",
+        OUTGOING,
+        N.ADMIN,
+        "agent webhook",
+        api="get_outgoing_webhook change_outgoing_webhook list_outgoing_deliveries",
+    ),
+    Route("POST", f"{OUTGOING}/test", N.ADMIN, "agent webhook", api="send_outgoing_test"),
+    Route("POST", f"{OUTGOING}/switch", N.ADMIN, "agent webhook", api="change_outgoing_webhook"),
+    Route("POST", f"{OUTGOING}/secret", N.ADMIN, "agent webhook", api="replace_outgoing_secret"),
+    Route(
+        "POST",
+        f"{OUTGOING}/deliveries/<uuid:delivery_id>/redeliver",
+        N.ADMIN,
+        "agent webhook delivery",
+        api="repeat_outgoing_delivery",
+    ),
+    Route("POST", f"{OUTGOING}/remove", N.ADMIN, "agent webhook", api="remove_outgoing_webhook"),
     Route("GET", "notifications", N.SIGN_IN, api="list_notifications"),
     Route("POST", "notifications/read", N.SIGN_IN, api="read_notifications"),
     Route("GET", "notifications/<uuid:pk>", N.OWNERSHIP, "notification", api="read_notification"),

@@ -30,6 +30,7 @@ from taskbay.api import (
     me,
     notes,
     notifications,
+    outgoing,
     policies,
     quotas,
     rules,
@@ -71,6 +72,7 @@ for module in (
     *(assignments, notes, inbox),
     *(agent_settings, forms, surfaces, exports, insights),
     *(tokens, users, teams, notifications, channels, slack),
+    outgoing,
 ):
     api.add_router("", module.router)
 

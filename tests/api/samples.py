@@ -62,6 +62,8 @@ class Samples:
                 return {"until": "2999-01-01T00:00:00Z"}
             case "put_assignment" | "put_command_assignment":
                 return {"username": "admin"}
+            case "add_outgoing_webhook":
+                return {"url": self.mock.url}
             case "add_token":
                 return {"label": "Sample"}
             case "change_password":
@@ -170,6 +172,15 @@ class Samples:
     @cached_property
     def channel_id(self):
         return self._add(f"/api/agents/{self.agent_id}/channels", {"url": self.mock.url})
+
+    @cached_property
+    def webhook_id(self):
+        return self._add(f"/api/agents/{self.agent_id}/webhooks", {"url": self.mock.url})
+
+    @cached_property
+    def delivery_id(self):
+        test = f"/api/agents/{self.agent_id}/webhooks/{self.webhook_id}/test"
+        return body_of(self.api.post(test))["id"]
 
     def _new_user(self):
         return {"username": f"sample-{next(_numbers)}", "password": PASSWORD}
