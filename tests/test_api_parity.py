@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 from django.urls import get_resolver
+from django.views.generic import RedirectView
 
 from taskbay.api.urls import api
 from tests.access_table import ROUTES, Needs, NoApi, Route
@@ -23,13 +24,15 @@ METHODS = {
 def console(transactional_db, client, admin):
     """Whether each route of the console takes a POST, as the route itself says."""
 
-    def takes_post(route):
+    def takes_post(route, view):
+        if getattr(view, "view_class", None) is RedirectView:
+            return False  # It answers every method alike.
         client.force_login(admin)  # One of them signs out.
         path = re.sub(r"<[^>]+>", "0", re.sub(r"<uuid:\w+>", str(uuid.UUID(int=0)), route))
         return client.post(f"/{path}").status_code != 405
 
     return {
-        route: takes_post(route)
+        route: takes_post(route, pattern.callback)
         for route, pattern in routes_of(get_resolver().url_patterns)
         if not (route.startswith("api/") or is_django_admin(route, pattern))
     }

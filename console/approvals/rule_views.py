@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
+from django.views.decorators.http import require_safe
 
 from console.approvals import rule_clauses
 from console.approvals.rule_forms import RuleForm, end_of
@@ -28,6 +29,7 @@ _LOOSE = "Some arguments do not fit in the draft, so it would allow any value fo
 
 
 @admin_only
+@require_safe
 def rules(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     agent = get_object_or_404(Agent, pk=agent_id)
     stamp = editing.stamp_of(agent)

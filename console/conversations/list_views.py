@@ -11,17 +11,13 @@ from taskbay.agents.models import Agent
 from taskbay.inbox.queries import of_agents
 from taskbay.tasks.models import Conversation, Task
 from taskbay.timeline.badges import awaiting_approval
-from taskbay.timeline.states import state_of_conversation
+from taskbay.timeline.states import with_state
 
 
 def conversation_rows(user: User) -> QuerySet[Conversation]:
     """Conversations as a list shows them: each with a `state`."""
-    return (
-        Conversation.objects.readable_by(user)
-        .select_related("agent", "started_by")
-        .defer("agent__card_json")
-        .annotate(state=state_of_conversation())
-    )
+    readable = Conversation.objects.readable_by(user).select_related("agent", "started_by")
+    return with_state(readable.defer("agent__card_json"))
 
 
 @require_safe

@@ -54,7 +54,7 @@ def offered_form(user: User, agent: Agent) -> Form:
     with suppress(Malformed):
         if form := start_form(agent):
             return form
-    raise Conflict(f"{agent} no longer offers this form.")
+    raise Conflict(f"{agent} offers no start form at present.")
 
 
 def first_message(
