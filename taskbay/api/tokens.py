@@ -1,6 +1,6 @@
 """A person's own API tokens."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
@@ -11,7 +11,7 @@ from taskbay.accounts.models import ApiToken
 from taskbay.api.keys import only_once
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.pagination import Page, Paging, page_of
-from taskbay.api.schema import Input, Output, Text, Time
+from taskbay.api.schema import WITHOUT_NUL, Input, Output, Time
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.web.auth import ApiRequest
 
@@ -19,7 +19,7 @@ router = Router(tags=["People"], by_alias=True)
 
 
 class NewToken(Input):
-    label: Text = Field(min_length=1, max_length=100, description="What it is for.")
+    label: Annotated[str, Field(min_length=1, max_length=100), WITHOUT_NUL]
 
 
 class TokenDetail(Output):

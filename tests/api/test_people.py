@@ -138,6 +138,7 @@ def test_a_new_password_needs_the_current_one_and_ends_other_sessions(operator):
 
 
 def test_a_token_is_shown_once_and_works_until_it_is_revoked(as_operator, viewer, client):
+    assert "label" in as_operator.refused("POST /me/tokens", {"label": "x" * 101}, key="k")
     issued = as_operator("POST /me/tokens", {"label": "CI"}, 201, key="k")
     as_operator("POST /me/tokens", {"label": "CI"}, 409, key="k")
     headers = {"Authorization": f"Bearer {issued.pop('token')}"}
