@@ -138,6 +138,7 @@ ROUTES = [
     Route("GET", "api/", N.NOBODY),
     Route("POST", HOOK, N.TOKEN_OF_ITS_OWN, "agent"),
     Route("GET", f"{HOOK}/commands", N.TOKEN_OF_ITS_OWN, "agent"),
+    Route("GET", f"{HOOK}/task", N.TOKEN_OF_ITS_OWN, "agent"),
     Route("POST", "mcp", N.TOKEN_OF_ITS_OWN, api=NoApi.MACHINES),
     Route("GET", "api/me", N.SIGN_IN),
     Route("GET", "api/me/away", N.SIGN_IN),

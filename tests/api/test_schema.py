@@ -135,6 +135,8 @@ def test_no_generated_request_gets_a_server_error(server, mock, schema, session,
             case.path_parameters = {each: getattr(samples, each) for each in named}
         if isinstance(case.query, dict) and "wait" in case.query:
             case.query["wait"] = 0.01
+        if path.endswith("/task") and not statuses:
+            case.query = {"remoteId": samples.task["remoteId"]}
         # Raw bytes would get past the replacement of addresses.
         if isinstance(case.body, bytes):
             case.body = json.dumps(case.body.decode("latin-1"))
