@@ -154,10 +154,11 @@ def test_no_generated_request_gets_a_server_error(server, mock, schema, session,
         assert response.status_code < 500, f"{case!r}: {response.text}"
         statuses.add(response.status_code)
 
+    most = 3 * EXAMPLES if name in NESTED else EXAMPLES
     takes_input = operation.body or operation.query
     for mode in GenerationMode if takes_input or "{" in path else [GenerationMode.POSITIVE]:
         examples = settings(
-            max_examples=EXAMPLES if operation.body else EXAMPLES // 2,
+            max_examples=most if operation.body else most // 2,
             phases=[Phase.generate],
             suppress_health_check=list(HealthCheck),
         )

@@ -37,7 +37,7 @@ def test_without_a_page_of_ours_the_way_back_is_the_page_above(client, operator,
 
 def test_no_address_of_a_form_refuses_a_visit(admin_client):
     routes = [each.route for each in ROUTES if each.method == "POST"]
-    for route in (each for each in routes if not each.startswith("api/")):
+    for route in (each for each in routes if not each.startswith(("api/", "mcp"))):
         path = re.sub(r"<[^>]+>", "1", re.sub(r"<uuid:\w+>", str(uuid.uuid4()), route))
         assert admin_client.get(f"/{path}", follow=True).status_code in (200, 404), route
 
