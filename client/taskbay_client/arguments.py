@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from typing import Any, get_origin
 
 from taskbay_client.exactjson import Json, JsonObject, canonical
-from taskbay_client.values import bare, from_json, resolve, to_json
+from taskbay_client.json_values import bare, from_json, resolve, to_json
 
 # What agent frameworks pass to a tool by themselves, by the name of its type.
 _CONTEXT = re.compile(

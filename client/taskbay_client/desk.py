@@ -6,18 +6,18 @@ from functools import partial
 from typing import Any, ParamSpec, Self, TypeVar, Unpack, overload
 from uuid import uuid4
 
-from taskbay_client import decisions, questions
-from taskbay_client.decisions import Decision, Terms
+from taskbay_client import approvals, questions
+from taskbay_client.approvals import Decision, Terms
 from taskbay_client.errors import ApiError, Canceled
 from taskbay_client.exactjson import JsonObject
 from taskbay_client.files import Attachment, parts_of
+from taskbay_client.flow_methods import awaited, plain, run, run_async
+from taskbay_client.flows import Flow
 from taskbay_client.guard import GuardOptions, guard
-from taskbay_client.hook import Hook
-from taskbay_client.methods import awaited, plain, run, run_async
 from taskbay_client.questions import Answer
 from taskbay_client.request import Venue
 from taskbay_client.server import PATIENCE, Server, Transport
-from taskbay_client.steps import Flow
+from taskbay_client.webhook import Hook
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -50,7 +50,7 @@ class _Asker:
         **terms: Unpack[Terms],
     ) -> Flow[Decision]:
         """Ask for a sign-off, and wait. The result is true only if this very text was approved."""
-        return decisions.approve(self._venue, text, title, key, terms, files)
+        return approvals.approve(self._venue, text, title, key, terms, files)
 
     @overload
     def needs_approval(self, function: Callable[P, R], /) -> Callable[P, R]: ...

@@ -8,7 +8,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 from taskbay_client.exactjson import Json, JsonObject
-from taskbay_client.values import bare, from_json, hints_of, to_json
+from taskbay_client.json_values import bare, from_json, hints_of, to_json
 
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", Decimal: "number"}
 _CLASSES = {

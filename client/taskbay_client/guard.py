@@ -6,8 +6,7 @@ from functools import partial, wraps
 from typing import Any
 
 from taskbay_client import exactjson
-from taskbay_client.arguments import Arguments, unshown
-from taskbay_client.decisions import (
+from taskbay_client.approvals import (
     Decision,
     Rejected,
     Terms,
@@ -16,11 +15,12 @@ from taskbay_client.decisions import (
     refuse,
     verdict_on,
 )
+from taskbay_client.arguments import Arguments, unshown
 from taskbay_client.errors import Canceled
 from taskbay_client.exactjson import JsonObject
-from taskbay_client.methods import run, run_async
+from taskbay_client.flow_methods import run, run_async
+from taskbay_client.flows import Call, Flow
 from taskbay_client.request import Request, Venue
-from taskbay_client.steps import Call, Flow
 
 
 class GuardOptions(Terms, total=False):

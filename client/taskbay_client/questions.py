@@ -9,8 +9,8 @@ from taskbay_client import exactjson, forms
 from taskbay_client.errors import Canceled
 from taskbay_client.exactjson import Json, JsonObject
 from taskbay_client.files import Attachment, File, files_in, parts_of, text_in
+from taskbay_client.flows import Flow
 from taskbay_client.request import EXTENSIONS, Request, Venue
-from taskbay_client.steps import Flow
 
 T = TypeVar("T")
 

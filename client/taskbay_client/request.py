@@ -19,9 +19,9 @@ from taskbay_client.errors import (
     Unreachable,
 )
 from taskbay_client.exactjson import JsonObject
-from taskbay_client.hook import HURRY, Hook, logger
+from taskbay_client.flows import Deadline, Flow
 from taskbay_client.server import Server
-from taskbay_client.steps import Deadline, Flow
+from taskbay_client.webhook import HURRY, Hook, logger
 
 EXTENSIONS = "https://extensions.allsrc.dev/agent-taskbay"
 

@@ -7,8 +7,8 @@ from itertools import dropwhile, takewhile
 from taskbay_client.errors import ApiError, TimedOut
 from taskbay_client.exactjson import JsonObject
 from taskbay_client.files import text_in
+from taskbay_client.flows import Deadline, Flow, Pause
 from taskbay_client.server import Server, back_off
-from taskbay_client.steps import Deadline, Flow, Pause
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 from taskbay_client import exactjson
 from taskbay_client.errors import ApiError, Unreachable
 from taskbay_client.exactjson import Json
-from taskbay_client.steps import Deadline, Dropped, Flow, Pause, Response, Send
+from taskbay_client.flows import Deadline, Dropped, Flow, Pause, Response, Send
 
 if TYPE_CHECKING:
     import httpx

@@ -9,8 +9,8 @@ from uuid import uuid4
 from taskbay_client import exactjson
 from taskbay_client.errors import Unreachable
 from taskbay_client.exactjson import JsonObject
+from taskbay_client.flows import Deadline, Dropped, Emit, Flow, Items, Pause, Read
 from taskbay_client.server import Server, back_off
-from taskbay_client.steps import Deadline, Dropped, Emit, Flow, Items, Pause, Read
 
 _FILE_PATH = re.compile(r"/api/(artifacts/[0-9a-f]{64}|entries/\d+/\w+)(\?[!-~]*)?")
 _DOWNLOAD_ATTEMPTS = 3

@@ -22,6 +22,6 @@ def pauses(monkeypatch):
         def monotonic():
             return sum(Clock.slept)
 
-    for module in "blocking", "steps":
+    for module in "sync_driver", "flows":
         monkeypatch.setattr(f"taskbay_client.{module}.time", Clock)
     return Clock.slept

@@ -20,7 +20,7 @@ from taskbay.protocol.approvals import digest_of, read_action
 from taskbay.protocol.forms import read_form
 from taskbay_client import Desk, exactjson, forms
 from taskbay_client.arguments import Arguments, unshown
-from taskbay_client.values import from_json
+from taskbay_client.json_values import from_json
 
 
 class Colour(Enum):

@@ -7,9 +7,9 @@ from typing import Any
 
 import httpx
 
-from taskbay_client import wire
+from taskbay_client import transport
+from taskbay_client.flows import Call, Emit, Pause, Read, Response, Send, Step
 from taskbay_client.server import Server
-from taskbay_client.steps import Call, Emit, Pause, Read, Response, Send, Step
 
 # The event loop holds its tasks only weakly.
 _finishing: set[asyncio.Task[None]] = set()
@@ -18,7 +18,7 @@ _finishing: set[asyncio.Task[None]] = set()
 class Driver:
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._client = httpx.AsyncClient(**wire.client_options(server))
+        self._client = httpx.AsyncClient(**transport.client_options(server))
         self._response: httpx.Response | None = None
         self._chunks: AsyncIterator[bytes]
 
@@ -67,15 +67,15 @@ class Driver:
             case Call(function):
                 return await function()
             case Read():
-                with wire.dropping():
+                with transport.dropping():
                     return await anext(self._chunks, b"")
             case Send():
-                with wire.dropping():
+                with transport.dropping():
                     return await self._send(step)
 
     async def _send(self, step: Send) -> Response:
         await self._hang_up()
-        request = wire.request_for(self._client, step)
+        request = transport.request_for(self._client, step)
         self._response = response = await self._client.send(request, stream=True)
         self._chunks = response.aiter_bytes()
         body = b"" if step.stream and response.is_success else await response.aread()

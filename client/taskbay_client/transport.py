@@ -7,8 +7,8 @@ from typing import Any
 
 import httpx
 
+from taskbay_client.flows import Dropped, Send
 from taskbay_client.server import Server
-from taskbay_client.steps import Dropped, Send
 
 _UNSENT = httpx.ConnectError, httpx.ConnectTimeout
 _tls = functools.cache(httpx.create_ssl_context)

@@ -8,8 +8,8 @@ from uuid import uuid4
 
 from taskbay_client.errors import ApiError, TaskbayError
 from taskbay_client.exactjson import JsonObject
+from taskbay_client.flows import Deadline, Flow
 from taskbay_client.server import Server
-from taskbay_client.steps import Deadline, Flow
 
 logger = logging.getLogger("taskbay_client")
 

@@ -8,8 +8,8 @@ from contextlib import closing
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast
 
+from taskbay_client.flows import Emit, Flow, Items
 from taskbay_client.server import Server
-from taskbay_client.steps import Emit, Flow, Items
 
 
 class Connected(Protocol):
@@ -22,14 +22,14 @@ T = TypeVar("T")
 
 
 def run(server: Server, flow: Flow[T]) -> T:
-    from taskbay_client.blocking import Driver
+    from taskbay_client.sync_driver import Driver
 
     with closing(Driver(server)) as driver:
         return cast(T, driver.advance(flow))
 
 
 async def run_async(server: Server, flow: Flow[T]) -> T:
-    from taskbay_client.awaiting import Driver
+    from taskbay_client.async_driver import Driver
 
     driver = Driver(server)
     try:
@@ -61,7 +61,7 @@ def plain_items(
 ) -> Callable[Concatenate[S, P], Iterator[T]]:
     @wraps(flow)
     def method(self: S, /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
-        from taskbay_client.blocking import Driver
+        from taskbay_client.sync_driver import Driver
 
         items = flow(self, *args, **kwargs)
         with closing(Driver(self._server)) as driver:
@@ -76,7 +76,7 @@ def awaited_items(
 ) -> Callable[Concatenate[S, P], AsyncIterator[T]]:
     @wraps(flow)
     async def method(self: S, /, *args: P.args, **kwargs: P.kwargs) -> AsyncIterator[T]:
-        from taskbay_client.awaiting import Driver
+        from taskbay_client.async_driver import Driver
 
         items, driver = flow(self, *args, **kwargs), Driver(self._server)
         try:

@@ -8,8 +8,8 @@ from taskbay_client import exactjson
 from taskbay_client.errors import Canceled, TaskbayError, TimedOut
 from taskbay_client.exactjson import JsonObject
 from taskbay_client.files import Attachment, parts_of, text_in
+from taskbay_client.flows import Flow
 from taskbay_client.request import EXTENSIONS, Request, Venue
-from taskbay_client.steps import Flow
 
 Status: TypeAlias = Literal["approved", "edited", "rejected", "expired", "canceled", "timed_out"]
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import httpx
 
-from taskbay_client import wire
+from taskbay_client import transport
+from taskbay_client.flows import Call, Emit, Pause, Read, Response, Send, Step
 from taskbay_client.server import Server
-from taskbay_client.steps import Call, Emit, Pause, Read, Response, Send, Step
 
 
 class Driver:
     def __init__(self, server: Server) -> None:
-        self._client = httpx.Client(**wire.client_options(server))
+        self._client = httpx.Client(**transport.client_options(server))
         self._owns_transport = server.transport is None
         self._response: httpx.Response | None = None
         self._chunks: Iterator[bytes]
@@ -46,15 +46,15 @@ class Driver:
             case Call(function):
                 return function()
             case Read():
-                with wire.dropping():
+                with transport.dropping():
                     return next(self._chunks, b"")
             case Send():
-                with wire.dropping():
+                with transport.dropping():
                     return self._send(step)
 
     def _send(self, step: Send) -> Response:
         self._hang_up()
-        request = wire.request_for(self._client, step)
+        request = transport.request_for(self._client, step)
         self._response = response = self._client.send(request, stream=True)
         self._chunks = response.iter_bytes()
         body = b"" if step.stream and response.is_success else response.read()

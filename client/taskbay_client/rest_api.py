@@ -11,10 +11,10 @@ from taskbay_client import exactjson, results, streams
 from taskbay_client.errors import ApiError
 from taskbay_client.exactjson import Json, JsonObject
 from taskbay_client.files import Attachment, parts_of
-from taskbay_client.methods import awaited, awaited_items, plain, plain_items
+from taskbay_client.flow_methods import awaited, awaited_items, plain, plain_items
+from taskbay_client.flows import Deadline, Emit, Flow, Items
 from taskbay_client.results import Result
 from taskbay_client.server import PATIENCE, Server, Transport
-from taskbay_client.steps import Deadline, Emit, Flow, Items
 
 # An object as the API gave it, or its id.
 Named: TypeAlias = str | UUID | JsonObject

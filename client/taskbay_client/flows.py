@@ -1,7 +1,7 @@
 """The client's logic is written once, as flows: generators that yield what they need done.
 
 A driver does each step and sends its result back in, or throws in what it raised, Ctrl-C
-included. `blocking` is the driver for plain code, and `awaiting` the one for asyncio.
+included. `sync_driver` does that for plain code, and `async_driver` for asyncio.
 """
 
 import math
