@@ -49,26 +49,6 @@ class Decision:
     def approved(self) -> bool:
         return self.status == "approved"
 
-    @property
-    def edited(self) -> bool:
-        return self.status == "edited"
-
-    @property
-    def rejected(self) -> bool:
-        return self.status == "rejected"
-
-    @property
-    def expired(self) -> bool:
-        return self.status == "expired"
-
-    @property
-    def canceled(self) -> bool:
-        return self.status == "canceled"
-
-    @property
-    def timed_out(self) -> bool:
-        return self.status == "timed_out"
-
 
 class Rejected(TaskbayError):
     """A guarded function did not run. `decision` says why."""
@@ -101,8 +81,7 @@ def propose(
         "expiresInSeconds": terms.get("expires_in"),
         "action": action,
     }
-    given = {name: value for name, value in data.items() if value is not None}
-    parts = [{"mediaType": _APPROVAL_TYPE, "data": given}, *parts_of("", files)]
+    parts = [{"mediaType": _APPROVAL_TYPE, "data": exactjson.given(data)}, *parts_of("", files)]
     return Request(venue, parts, _APPROVAL, key, terms.get("timeout"))
 
 

@@ -4,14 +4,15 @@ import copy
 import inspect
 import re
 from collections.abc import Callable, Collection
-from typing import Any, get_origin
+from typing import Any
 
 from taskbay_client.exactjson import Json, JsonObject, canonical
 from taskbay_client.json_values import bare, from_json, resolve, to_json
 
 # What agent frameworks pass to a tool by themselves, by the name of its type.
 _CONTEXT = re.compile(
-    r"(\w+\.)*(RunContext|RunContextWrapper|RunnableConfig|ToolContext|ToolRuntime)(\[.*\])?"
+    r"(typing\.)?(Optional\[)?([\w<>]+\.)*"
+    r"(RunContext|RunContextWrapper|RunnableConfig|ToolContext|ToolRuntime)(\[.*\])?(\]| \| None)?"
 )
 
 
@@ -70,5 +71,5 @@ class Arguments:
 
 def _is_context(annotation: Any) -> bool:
     if not isinstance(annotation, str):
-        annotation = getattr(get_origin(bare(annotation)) or bare(annotation), "__name__", "")
+        annotation = inspect.formatannotation(bare(annotation))
     return bool(_CONTEXT.fullmatch(annotation))

@@ -1,6 +1,7 @@
 """The driver for asyncio."""
 
 import asyncio
+import inspect
 from collections.abc import AsyncIterator, Callable, Generator
 from functools import partial
 from typing import Any
@@ -65,7 +66,8 @@ class Driver:
             case Pause(seconds):
                 return await asyncio.sleep(seconds)
             case Call(function):
-                return await function()
+                result = function()
+                return await result if inspect.isawaitable(result) else result
             case Read():
                 with transport.dropping():
                     return await anext(self._chunks, b"")

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import re
 import signal
 import sys
@@ -28,10 +29,9 @@ EXIT_CODES = {
     "terminated": 143,
 }
 
-_EPILOG = """\
-Set TASKBAY_WEBHOOK_URL and TASKBAY_WEBHOOK_TOKEN. Exit codes: 0 answered or approved, 1 error,
-2 usage, 3 rejected, 4 edited or none of the choices, 5 expired, 6 canceled, 7 timed out,
-8 unreachable, 130 Ctrl-C, 143 SIGTERM."""
+_EPILOG = "Set TASKBAY_WEBHOOK_URL and TASKBAY_WEBHOOK_TOKEN. Exit codes: " + ", ".join(
+    f"{code} {status}" for status, code in EXIT_CODES.items()
+)
 
 # What a terminal would obey: control characters but for tab and newline, and changes of direction.
 _COMMANDS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -50,7 +50,8 @@ def main(argv: list[str] | None = None) -> int:
     finally:
         signal.signal(signal.SIGTERM, earlier)
     if options.json:
-        print(exactjson.dumps(dict.fromkeys(["text", "by", "rationale", "url"]) | outcome))
+        blank = dict.fromkeys(["text", "by", "rationale", "url"])
+        _say(exactjson.dumps(blank | outcome), sys.stdout)
     elif outcome["status"] in ("answered", "other_answer", "edited"):
         _say(outcome["text"], sys.stdout)
     _say(outcome["message"], sys.stderr)
@@ -142,4 +143,8 @@ def _terminate(*_: object) -> NoReturn:
 def _say(text: str, stream: TextIO) -> None:
     text = _COMMANDS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
     encoding = stream.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except BrokenPipeError:
+        # A reader that left changes no outcome. Python would flush again on exit, and fail.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

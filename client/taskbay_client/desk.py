@@ -86,8 +86,10 @@ class _Desk(_Asker):
 
     def _report(self, text: str, *, files: Iterable[Attachment] = ()) -> Flow[None]:
         """Tell people something, as a task that is already complete."""
+        if not (parts := parts_of(text, files)):
+            raise ValueError("A report needs a text or a file.")
         hook = Hook(self._server, uuid4().hex)
-        yield from hook.post(hook.status("COMPLETED", parts_of(text, files)))
+        yield from hook.post(hook.status("COMPLETED", parts))
 
     def _attach(self, *files: Attachment) -> Flow[None]:
         """Hand over files, as a task that is already complete."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -27,6 +28,11 @@ def canonical(value: Json) -> str:
 
 def digest(value: Json) -> str:
     return hashlib.sha256(canonical(value).encode(errors="backslashreplace")).hexdigest()
+
+
+def given(fields: Mapping[str, Json]) -> JsonObject:
+    """Without those that are None."""
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _fraction(literal: str) -> float | Decimal:

@@ -24,12 +24,12 @@ Attachment: TypeAlias = File | str | os.PathLike[str]
 
 
 def parts_of(text: str, files: Iterable[Attachment] = ()) -> list[JsonObject]:
-    if isinstance(files, str):
-        raise TypeError("files is a list of paths, not one path.")
-    return [*([{"text": text}] if text else []), *map(part_of, files)]
+    if isinstance(files, str | os.PathLike | File):
+        raise TypeError("files is a list, even of one file.")
+    return [*([{"text": text}] if text else []), *map(_part_of, files)]
 
 
-def part_of(file: Attachment) -> JsonObject:
+def _part_of(file: Attachment) -> JsonObject:
     if not isinstance(file, File):
         file = File(Path(file).name, Path(file).read_bytes())
     guessed, compression = mimetypes.guess_type(file.name)

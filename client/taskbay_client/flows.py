@@ -37,7 +37,7 @@ class Pause(NamedTuple):
 
 
 class Call(NamedTuple):
-    """Gives what the caller's own function returns, which the async driver awaits."""
+    """Gives what the caller's own function returns, which the async driver awaits if it can."""
 
     function: Callable[[], Any]
 

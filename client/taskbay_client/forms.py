@@ -7,7 +7,7 @@ from enum import Enum
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from taskbay_client.exactjson import Json, JsonObject
+from taskbay_client.exactjson import Json, JsonObject, given
 from taskbay_client.json_values import bare, from_json, hints_of, to_json
 
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", Decimal: "number"}
@@ -42,7 +42,7 @@ def read(form: Any, schema: JsonObject, data: Json) -> Any:
     properties = schema["properties"]
     if not isinstance(data, dict):
         raise ValueError("The answer has no values.")
-    data = {name: value for name, value in data.items() if value is not None}
+    data = given(data)
     if not set(schema.get("required", ())) <= data.keys() <= properties.keys():
         raise ValueError("The answer has other fields than the form.")
     if not all(_fits(value, properties[name]) for name, value in data.items()):

@@ -32,6 +32,11 @@ class GuardOptions(Terms, total=False):
 
 
 def guard(venue: Venue, options: GuardOptions, function: Callable[..., Any]) -> Any:
+    if not hasattr(function, "__name__") or isinstance(function, staticmethod | classmethod):
+        raise TypeError(
+            "needs_approval goes directly on a function, below decorators such as @tool,"
+            " and takes its options by name."
+        )
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError("A generator cannot be guarded, since calling it does not run it.")
     terms = options.copy()

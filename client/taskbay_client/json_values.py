@@ -102,7 +102,9 @@ def hints_of(kind: type) -> dict[str, Any]:
 def _class_of(hint: Any, value: Json, was: Any) -> Any:
     kind = get_origin(hint) or hint
     if kind in (Any, object) or not isinstance(kind, type):
-        return type(value if was is None or was is NOTHING else was)
+        # An untyped `40` may be an amount, which a person can make 12.5.
+        is_open = was is None or was is NOTHING or (type(was), type(value)) == (int, float)
+        return type(value if is_open else was)
     kind = _CONCRETE.get(kind, kind)
     is_record = dataclasses.is_dataclass(kind) or hasattr(kind, "model_validate")
     return type(was) if is_record and isinstance(was, kind) else kind

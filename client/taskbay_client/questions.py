@@ -41,7 +41,11 @@ def ask(
     if not text.strip():
         raise ValueError("A question needs a text.")
     if choices is not None:
-        form = _form_for(choices, form)
+        if form is not None or isinstance(choices, str):
+            raise TypeError("Give either a list of choices or a form.")
+        choices = list(choices)
+        answer = {"type": "string", "title": "Answer", "enum": choices}
+        form = {"type": "object", "properties": {"answer": answer}, "required": ["answer"]}
     parts, schema = parts_of(text, files), None if form is None else forms.schema_of(form)
     if schema is not None:
         data = {"schema": schema, "order": list(schema.get("properties", ()))}
@@ -62,13 +66,6 @@ def ask(
     if not said and sent is not None:
         said = exactjson.dumps(sent)
     return Answer(said, value, reply["by"], files_in(parts), request.url)
-
-
-def _form_for(choices: Sequence[str], form: Any) -> JsonObject:
-    if form is not None or isinstance(choices, str):
-        raise TypeError("Give either a list of choices or a form.")
-    answer = {"type": "string", "title": "Answer", "enum": list(choices)}
-    return {"type": "object", "properties": {"answer": answer}, "required": ["answer"]}
 
 
 def _filled(form: Any, schema: JsonObject, sent: Json) -> Any:

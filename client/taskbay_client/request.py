@@ -6,6 +6,7 @@ key, so Taskbay lets only one of the two happen, whichever processes try.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from uuid import uuid4
 
@@ -19,7 +20,7 @@ from taskbay_client.errors import (
     Unreachable,
 )
 from taskbay_client.exactjson import JsonObject
-from taskbay_client.flows import Deadline, Flow
+from taskbay_client.flows import Call, Deadline, Flow
 from taskbay_client.server import Server
 from taskbay_client.webhook import HURRY, Hook, logger
 
@@ -158,7 +159,7 @@ class Request:
         if task["state"] == "TASK_STATE_INPUT_REQUIRED":
             logger.info("Waiting for a person: %s", self.url)
             if self._venue.on_waiting:
-                self._venue.on_waiting(self.url)
+                yield Call(partial(self._venue.on_waiting, self.url))
         after = "0"
         while True:
             had_ended = task["finished"]
@@ -200,6 +201,9 @@ class Request:
             if self.url and not (isinstance(error, ApiError) and error.code in _TAKEN):
                 logger.warning("The request could not be withdrawn: %s %s", self.url, error)
             return False
+        except KeyboardInterrupt:
+            logger.warning("Interrupted again, so the request may still be open: %s", self.url)
+            raise
         return True
 
     def _at_least_patience(self) -> Deadline:

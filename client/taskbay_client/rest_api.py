@@ -9,7 +9,7 @@ from uuid import UUID, uuid4
 
 from taskbay_client import exactjson, results, streams
 from taskbay_client.errors import ApiError
-from taskbay_client.exactjson import Json, JsonObject
+from taskbay_client.exactjson import Json, JsonObject, given
 from taskbay_client.files import Attachment, parts_of
 from taskbay_client.flow_methods import awaited, awaited_items, plain, plain_items
 from taskbay_client.flows import Deadline, Emit, Flow, Items
@@ -18,6 +18,7 @@ from taskbay_client.server import PATIENCE, Server, Transport
 
 # An object as the API gave it, or its id.
 Named: TypeAlias = str | UUID | JsonObject
+Id: TypeAlias = str | UUID | None
 
 
 class _Sent:
@@ -113,8 +114,10 @@ class _Taskbay(Generic[S]):
         action: JsonObject | None = None,
     ) -> Flow[JsonObject]:
         """Decide on an approval as you read it. An `edit` takes the whole new `action`."""
+        if not isinstance(approval, dict):
+            raise TypeError("Give the approval as you read it, since its id names no revision.")
         body = {"outcome": outcome, "rationale": rationale, "action": action}
-        body = _given(body | {"expectedRevision": approval["revision"]})
+        body = given(body | {"expectedRevision": approval["revision"]})
         path = f"/api/approvals/{_id(approval)}/decisions"
         return dict((yield from self._server.call("POST", path, body, key=uuid4().hex)))
 
@@ -139,29 +142,47 @@ class _Taskbay(Generic[S]):
         url = file if isinstance(file, str) else file["url"]
         return streams.download(self._server, url, Path(to))
 
-    def _agents(self, /, **filters: object) -> Items[JsonObject]:
-        """The agents that you may read."""
-        return streams.pages(self._server, "/api/agents", filters)
+    def _agents(self, *, limit: int | None = None) -> Items[JsonObject]:
+        """The agents that you may read. In every list, `limit` is the size of a page."""
+        return streams.pages(self._server, "/api/agents", limit=limit)
 
-    def _tasks(self, /, **filters: object) -> Items[JsonObject]:
-        """Tasks without their content, by `agent_id`, `conversation_id` and `state`."""
-        return streams.pages(self._server, "/api/tasks", filters)
+    def _tasks(
+        self,
+        *,
+        agent_id: Id = None,
+        conversation_id: Id = None,
+        state: str | None = None,
+        limit: int | None = None,
+    ) -> Items[JsonObject]:
+        """Tasks without their content."""
+        where = {"agentId": agent_id, "conversationId": conversation_id, "state": state}
+        return streams.pages(self._server, "/api/tasks", limit=limit, **where)
 
-    def _conversations(self, /, **filters: object) -> Items[JsonObject]:
-        """Conversations without their content, by `agent_id`."""
-        return streams.pages(self._server, "/api/conversations", filters)
+    def _conversations(self, *, agent_id: Id = None, limit: int | None = None) -> Items[JsonObject]:
+        """Conversations without their content."""
+        return streams.pages(self._server, "/api/conversations", limit=limit, agentId=agent_id)
 
-    def _approvals(self, /, **filters: object) -> Items[JsonObject]:
-        """Approvals, by `agent_id`, `task_id` and `status`."""
-        return streams.pages(self._server, "/api/approvals", filters)
+    def _approvals(
+        self,
+        *,
+        agent_id: Id = None,
+        task_id: Id = None,
+        status: str | None = None,
+        limit: int | None = None,
+    ) -> Items[JsonObject]:
+        """Approvals, each at its latest revision."""
+        where = {"agentId": agent_id, "taskId": task_id, "status": status}
+        return streams.pages(self._server, "/api/approvals", limit=limit, **where)
 
-    def _inbox(self, /, **filters: object) -> Items[JsonObject]:
+    def _inbox(
+        self, *, view: str | None = None, agent_id: Id = None, limit: int | None = None
+    ) -> Items[JsonObject]:
         """What needs you, or another `view` of the inbox."""
-        return streams.pages(self._server, "/api/inbox", filters)
+        return streams.pages(self._server, "/api/inbox", limit=limit, view=view, agentId=agent_id)
 
     def _search(self, query: str) -> Items[JsonObject]:
         """The tasks and conversations that have all these words."""
-        return streams.pages(self._server, "/api/search", {"q": query})
+        return streams.pages(self._server, "/api/search", q=query)
 
     def _request(
         self,
@@ -179,7 +200,7 @@ class _Taskbay(Generic[S]):
 
     def _command(self, agent_id: str, body: JsonObject, key: str | None) -> Flow[S]:
         path, key = f"/api/agents/{agent_id}/commands", exactjson.digest(key or uuid4().hex)
-        command = yield from self._server.call("POST", path, _given(body), key=key)
+        command = yield from self._server.call("POST", path, given(body), key=key)
         return cast(S, self._sent(self._server, command))
 
     def _agent_id(self, agent: Named) -> Flow[str]:
@@ -247,7 +268,3 @@ def _id(named: Named) -> str:
 def _parts(text: str, data: Json, files: Iterable[Attachment]) -> list[JsonObject]:
     values = [] if data is None else [{"data": data, "mediaType": "application/json"}]
     return [*parts_of(text, files), *values]
-
-
-def _given(body: JsonObject) -> JsonObject:
-    return {name: value for name, value in body.items() if value is not None}

@@ -23,7 +23,8 @@ Transport: TypeAlias = "httpx.BaseTransport | httpx.AsyncBaseTransport | None"
 PATIENCE = 60.0
 
 _LEAST_SILENCE, _MOST_SILENCE = 5.0, 60.0
-_URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/[\w./~%-]*)?")
+_LAST_PORT = 65535
+_URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:.]+\])(:(?P<port>\d+))?(/[\w./~%-]*)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,7 @@ class Server:
         """No complaint quotes a value, since the two may have been swapped."""
         url = (url or os.environ.get(f"{prefix}_URL", "")).strip().rstrip("/")
         token = (token or os.environ.get(f"{prefix}_TOKEN", "")).strip()
-        if not _URL.fullmatch(url):
+        if not (found := _URL.fullmatch(url)) or int(found["port"] or 0) > _LAST_PORT:
             raise ValueError(
                 f"Set {prefix}_URL to an http or https URL, with no password or query."
             )
@@ -79,7 +80,8 @@ class Server:
         """
         until = until or Deadline(self.patience)
         content = None if body is None else exactjson.dumps(body).encode()
-        url, delays = self.url + path + _query(params or {}), back_off()
+        query = urlencode(exactjson.given(params or {}))
+        url, delays = self.url + path + (f"?{query}" if query else ""), back_off()
         is_repeatable = method in ("GET", "HEAD") or bool(key)
         while True:
             silence = held + min(max(until.left - held, _LEAST_SILENCE), _MOST_SILENCE)
@@ -93,7 +95,7 @@ class Server:
                 is_foreign = self.has_answered and not response.body.startswith(b"{")
                 if response.status < 300 and not is_foreign:
                     return response
-                error = _error_of(response)
+                error = _error_of(response, self.url)
                 is_proxys = self.has_answered and not error.code
                 if not (is_proxys or response.status in (408, 429) or response.status >= 500):
                     raise error
@@ -118,12 +120,7 @@ def back_off(first: float = 0.25, longest: float = 5.0) -> Iterator[float]:
         first = min(first * 2, longest)
 
 
-def _query(params: Mapping[str, object]) -> str:
-    given = {name: value for name, value in params.items() if value is not None}
-    return f"?{urlencode(given)}" if given else ""
-
-
-def _error_of(response: Response) -> ApiError:
+def _error_of(response: Response, url: str) -> ApiError:
     with suppress(ValueError, LookupError, TypeError):
         error = exactjson.loads(response.body)["error"]
         return ApiError(error["message"], error["code"], response.status)
@@ -131,6 +128,8 @@ def _error_of(response: Response) -> ApiError:
     if 300 <= response.status < 400:
         target = response.headers.get("location", "another address")
         message += f" The token follows no redirect, so use {target} if that is Taskbay."
+    elif response.status in (403, 404, 405):
+        message += f" It is not from Taskbay's API, so check the URL {url}."
     return ApiError(message, status=response.status)
 
 

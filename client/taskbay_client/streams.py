@@ -1,7 +1,6 @@
 """What comes piece by piece: the pages of a list, a task's events, and a file."""
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
@@ -16,9 +15,8 @@ _FILE_PATH = re.compile(r"/api/(artifacts/[0-9a-f]{64}|entries/\d+/\w+)(\?[!-~]*
 _DOWNLOAD_ATTEMPTS = 3
 
 
-def pages(server: Server, path: str, filters: Mapping[str, object]) -> Items[JsonObject]:
-    """`agent_id` is sent as `agentId`. A page is read when its first item is wanted."""
-    params = {re.sub("_(.)", lambda it: it[1].upper(), name): v for name, v in filters.items()}
+def pages(server: Server, path: str, **params: object) -> Items[JsonObject]:
+    """A page is read when its first item is wanted."""
     while True:
         page = yield from server.call("GET", path, params=params)
         for item in page["items"]:

@@ -50,7 +50,10 @@ MAX_WAIT_SECONDS = 60
 _LongPoll: TypeAlias = tuple[UUID, live.Wakeups]
 
 _writers = Pool("webhook", 3)
-_WRONG_TOKEN = "Send this agent's webhook token as a bearer token or in X-A2A-Notification-Token."
+_WRONG_TOKEN = (
+    "The webhook token is missing or wrong, or has been replaced."
+    " Send it as a bearer token or in X-A2A-Notification-Token."
+)
 _BATCH = {"type": "array", "items": reference(A2aEvent), "minItems": 1, "maxItems": MAX_BATCH}
 _EVENTS = {
     "required": True,

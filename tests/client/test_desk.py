@@ -77,7 +77,7 @@ def test_only_that_very_text_is_approved(program, act, status, text, state):
     decision = program.desk(lambda: act(program)).approve("Ship 42", risk="high")
     assert (decision.status, decision.text, decision.by) == (status, text, "admin")
     assert bool(decision) is decision.approved is (status == "approved")
-    assert decision.rationale == ("Frozen" if decision.rejected else None)
+    assert decision.rationale == ("Frozen" if status == "rejected" else None)
     assert "/approvals/" in decision.url
     assert program.ending()[0] == state
 
@@ -116,11 +116,12 @@ def test_an_approval_that_comes_with_the_timeout_is_never_used(program):
         return send()
 
     late = program.desk(lambda: None, transport=Meddler(approve_first))
-    assert late.approve("Ship", timeout=0, key="k").timed_out
+    assert late.approve("Ship", timeout=0, key="k").status == "timed_out"
     state, said = program.ending()
     assert state == "canceled"
     assert "will not act" in said
-    assert program.desk(lambda: program.decide("reject")).approve("Ship", key="k").rejected
+    again = program.desk(lambda: program.decide("reject")).approve("Ship", key="k")
+    assert again.status == "rejected"
 
 
 def test_a_key_picks_up_its_request_after_a_crash_and_nothing_else(program):

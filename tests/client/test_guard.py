@@ -169,4 +169,4 @@ def test_a_task_that_is_closed_just_before_the_claim_does_not_run(program):
 
     with pytest.raises(Rejected) as caught:
         program.desk(program.decide, transport=Meddler(close_first)).needs_approval(never)("A-1")
-    assert caught.value.decision.canceled
+    assert caught.value.decision.status == "canceled"

@@ -1,13 +1,17 @@
 """What a server that is down, busy or forgetful does to a call, with scripted responses."""
 
+import asyncio
 import json
+import os
 import time
+from contextlib import redirect_stdout
 from email.utils import formatdate
+from pathlib import Path
 
 import httpx
 import pytest
 
-from taskbay_client import ApiError, Canceled, Desk, Taskbay, Unreachable, cli
+from taskbay_client import ApiError, AsyncDesk, Canceled, Desk, Taskbay, Unreachable, cli
 
 URL, TOKEN = "https://taskbay.test", "tbw_secret"
 ID = "00000000-0000-4000-8000-000000000000"
@@ -98,7 +102,7 @@ def test_a_wait_outlasts_any_outage_and_takes_no_report_for_an_answer(pauses):
 
 def test_a_timeout_ends_a_wait_in_an_outage(pauses):
     transport = webhook(DOWN)
-    assert Desk(URL, TOKEN, transport=transport).approve("Ship", timeout=300).timed_out
+    assert Desk(URL, TOKEN, transport=transport).approve("Ship", timeout=300).status == "timed_out"
     assert sum(pauses) == pytest.approx(300)
     assert transport.posted[-1]["state"] == "TASK_STATE_CANCELED"
 
@@ -111,7 +115,58 @@ def test_a_deleted_task_ends_the_wait_and_is_not_opened_again():
 
 
 def test_typed_words_are_no_approval():
-    assert Desk(URL, TOKEN, transport=webhook(polled("send", "Ship"))).approve("Ship").rejected
+    desk = Desk(URL, TOKEN, transport=webhook(polled("send", "Ship")))
+    assert desk.approve("Ship").status == "rejected"
+
+
+def test_choices_may_be_read_only_once():
+    desk = Desk(URL, TOKEN, transport=webhook(polled("send", "yes")))
+    assert desk.ask("Ship?", choices=map(str.title, ["yes", "no"])).value == "Yes"
+
+
+def test_an_async_desk_awaits_on_waiting():
+    links = asyncio.Queue()
+    desk = AsyncDesk(URL, TOKEN, on_waiting=links.put, transport=webhook(polled("send")))
+    asyncio.run(desk.ask("Ship?"))
+    assert links.get_nowait() == "https://public.test/a"
+
+
+def test_a_second_ctrl_c_says_that_the_request_may_be_open(caplog):
+    def interrupt(request):
+        if request.url.path.endswith("/commands") or b"Withdrawn" in request.content:
+            raise KeyboardInterrupt
+        return hook.handler(request)
+
+    hook = webhook()
+    with pytest.raises(KeyboardInterrupt):
+        Desk(URL, TOKEN, transport=httpx.MockTransport(interrupt)).ask("Ship?")
+    assert "may still be open: https://public.test/a" in caplog.text
+
+
+def test_a_url_that_is_not_the_webhooks_is_named():
+    with pytest.raises(ApiError, match=f"check the URL {URL}"):
+        Desk(URL, TOKEN, transport=scripted(httpx.Response(403, text="<html>"))).ask("Ship?")
+
+
+def test_a_port_that_would_wrap_around_is_refused():
+    with pytest.raises(ValueError, match="Set TASKBAY_WEBHOOK_URL"):
+        Desk(f"{URL}:80000", TOKEN)
+
+
+@pytest.mark.parametrize(
+    ("kind", "call", "words"),
+    [
+        (Taskbay, lambda bay: list(bay.approvals(agent=ID)), "'agent'"),
+        (Taskbay, lambda bay: bay.decide(ID, "approve"), "as you read it"),
+        (Desk, lambda desk: desk.report(""), "needs a text"),
+        (Desk, lambda desk: desk.report("Done", files=Path("log")), "is a list"),
+    ],
+)
+def test_a_mistaken_call_sends_nothing(kind, call, words):
+    transport = scripted({})
+    with pytest.raises((TypeError, ValueError), match=words):
+        call(kind(URL, TOKEN, transport=transport))
+    assert not transport.requests
 
 
 def test_the_token_follows_no_redirect_and_is_in_no_message():
@@ -205,3 +260,13 @@ def test_a_wait_after_a_rejection_does_not_end_on_the_rejected_request(pauses):
 def test_the_commands_exit_codes(monkeypatch, capsys, pauses, argv, transport, code, printed):
     monkeypatch.setattr(cli, "Desk", lambda **more: Desk(URL, TOKEN, transport=transport, **more))
     assert (cli.main(argv), capsys.readouterr().out) == (code, printed)
+
+
+@pytest.mark.parametrize("more", [[], ["--json"]])
+def test_a_closed_pipe_does_not_change_the_exit_code(monkeypatch, more):
+    transport = webhook(polled("send"))
+    monkeypatch.setattr(cli, "Desk", lambda **more: Desk(URL, TOKEN, transport=transport, **more))
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe, redirect_stdout(pipe):
+        assert cli.main(["ask", "Ship?", *more]) == 0

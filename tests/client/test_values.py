@@ -8,7 +8,7 @@ from datetime import date
 from decimal import Decimal
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, TypedDict
+from typing import Annotated, Any, Generic, Literal, NamedTuple, TypedDict, TypeVar
 
 import pytest
 from hypothesis import given, settings
@@ -76,6 +76,7 @@ def test_the_digest_is_the_servers_before_and_after_the_way_back(data):
     ("hint", "was", "edit", "runs"),
     [
         (float, 40, 12.5, 12.5),
+        (Any, 40, 12.5, 12.5),
         (Annotated[float, "Euros"], 40.0, 25, 25.0),
         (Decimal, Decimal("10.50"), 9.99, Decimal("9.99")),
         (Any, Decimal("10.50"), 10.5, Decimal("10.50")),
@@ -147,6 +148,29 @@ def test_variable_arguments_can_be_edited_but_not_added_to():
     assert arguments.pass_to(pay) == (print, (2.0,), {"due": NEXT_DAY})
 
 
+class RunContext(Generic[TypeVar("T")]):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("annotation", "is_shown"),
+    [
+        (RunContext[int], False),
+        (RunContext | None, False),
+        (RunContext[int] | None, False),
+        (Annotated[RunContext, "Injected"], False),
+        ("RunnableConfig | None", False),
+        ("Optional[RunContext[int]]", False),
+        (list[RunContext], True),
+        ("RunContext | str", True),
+    ],
+)
+def test_a_frameworks_context_is_not_shown_even_if_optional(annotation, is_shown):
+    def act(context: annotation): ...
+
+    assert bool(arguments_of(act, None).shown) is is_shown
+
+
 @pytest.mark.parametrize(
     ("value", "error"),
     [(io.BytesIO(), TypeError), (b"", TypeError), ({1: 2}, TypeError), ([1e999], ValueError)],
@@ -158,7 +182,13 @@ def test_what_cannot_be_shown_is_refused_by_name(value, error):
 
 @pytest.mark.parametrize(
     ("options", "function"),
-    [({"timout": 1}, lambda: None), ({"hide": ["db"]}, lambda: None), ({}, lambda: (yield))],
+    [
+        ({"timout": 1}, lambda: None),
+        ({"hide": ["db"]}, lambda: None),
+        ({}, lambda: (yield)),
+        ({}, "A title"),
+        ({}, staticmethod(lambda: None)),
+    ],
 )
 def test_a_mistaken_guard_fails_where_it_is_written(options, function):
     with pytest.raises(TypeError):

@@ -263,6 +263,7 @@ def test_an_empty_install_leads_to_a_question_in_the_inbox(tour, new_server, scr
         page.goto(f"{server.url}/agents/register")
         page.get_by_label("Name").fill("Nightly build")
         page.get_by_role("button", name="Create its token").click()
+        page.get_by_text("Or ask with curl").click()
         line = page.locator("#webhook-example").inner_text()
         tour.check("First webhook")
         subprocess.run(line, shell=True, check=True, capture_output=True, timeout=60)

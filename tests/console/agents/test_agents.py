@@ -133,6 +133,8 @@ def test_a_webhook_agents_curl_line_lands_in_the_inbox(admin_client):
         f"TASKBAY_WEBHOOK_TOKEN={page.select_one('#webhook-token').text}",
     ]
     assert "Desk()" in page.select_one("#webhook-python").text
+    folded = [each["id"] for each in page.select("details:not([open]) pre")]
+    assert folded == ["webhook-example", "mcp-snippet"]
     line = page.select_one("#webhook-example").text.replace("\\\n", "")
     _, url, _, bearer, _, _, _, body = shlex.split(line)
     Client().post(url, body, "application/json", headers=dict([bearer.split(": ")]))
