@@ -5,4 +5,9 @@ from django.http import HttpRequest
 
 
 def absolute_url(request: HttpRequest, path: str) -> str:
-    return (settings.TASKBAY_PUBLIC_URL or f"{request.scheme}://{request.get_host()}") + path
+    return (settings.TASKBAY_PUBLIC_URL or console_url(request)) + path
+
+
+def console_url(request: HttpRequest) -> str:
+    """Where this caller reached us."""
+    return f"{request.scheme}://{request.get_host()}"
