@@ -200,3 +200,14 @@ def test_a_wrong_token_is_refused_with_the_servers_words(program):
     with pytest.raises(ApiError, match="webhook token") as caught:
         Desk(program.url, "mistyped").ask("Ship?")
     assert (caught.value.status, caught.value.code) == (401, "unauthenticated")
+
+
+def test_a_request_outlives_its_token_and_its_key_finds_it(program):
+    def rotate():
+        issued = program.api.post(f"/api/agents/{program.agent['id']}/webhook-token")
+        program.token = issued.json()["webhookToken"]
+
+    with pytest.raises(ApiError, match="has been replaced"):
+        program.desk(rotate).approve("Ship", key="k")
+    program.decide()
+    assert program.desk().approve("Ship", key="k")
