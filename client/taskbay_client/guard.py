@@ -6,8 +6,7 @@ from functools import partial, wraps
 from typing import Any
 
 from taskbay_client import exactjson
-from taskbay_client.arguments import Arguments, unshown
-from taskbay_client.decisions import (
+from taskbay_client.approvals import (
     Decision,
     Rejected,
     Terms,
@@ -16,11 +15,12 @@ from taskbay_client.decisions import (
     refuse,
     verdict_on,
 )
+from taskbay_client.arguments import Arguments, unshown
 from taskbay_client.errors import Canceled
 from taskbay_client.exactjson import JsonObject
-from taskbay_client.methods import run, run_async
+from taskbay_client.flow_methods import run, run_async
+from taskbay_client.flows import Call, Flow
 from taskbay_client.request import Request, Venue
-from taskbay_client.steps import Call, Flow
 
 
 class GuardOptions(Terms, total=False):
@@ -32,6 +32,11 @@ class GuardOptions(Terms, total=False):
 
 
 def guard(venue: Venue, options: GuardOptions, function: Callable[..., Any]) -> Any:
+    if not hasattr(function, "__name__") or isinstance(function, staticmethod | classmethod):
+        raise TypeError(
+            "needs_approval goes directly on a function, below decorators such as @tool,"
+            " and takes its options by name."
+        )
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError("A generator cannot be guarded, since calling it does not run it.")
     terms = options.copy()
