@@ -136,8 +136,8 @@ class ConnectionControl(_Server):  # type: ignore[misc]
         running = [
             instance
             for each, details in self.connections.items()
+            if (instance := details.get("application_instance"))  # None until its body has come.
             if isinstance(each, BreakOff) and each.path.startswith(path)
-            if (instance := details.get("application_instance"))
         ]
         if running:
             await asyncio.wait(running, timeout=seconds)
