@@ -1,5 +1,8 @@
 """Why a request is turned down. Pages show the message; the API adds the status and the code."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Refusal(Exception):
     status = 400
@@ -34,3 +37,12 @@ class Conflict(Refusal):
 class RateLimited(Refusal):
     status = 429
     code = "rate_limited"
+
+
+@contextmanager
+def about(field: str) -> Iterator[None]:
+    """Name the field in an `Invalid` that a page would show beside it."""
+    try:
+        yield
+    except Invalid as refusal:
+        raise Invalid(f"{field}: {refusal}", code=refusal.code) from None

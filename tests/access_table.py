@@ -3,22 +3,11 @@
 test_access_walk.py tries them all, and test_api_parity.py checks each `api`.
 """
 
-import hashlib
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from taskbay.accounts.models import ApiToken, Team, User
-from taskbay.notifications.models import Channel, Notice, Notification
-from taskbay.outgoing import endpoints, events
-from taskbay.protocol.extensions import A2UI, APPROVAL, APPROVAL_TYPE
-from taskbay.protocol.parts import TextPart
-from taskbay.tasks.changes import changing
-from taskbay.tasks.commands import outbox
-from taskbay.tasks.commands.submit import Submission, submit
-from taskbay.tasks.models import Delivery, Kind
-from tests.a2ui.messages import part
-from tests.tasks.events import artifact, report, status
+from tests.access_objects import RULE
 
 
 class Needs(Enum):
@@ -40,6 +29,7 @@ class NoApi(Enum):
 
     DRAWS = "It only draws what operations give, or leads to a page. It may not take a POST."
     SESSION = "It begins or ends a browser's session. A program has a token."
+    FIRST_ADMIN = "Nobody has a token yet. A program runs `taskbay user add`."
     COOKIES = "It sets how one browser shows the console."
     DRAFT = "It carries what was typed over to a new page, and stores nothing."
     MACHINES = "It is for programs already."
@@ -68,51 +58,6 @@ class Route:
         return getattr(client, self.method.lower())(path, self.body, **as_json)
 
 
-def furnish(agent, admin, people):
-    """Further objects that routes name, by the names that `of` uses."""
-    agent.declared_extensions = [A2UI[0], APPROVAL]
-    agent.save()
-    vars(agent).pop("card", None)
-    tree = part({"type": "text", "content": "Classified"})
-    drawing = report(agent, status("working", tree, task="drawing"))
-    request = {"title": "Classified", "action": {"kind": "send_message", "text": "Classified"}}
-    asking = status("input-required", {"data": request, "mediaType": APPROVAL_TYPE}, task="asking")
-    pdf = report(agent, artifact({"raw": "JVBERi0xLjcK"}, task="pdf"))
-    diagram = report(agent, artifact("```mermaid\npie\n```", task="diagram"))
-    waiting = report(agent, status("input-required", "Classified?", task="waiting"))
-    reply = Submission(agent=agent, task_id=drawing.pk, parts=(TextPart("Classified"),))
-    uncertain = submit(admin, reply)
-    # It is off, so that it is never called.
-    webhook, _ = endpoints.add_endpoint(agent, "http://127.0.0.1:1/", console_url="", by=admin)
-    endpoints.change_endpoint(webhook, enabled=False, by=admin)
-    delivery = events.task_ended(waiting).bound_for(webhook)
-    delivery.save()
-    with changing(drawing.conversation_id) as change:
-        outbox.set_status(change, uncertain, Delivery.UNCERTAIN)
-    return {
-        "uncertain": uncertain.pk,
-        "surface": drawing.entries.get(kind=Kind.SURFACE).surface.pk,
-        "approval": report(agent, asking).approvals.get().pk,
-        "pdf": pdf.entries.get(kind=Kind.ARTIFACT).pk,
-        "diagram": diagram.entries.get(kind=Kind.ARTIFACT).pk,
-        "diagram_digest": hashlib.sha256(b"pie\n").hexdigest(),
-        "waiting": waiting.pk,
-        "rule": agent.rules.create(**RULE).pk,
-        "webhook": webhook.pk,
-        "delivery": delivery.pk,
-        "first": 0,
-        "as_text": "text",
-        "user": User.objects.create(username="named").pk,
-        "team": Team.objects.create(name="Named").pk,
-        "slack_user": admin.pk,
-        "slug": "console",
-        "picture": "growth",
-        "token": ApiToken.objects.create(user=admin, digest="0").pk,
-        "channel": Channel.objects.create(user=admin).pk,
-        "notification": Notification.objects.create(user=admin, notice=Notice.objects.first()).pk,
-    }
-
-
 N = Needs
 API_AGENT = "api/agents/<uuidstr:agent_id>"
 HOOK = "api/webhooks/a2a/<uuidstr:agent_id>"
@@ -124,7 +69,6 @@ SHARING = "conversations/<uuid:pk>/sharing"
 PART = "entries/<int:pk>/parts/<int:index>"
 API_OUTGOING = f"{API_AGENT}/webhooks/<uuidstr:webhook_id>"
 OUTGOING = "agents/<uuid:agent_id>/outgoing/<uuid:pk>"
-RULE = {"name": "Never", "when": "false", "then": "ask"}
 NO_URL = {"url": "nowhere"}
 STALE = {"questionId": "stale"}
 SLACK_TOKENS = {"botToken": "xoxb-1", "appToken": "xapp-1"}
@@ -235,6 +179,9 @@ ROUTES = [
     Route("POST", "api/users", N.ADMIN, body={"username": "new", "password": ""}),
     Route("GET", "api/users/<int:user_id>", N.ADMIN, "user"),
     Route("PATCH", "api/users/<int:user_id>", N.ADMIN, "user", {"role": "admin"}),
+    Route("GET", "api/users/<int:user_id>/tokens", N.ADMIN, "user"),
+    Route("POST", "api/users/<int:user_id>/tokens", N.ADMIN, "user", {"label": "Theirs"}),
+    Route("DELETE", "api/users/<int:user_id>/tokens/<int:token_id>", N.ADMIN, "user user_token"),
     Route("GET", "api/teams", N.ADMIN),
     Route("POST", "api/teams", N.ADMIN, body={"name": "New"}),
     Route("GET", "api/teams/<int:team_id>", N.ADMIN, "team"),
@@ -540,7 +487,7 @@ ROUTES = [
     Route("POST", "tasks/<uuid:pk>/close", N.OPERATE, "task", api="close_task"),
     Route("POST", "tasks/<uuid:pk>/check", N.OPERATE, "task", api="check_task"),
     # These send everyone to the sign-in page, or refuse everyone.
-    Route("GET", "setup", N.FIRST_ADMIN, api=NoApi.SESSION),
+    Route("GET", "setup", N.FIRST_ADMIN, api=NoApi.FIRST_ADMIN),
     Route("GET", "admin/login/", N.ADMIN, api=NoApi.SESSION),
     Route("GET", "admin/password_change/", N.ADMIN, api="change_password"),
     Route("POST", "logout", N.TOKEN_OF_ITS_OWN, api=NoApi.SESSION),

@@ -19,7 +19,8 @@ from taskbay.protocol.parts import TextPart
 from taskbay.tasks import privacy, titles
 from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Conversation, Kind, Task
-from tests.access_table import ROUTES, SOCKETS, Needs, furnish
+from tests.access_objects import furnish
+from tests.access_table import ROUTES, SOCKETS, Needs
 from tests.slack.fixtures import slack  # noqa: F401
 from tests.tasks.events import artifact, report, status
 

@@ -7,7 +7,7 @@ from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.audit.edits import edit
 from taskbay.audit.log import record
-from taskbay.errors import Conflict, Invalid, NotFound
+from taskbay.errors import Conflict, Invalid, NotFound, about
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.origins import origin_of
 
@@ -15,7 +15,10 @@ ADDRESS = frozenset({"card_url", "origin", "dialect"})
 
 
 def audit_detail(agent: Agent) -> JsonObject:
-    return {"origin": agent.origin, "enabled": agent.enabled, "credentials": agent.auth_scheme}
+    """It names each origin that gets the credentials, which reading the card needs too."""
+    detail = {"origin": agent.origin, "enabled": agent.enabled, "credentials": agent.auth_scheme}
+    card_origin = origin_of(agent.card_url)
+    return detail | ({"card_origin": card_origin} if card_origin != agent.origin else {})
 
 
 def checked_origin(url: str) -> str:
@@ -41,9 +44,11 @@ def change_agent(agent: Agent, *, by: User, **fields: str | bool) -> Agent:
     if ADDRESS & fields.keys() and not agent.has_card:
         raise Conflict("This agent has no card: it only calls the webhook.")
     if "card_url" in fields:
-        checked_origin(str(fields["card_url"]))
+        with about("cardUrl"):
+            checked_origin(str(fields["card_url"]))
     if "origin" in fields:
-        fields["origin"] = checked_origin(str(fields["origin"]))
+        with about("origin"):
+            fields["origin"] = checked_origin(str(fields["origin"]))
     if changed := edit(agent, **fields):
         record(by, "agent.changed", agent, fields=list(changed.values()), **audit_detail(agent))
     if ADDRESS & changed.keys():

@@ -14,6 +14,7 @@ from taskbay.api.keys import only_once
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.pagination import Page
 from taskbay.api.schema import Input, Output, Secret, Time
+from taskbay.errors import about
 from taskbay.notifications import channels
 from taskbay.notifications.models import Channel
 from taskbay.web.auth import ApiRequest
@@ -94,7 +95,7 @@ def remove_channel(request: ApiRequest, channel_id: int) -> None:
 
 
 def _add(request: ApiRequest, owner: Agent | User, body: NewChannel) -> ChannelDetail:
-    with only_once(request):
+    with only_once(request), about("url"):
         added = channels.add_channel(request.auth, owner, body.url.strip(), console_url(request))
     return ChannelDetail.of(added)
 

@@ -7,6 +7,7 @@ from uuid import UUID
 from ninja import Router
 from pydantic import Field
 
+from taskbay.agents.models import Agent
 from taskbay.api.agents import readable_agent
 from taskbay.api.commands import CommandDetail
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
@@ -19,7 +20,7 @@ from taskbay.protocol.parts import Part
 from taskbay.protocol.text import one_line
 from taskbay.tasks import tool_results
 from taskbay.tasks.commands import form_answers
-from taskbay.tasks.commands.submit import Submission, accept, submit, submit_once
+from taskbay.tasks.commands.submit import Submission, accept, submit_once
 from taskbay.tasks.forms import clean_values, part_of
 from taskbay.tasks.models import Command, Task
 from taskbay.web.auth import ApiRequest
@@ -65,16 +66,16 @@ def get_start_form(request: ApiRequest, agent_id: UUID) -> StartForm:
 @router.post(_START_FORM, response={202: CommandDetail}, openapi_extra=_SENDING)
 def start_with_form(request: ApiRequest, agent_id: UUID, body: StartValues) -> CommandDetail:
     agent = readable_agent(request.auth, agent_id)
-    form = form_answers.offered_form(request.auth, agent)
-    submission = form_answers.first_message(
-        agent,
-        form,
-        _cleaned(form, body.values),
-        key=idempotency_key(request),
-        skill_id=body.skill_id or "",
-        private=body.private,
-    )
-    return CommandDetail.of(submit(request.auth, submission))
+    skill_id = body.skill_id or ""
+
+    def message() -> Submission:
+        form = form_answers.offered_form(request.auth, agent)
+        values = _cleaned(form, body.values)
+        return form_answers.first_message(
+            agent, form, values, skill_id=skill_id, private=body.private
+        )
+
+    return _send(request, agent, [skill_id, body.private, body.values], message)
 
 
 @router.post("/tasks/{uuid:task_id}/form", response={202: CommandDetail}, openapi_extra=_SENDING)
@@ -108,18 +109,25 @@ def _reply(
     given: Json,
     parts: Callable[[Task], tuple[Part, ...]],
 ) -> CommandDetail:
-    """A repeat is known by what was given, since its question is closed by then."""
-    user, task = request.auth, readable_task(request.auth, task_id)
-    asked = Submission(
-        agent=task.agent, key=idempotency_key(request), identity=[request.path, question_id, given]
-    )
+    task = readable_task(request.auth, task_id)
+
+    def message() -> Submission:
+        form_answers.check_answerable(request.auth, task, question_id)
+        return form_answers.reply(task, parts(task))
+
+    return _send(request, task.agent, [question_id, given], message)
+
+
+def _send(
+    request: ApiRequest, agent: Agent, given: list[Json], message: Callable[[], Submission]
+) -> CommandDetail:
+    """A repeat is known by what was given, since its form may have closed or changed by then."""
+    asked = Submission(agent=agent, key=idempotency_key(request), identity=[request.path, *given])
 
     def act() -> Command:
-        form_answers.check_answerable(user, task, question_id)
-        reply = form_answers.reply(task, parts(task))
-        return accept(user, replace(reply, key=asked.key, identity=asked.identity))
+        return accept(request.auth, replace(message(), key=asked.key, identity=asked.identity))
 
-    return CommandDetail.of(submit_once(user, asked, act))
+    return CommandDetail.of(submit_once(request.auth, asked, act))
 
 
 def _cleaned(form: Form, values: JsonObject) -> JsonObject:

@@ -98,7 +98,7 @@ def revoke_grant(request: ApiRequest, agent_id: UUID, grant_id: int) -> None:
     access.revoke_grant(get_object_or_404(grants, pk=grant_id), by=request.auth)
 
 
-def team_named(name: str) -> Team:
+def team_named(name: str, field: str = "team") -> Team:
     if team := Team.objects.filter(name=printable(name)).first():
         return team
-    raise Invalid("team names no team.")
+    raise Invalid(f"{field} names no team.")

@@ -7,8 +7,8 @@ from pydantic import Field
 from taskbay.accounts import passwords, users
 from taskbay.accounts.models import User
 from taskbay.api.openapi import refusals
-from taskbay.api.schema import GivenTime, Input, Output, Secret, Text, Time
-from taskbay.errors import Invalid
+from taskbay.api.schema import Clearable, GivenTime, Input, Output, Secret, Time
+from taskbay.errors import Invalid, about
 from taskbay.inbox import absences
 from taskbay.inbox.models import Absence
 from taskbay.web.auth import ApiRequest
@@ -34,8 +34,8 @@ class Me(Output):
 
 
 class ProfileChanges(Input):
-    name: Text | None = None
-    email: Text | None = None
+    name: Clearable = None
+    email: Clearable = None
 
 
 class NewPassword(Input):
@@ -78,7 +78,8 @@ def change_password(request: ApiRequest, body: NewPassword) -> None:
     passwords.spend_try(request.auth)
     if not request.auth.check_password(body.current_password):
         raise Invalid("currentPassword is not your password.")
-    passwords.change_own(request.auth, body.new_password)
+    with about("newPassword"):
+        passwords.change_own(request.auth, body.new_password)
     keep_session(request, request.auth)
 
 

@@ -68,7 +68,7 @@ def put_policy(request: ApiRequest, agent_id: UUID, body: NewPolicy) -> PolicyDe
         bar_starter=body.bar_starter,
         every_reply=body.every_reply,
         escalate_after_seconds=body.escalate_after_seconds,
-        escalate_to=team_named(body.escalate_to) if body.escalate_to else None,
+        escalate_to=team_named(body.escalate_to, "escalateTo") if body.escalate_to else None,
         by=request.auth,
     )
     return PolicyDetail.of(agent)

@@ -142,8 +142,9 @@ def preview_rule(request: ApiRequest, agent_id: UUID, body: DraftRule) -> RulePr
     rule_id, position = terms.pop("rule_id", None), editing.MOST_RULES
     if rule_id is not None:
         position = _managed_rule(request, agent_id, rule_id).position
-    conditions.check(body.when)
-    found = preview(request.auth, Rule(pk=rule_id, agent=agent, **{"position": position} | terms))
+    draft = Rule(pk=rule_id, agent=agent, **{"position": position} | terms)
+    editing.check_terms(draft)
+    found = preview(request.auth, draft)
     touched = [RuleTrial.of(each) for each in found.touched]
     return RulePreview(tried=found.tried, touched=touched, shadowed=found.shadowed)
 

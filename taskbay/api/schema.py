@@ -59,6 +59,8 @@ def _without_nul(text: str) -> str:
 # What any database stores. Given a length, pydantic itself refuses half of a surrogate pair.
 WITHOUT_NUL = AfterValidator(_without_nul)
 Text = Annotated[str, Field(max_length=2000), WITHOUT_NUL]
+# Null becomes an empty text. A default is not validated, so None still means that it was left out.
+Clearable = Annotated[Text | None, AfterValidator(lambda text: text or "")]
 Secret = Annotated[Text, Field(json_schema_extra={"writeOnly": True})]
 # pydantic would not let every digit and code unit of its values be.
 AnyObject = Annotated[Any, WithJsonSchema({"type": "object"}), AfterValidator(_an_object)]

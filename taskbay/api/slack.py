@@ -12,6 +12,7 @@ from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Input, Output, Text, Time
 from taskbay.api.users import managed_user
+from taskbay.errors import about
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.slack import accounts, installation
 from taskbay.slack.models import Account, Installation, Route
@@ -161,6 +162,7 @@ def get_slack_channel(request: ApiRequest, agent_id: UUID) -> SlackChannel:
 def put_slack_channel(request: ApiRequest, agent_id: UUID, body: NewSlackChannel) -> SlackChannel:
     """A new channel gets a greeting. If that does not arrive, `error` says why."""
     agent = managed_agent(request.auth, agent_id)
-    channel = installation.channel_id(body.channel or "")
+    with about("channel"):
+        channel = installation.channel_id(body.channel or "")
     installation.choose_channel(agent, channel, shows_content=body.shows_content, by=request.auth)
     return SlackChannel.of(agent)

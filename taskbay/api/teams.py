@@ -10,7 +10,7 @@ from taskbay.accounts import teams
 from taskbay.accounts.models import Team, User, folded
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
-from taskbay.api.schema import Input, Output, Text
+from taskbay.api.schema import Clearable, Input, Output, Text
 from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.web.auth import ApiRequest, require_admin
@@ -22,7 +22,7 @@ _TEAM = "/teams/{int:team_id}"
 
 
 class TeamOptions(Input):
-    sso_group: Text | None = Field(None, description="Its people join and leave as they sign in.")
+    sso_group: Clearable = Field(None, description="Its people join and leave as they sign in.")
     members: list[Text] | None = Field(None, max_length=MOST_MEMBERS, description="Usernames.")
 
     def given(self) -> dict[str, Any]:

@@ -1,25 +1,32 @@
-"""A person's own API tokens."""
+"""API tokens: a person's own, and anyone's for an admin."""
 
 from typing import Annotated, Any, Self
 
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from taskbay.accounts import tokens
-from taskbay.accounts.models import ApiToken
+from taskbay.accounts.models import ApiToken, User
 from taskbay.api.keys import only_once
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import WITHOUT_NUL, Input, Output, Time
+from taskbay.api.users import managed_user
+from taskbay.errors import Conflict
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.web.auth import ApiRequest
 
 router = Router(tags=["People"], by_alias=True)
 
+_OF_USER = "/users/{int:user_id}/tokens"
+_KEYED = {"parameters": [IDEMPOTENCY_KEY]}
+
 
 class NewToken(Input):
-    label: Annotated[str, Field(min_length=1, max_length=100), WITHOUT_NUL]
+    label: Annotated[
+        str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), WITHOUT_NUL
+    ]
 
 
 class TokenDetail(Output):
@@ -52,18 +59,40 @@ def list_tokens(request: ApiRequest, paging: Query[Paging]) -> JsonObject:
     return page_of(request.auth.tokens.all(), paging, TokenDetail.of)
 
 
-@router.post(
-    "/me/tokens",
-    response={201: IssuedToken},
-    openapi_extra=refusals(400, 409) | {"parameters": [IDEMPOTENCY_KEY]},
-)
+@router.post("/me/tokens", response={201: IssuedToken}, openapi_extra=refusals(400, 409) | _KEYED)
 def add_token(request: ApiRequest, body: NewToken) -> IssuedToken:
     """Only its hash is kept, so a repeated key gets 409 and not the token again."""
-    with only_once(request):
-        secret = tokens.issue_token(request.auth, body.label, by=request.auth)
-        return IssuedToken.of(ApiToken.objects.get(digest=tokens.hash_secret(secret)), token=secret)
+    return _issue(request, request.auth, body)
 
 
 @router.delete("/me/tokens/{int:token_id}", response={204: None}, openapi_extra=refusals(404))
 def revoke_token(request: ApiRequest, token_id: int) -> None:
     tokens.revoke_token(get_object_or_404(request.auth.tokens, pk=token_id), by=request.auth)
+
+
+@router.get(_OF_USER, response=TokenPage, openapi_extra=refusals(400, 403, 404))
+def list_tokens_of(request: ApiRequest, user_id: int, paging: Query[Paging]) -> JsonObject:
+    return page_of(managed_user(request.auth, user_id).tokens.all(), paging, TokenDetail.of)
+
+
+@router.post(
+    _OF_USER, response={201: IssuedToken}, openapi_extra=refusals(400, 403, 404, 409) | _KEYED
+)
+def add_token_for(request: ApiRequest, user_id: int, body: NewToken) -> IssuedToken:
+    """It acts as that person. The audit log says who issued it."""
+    user = managed_user(request.auth, user_id)
+    if not user.is_active:
+        raise Conflict(f"{user.username} is deactivated, so a token would not work.")
+    return _issue(request, user, body)
+
+
+@router.delete(_OF_USER + "/{int:token_id}", response={204: None}, openapi_extra=refusals(403, 404))
+def revoke_token_of(request: ApiRequest, user_id: int, token_id: int) -> None:
+    held = managed_user(request.auth, user_id).tokens
+    tokens.revoke_token(get_object_or_404(held, pk=token_id), by=request.auth)
+
+
+def _issue(request: ApiRequest, user: User, body: NewToken) -> IssuedToken:
+    with only_once(request):
+        secret = tokens.issue_token(user, body.label, by=request.auth)
+        return IssuedToken.of(ApiToken.objects.get(digest=tokens.hash_secret(secret)), token=secret)

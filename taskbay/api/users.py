@@ -115,4 +115,4 @@ def change_user(request: ApiRequest, user_id: int, body: UserChanges) -> UserDet
 
 
 def _teams(names: list[str]) -> list[Team]:
-    return [team_named(name) for name in set(names)]
+    return [team_named(name, f"teams[{index}]") for index, name in enumerate(names)]

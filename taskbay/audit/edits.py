@@ -6,6 +6,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import Model
 from django.forms import modelform_factory
+from pydantic.alias_generators import to_camel
 
 from taskbay.errors import Conflict, Invalid
 
@@ -27,10 +28,10 @@ def edit(row: Model, **fields: Any) -> dict[str, str]:
 
 
 def refusal_of(error: ValidationError) -> Invalid:
-    """Its messages, each after the name of its field if it has one."""
+    """Its messages, each after the API's name for its field if it has one."""
     return Invalid(
         " ".join(
-            message if name == NON_FIELD_ERRORS else f"{name}: {message}"
+            message if name == NON_FIELD_ERRORS else f"{to_camel(name)}: {message}"
             for name, errors in error.update_error_dict({}).items()
             for message in ValidationError(errors).messages
         )

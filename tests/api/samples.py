@@ -64,7 +64,7 @@ class Samples:
                 return {"username": "admin"}
             case "add_outgoing_webhook":
                 return {"url": self.mock.url}
-            case "add_token":
+            case "add_token" | "add_token_for":
                 return {"label": "Sample"}
             case "change_password":
                 return {"currentPassword": PASSWORD, "newPassword": PASSWORD}
@@ -167,7 +167,8 @@ class Samples:
 
     @cached_property
     def token_id(self):
-        return self._add("/api/me/tokens", {"label": "Sample"})
+        holder = f"users/{self.user_id}" if "/users/" in self.path else "me"
+        return self._add(f"/api/{holder}/tokens", {"label": "Sample"})
 
     @cached_property
     def channel_id(self):

@@ -33,6 +33,13 @@ def test_a_new_address_is_checked_and_makes_the_card_due(as_admin):
     assert Agent.objects.get().card_due_at
 
 
+def test_the_record_names_a_new_origin_of_the_card_but_not_a_key_in_its_url(as_admin):
+    as_admin(f"PATCH /agents/{served().pk}", {"cardUrl": "http://127.0.0.1:2/card?key=hush"})
+    ((_, detail),) = audited("agent.changed")
+    assert detail["card_origin"] == "http://127.0.0.1:2"
+    assert "hush" not in str(detail)
+
+
 def test_only_an_agent_without_a_history_is_deleted(as_admin, admin, agent):
     say(admin, used := served())
     assert "Disable it" in as_admin.refused(f"DELETE /agents/{used.pk}", status=409)
@@ -57,6 +64,7 @@ def test_a_preview_says_what_a_rule_would_have_done_and_stores_nothing(as_admin,
     assert as_admin(f"POST {rules}/preview", draft)["shadowed"] == 1
     assert as_admin(f"POST {rules}/preview", draft | {"ruleId": first["id"]}) == found
     as_admin(f"POST {rules}/preview", draft | {"when": "("}, 400)
+    assert "that asks" in as_admin.refused(f"POST {rules}/preview", draft | {"people": 2})
 
 
 def test_insights_count_only_what_the_caller_may_read(as_admin, as_operator, admin):

@@ -54,6 +54,17 @@ def test_a_start_form_is_described_and_starts_one_conversation(as_admin):
     as_admin(f"GET /agents/{served().pk}/start-form", status=409)
 
 
+def test_a_repeated_start_gets_its_command_although_the_form_has_gone_since(as_admin):
+    agent = served({"uri": FORM, "params": {"startForm": REFUND_FORM}})
+    route, body = f"POST /agents/{agent.pk}/start-form", {"values": VALUES}
+    first = as_admin(route, body, 202, key="k")
+    assert "other content" in as_admin.refused(route, body | {"private": True}, 409, key="k")
+    agent.card_json = served().card_json
+    agent.save()
+    assert as_admin(route, body, 202, key="k") == first
+    as_admin(route, body, 409)
+
+
 def test_long_running_tools_get_all_their_results_together(as_admin):
     marks = {"adk_type": "function_call", "adk_is_long_running": True}
     calls = [{"data": {"id": each, "name": "ask"}, "metadata": marks} for each in "ab"]
@@ -108,6 +119,21 @@ def test_a_press_sends_what_was_entered_and_what_the_other_fields_show(as_admin,
     action = (message[0] if isinstance(message, list) else message)["action"]
     assert action["context"] == {"count": "1", "note": "Kept", "gift": True, "size": ["l"]}
     assert not as_admin.items(listed)[0]["takesInput"]
+
+
+@pytest.mark.parametrize("typed", [{}, {"Token": "hush-typed"}])
+def test_an_obscured_value_is_sent_and_never_given_out(as_admin, typed):
+    field = c("token", "TextField", label="Token", variant="obscured", value=at("/token"))
+    drawing = column(field, *button("go", "Go", {"token": at("/token")}))
+    messages = part([create(), drawing, data({"token": "hush-given"})])
+    task = report(program(A2UI[0]), status("input-required", messages))
+    talk = f"/conversations/{task.conversation_id}"
+    (surface,) = as_admin.items(f"{talk}/surfaces")
+    command = as_admin(*press_of(surface, **typed), 202)
+
+    assert typed.get("Token", "hush-given") in str(sent())
+    later = [as_admin(f"GET {talk}/{each}") for each in ("surfaces", "export.json")]
+    assert "hush" not in str([surface, command, later])
 
 
 def test_a_surface_of_an_earlier_question_is_pressed_only_once_it_is_chosen(as_admin, drawn):

@@ -35,7 +35,7 @@ def test_an_admin_adds_a_person_who_can_then_sign_in(as_admin, client):
         ({"email": "nowhere"}, "email: Enter a valid"),
         ({"name": "a\0b"}, "name"),
         ({"name": "\ud83d"}, "name holds half"),
-        ({"teams": ["Nobody"]}, "no team"),
+        ({"teams": ["Nobody"]}, "teams[0] names no team"),
     ],
 )
 def test_what_is_refused_of_a_new_person_is_refused_of_a_change(as_admin, viewer, fields, said):
@@ -148,3 +148,28 @@ def test_a_token_is_shown_once_and_works_until_it_is_revoked(as_operator, viewer
     Caller(viewer)(f"DELETE /me/tokens/{issued['id']}", status=404)
     as_operator(f"DELETE /me/tokens/{issued['id']}", status=204)
     assert client.get("/api/me", headers=headers).status_code == 401
+
+
+def test_an_admin_issues_and_revokes_the_tokens_of_another(as_admin, operator, viewer, client):
+    tokens = f"/users/{viewer.pk}/tokens"
+    assert "label" in as_admin.refused(f"POST {tokens}", {"label": "  "})
+    issued = as_admin(f"POST {tokens}", {"label": "Bot"}, 201)
+    headers = {"Authorization": f"Bearer {issued.pop('token')}"}
+    assert as_admin.items(tokens) == [issued]
+    assert client.get("/api/me", headers=headers).json()["username"] == "viewer"
+
+    as_admin(f"DELETE /users/{operator.pk}/tokens/{issued['id']}", status=404)
+    as_admin(f"DELETE {tokens}/{issued['id']}", status=204)
+    assert client.get("/api/me", headers=headers).status_code == 401
+    assert audited("token.issued")[-1] == audited("token.revoked")[-1] == ("admin", {})
+    as_admin(f"PATCH /users/{viewer.pk}", {"active": False})
+    assert "deactivated" in as_admin.refused(f"POST {tokens}", {"label": "Bot"}, 409)
+
+
+def test_null_clears_an_optional_text_and_leaving_it_out_does_not(as_admin, viewer):
+    for route in "PATCH /me", f"PATCH /users/{viewer.pk}":
+        before = as_admin(route, {"name": "Vi", "email": "v@example.com"})
+        assert as_admin(route, {"email": None}) == before | {"email": ""}
+    team = as_admin("POST /teams", {"name": "Finance", "ssoGroup": "fin"}, 201)
+    assert as_admin(f"PATCH /teams/{team['id']}", {"name": None}) == team
+    assert as_admin(f"PATCH /teams/{team['id']}", {"ssoGroup": None}) == team | {"ssoGroup": ""}

@@ -53,6 +53,13 @@ def remove_rule(rule: Rule, *, by: User) -> None:
     _number(Rule.objects.filter(agent=rule.agent_id))
 
 
+def check_terms(rule: Rule) -> None:
+    """Raises `Invalid`."""
+    if rule.then != Effect.ASK and (rule.team or rule.people != 1):
+        raise Invalid("Only a rule that asks has a team or a number of people.")
+    conditions.check(rule.when)
+
+
 def stamp_of(agent: Agent) -> str:
     """It differs whenever the agent's rules or their order do."""
     return exactjson.digest([rule.terms for rule in agent.rules.select_related("team")])[:16]
@@ -90,9 +97,7 @@ def _store(rule: Rule) -> None:
     rule.name = one_line(rule.name, NAME_LENGTH)
     if not rule.name:
         raise Invalid("A rule needs a name.")
-    if rule.then != Effect.ASK and (rule.team or rule.people != 1):
-        raise Invalid("Only a rule that asks has a team or a number of people.")
-    conditions.check(rule.when)
+    check_terms(rule)
     rule.save()
     _number(order_with(rule))
 

@@ -58,7 +58,13 @@ def offered_form(user: User, agent: Agent) -> Form:
 
 
 def first_message(
-    agent: Agent, form: Form, values: JsonObject, *, key: str, skill_id: str, private: bool | None
+    agent: Agent,
+    form: Form,
+    values: JsonObject,
+    *,
+    skill_id: str,
+    private: bool | None,
+    key: str = "",
 ) -> Submission:
     return Submission(
         agent=agent,
