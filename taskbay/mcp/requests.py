@@ -83,8 +83,8 @@ def post(request: HttpRequest, state: State, parts: list[Part], follows: UUID | 
 
 def withdraw(task: Task) -> None:
     why = TextPart("The MCP client left before it could be answered.")
-    with suppress(Refusal), changing(task.conversation_id) as change:
-        if not change.lock_task(task.pk).is_finished:
+    with suppress(Refusal):
+        if Task.objects.unfinished().filter(pk=task.pk).exists():
             _report(task.agent, task.remote_id, task.context_id, State.CANCELED, [why])
 
 
