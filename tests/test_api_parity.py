@@ -13,6 +13,8 @@ from taskbay.api.urls import api
 from tests.access_table import ROUTES, Needs, NoApi, Route
 from tests.test_access_walk import is_django_admin, routes_of
 
+pytestmark = pytest.mark.one_profile
+
 METHODS = {
     operation["operationId"]: method.upper()
     for path in api.get_openapi_schema(path_prefix="/api/")["paths"].values()

@@ -47,6 +47,9 @@ def start(installed, program, cleanup, tmp_path):
     def start(*command, source="wheel"):
         env = {"PATH": str(installed[source]), **program.env}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        # Run in the background, pytest ignores Ctrl-C, and a child would inherit that.
+        earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+        cleanup.callback(signal.signal, signal.SIGINT, earlier)
         process = subprocess.Popen(command, env=env, cwd=tmp_path, text=True, **pipes)
         cleanup.enter_context(process)
         cleanup.callback(process.kill)

@@ -70,6 +70,7 @@ def street(start_server, scripted_agent, request):
     return Street(server, scripted_agent(finish))
 
 
+@pytest.mark.cluster_only
 def test_a_task_of_huge_snapshots_is_read_to_its_end(street):
     api, hoarder = street.api, street.api.connect(name="Hoarder")
 
@@ -84,6 +85,7 @@ def test_a_task_of_huge_snapshots_is_read_to_its_end(street):
     assert street.beside(post_and_read) > 250 * MB
 
 
+@pytest.mark.one_profile
 def test_an_endless_answer_can_be_watched_and_stops_at_its_quota(street, scripted_agent):
     watched = threading.Event()
     remote = scripted_agent(lambda call: neighbours.never_stop(call, after=watched))

@@ -177,6 +177,7 @@ def test_a_faulty_backup_is_refused_and_leaves_nothing_behind(backup, empty, tmp
         assert "not empty" in target.run("restore", backup.path, "--lose-secrets").stderr
 
 
+@pytest.mark.one_profile
 def test_unsent_commands_come_back_uncertain_and_stay_unsent(
     source, empty, scripted_agent, tmp_path
 ):
@@ -232,6 +233,7 @@ def test_a_backup_under_writes_is_of_one_moment(source, empty, tmp_path):
         assert metrics_of(api)["events_ingested_total"] == 2 * (int(latest["remoteId"]) + 1)
 
 
+@pytest.mark.one_profile
 def test_a_backup_of_an_earlier_schema_is_migrated(source, empty, tmp_path):
     with empty() as target:
         source.python("from taskbay.accounts.models import Team; Team.objects.create(name='Old')")
@@ -243,6 +245,7 @@ def test_a_backup_of_an_earlier_schema_is_migrated(source, empty, tmp_path):
         assert target.python(code) == "Old"
 
 
+@pytest.mark.one_profile
 def test_a_backup_that_lacks_a_file_is_kept_under_another_name(backup, empty, tmp_path):
     with empty() as store, empty() as target:
         assert "no store here" in store.run("backup", tmp_path / "backup.tar").stderr

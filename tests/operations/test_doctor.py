@@ -216,6 +216,7 @@ def test_it_makes_no_store_and_no_key_where_there_is_none(new_server, monkeypatc
         assert Report(store).subjects == {"Database"}
 
 
+@pytest.mark.one_profile
 def test_a_bucket_and_its_files_are_checked(start_server, s3):
     server = start_server(**(bucket := s3.new_bucket()))
     lost, _ = archive(server, b"lost", b"whole")

@@ -18,7 +18,7 @@ from tests.tasks.events import status
 KEY = "the key of the source"
 WARNING = "may already have been decided"
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.one_profile]
 
 
 def poll(api, agent, **params):

@@ -9,6 +9,8 @@ from tests.support.processes import free_port
 from tests.support.waiting import wait_for
 from tests.tasks.events import artifact, status
 
+pytestmark = pytest.mark.one_profile
+
 CONTENT = random.Random(0).randbytes(9 * 1024 * 1024)
 DIGEST = digest_of(CONTENT)
 

@@ -181,6 +181,7 @@ def test_passwords_still_work_and_allauth_has_no_pages(server):
     assert not re.search(r"\b(social)?account_", server.python(code))
 
 
+@pytest.mark.one_profile
 def test_nobody_arrives_before_the_first_admin_nor_while_the_provider_is_down(new_server, visit):
     provider = Provider()
     provider.claims = {"sub": "early"}

@@ -85,6 +85,7 @@ def test_half_a_cluster_configuration_is_a_clear_error(embedded):
     assert "Traceback" not in result.stderr
 
 
+@pytest.mark.one_profile
 def test_the_setup_link_is_printed_and_works_until_there_is_a_user(new_server):
     with new_server(empty=True) as server, httpx.Client(trust_env=False, timeout=60) as browser:
         if cluster.ENABLED:

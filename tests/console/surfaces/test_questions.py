@@ -14,6 +14,8 @@ from tests.approvals.requests import REFUND_FORM, say
 from tests.console.surfaces.test_pages import CARD, LOGIN, disabled, page_of, pressing
 from tests.tasks.events import artifact, report, status
 
+pytestmark = pytest.mark.one_profile
+
 A_FORM = {"data": REFUND_FORM, "mediaType": FORM_TYPE}
 DIALECTS = pytest.mark.parametrize("drawn", [LOGIN, CARD], ids=["surface", "tree"])
 

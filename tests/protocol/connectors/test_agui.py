@@ -24,7 +24,7 @@ from tests.protocol.requests import shapes
 from tests.support.waiting import PATIENCE
 from tests.tasks.events import shown
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.one_profile]
 
 FINISHED = {"type": "RUN_FINISHED"}
 

@@ -15,6 +15,8 @@ from taskbay.tasks.models import Task
 from tests.support.scripted import task
 from tests.tasks.relay.test_relay import Counting
 
+pytestmark = pytest.mark.one_profile
+
 NGINX = b"<html><head><title>502 Bad Gateway</title></head><body><h1>502</h1></body></html>"
 GATEWAY_404S = [
     {"message": "no Route matched with those values"},
