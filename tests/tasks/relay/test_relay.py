@@ -159,10 +159,10 @@ def test_an_error_in_mid_stream_is_shown_with_its_message(server, scripted_agent
 @pytest.mark.parametrize("polled", ["submitted", "refused", "working"])
 def test_an_error_fails_a_task_unless_it_has_begun(server, scripted_agent, polled):
     def script(call):
-        if call.method != "GetTask":
+        if call.method == "SendStreamingMessage":
             call.stream({"task": task("submitted")})
             call.write(b'data: {"error": {"code": -32603, "message": "Oops"}}\n\n')
-        elif polled == "refused":
+        elif polled == "refused" or call.method != "GetTask":
             call.error(-32601, "No such method")
         else:
             call.result(task(polled))
