@@ -17,7 +17,7 @@ from taskbay.outgoing import receivers as outgoing
 from taskbay.search import files, index
 from taskbay.search.models import File
 from taskbay.slack import receivers as slack
-from taskbay.tasks import privacy
+from taskbay.tasks import archive, privacy
 from taskbay.tasks.changes import Change, changed
 from taskbay.tasks.commands import mailbox, reports
 
@@ -73,6 +73,7 @@ def connect() -> None:
     for decided in signals.advanced, signals.settled:
         _connect(decided, dispensable(index.on_decision))
     _connect(privacy.shared, notifications.on_share)  # No admin gets in without its owner's notice.
+    _connect(archive.archived, items.on_archive)
     _connect(document_read, dispensable(files.on_document_read))
     post_delete.connect(files.on_delete, sender=File)
 

@@ -1,7 +1,7 @@
 """Agents' credentials: stored encrypted, and only ever sent."""
 
 import re
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, replace
 
 from cryptography.fernet import InvalidToken
 
@@ -11,7 +11,8 @@ from taskbay.errors import Invalid
 from taskbay.protocol.cards import ApiKeyScheme
 from taskbay.protocol.oauth2 import ClientCredentials, OAuthClient
 from taskbay.protocol.origins import origin_of
-from taskbay.protocol.transport import Credentials, Unreachable
+from taskbay.protocol.tls import Tls
+from taskbay.protocol.transport import Credentials, Refused, Unreachable, is_identity_header
 
 COLUMNS = ("auth_scheme", "auth_header", "oauth_client_json", "encrypted_secret")
 
@@ -31,24 +32,42 @@ def set_credentials(
         raise Invalid("The token or key must be one line of ASCII characters.")
     if header and not _HEADER_NAME.fullmatch(header):
         raise Invalid("The header's name may only have letters, digits and hyphens.")
+    if is_identity_header(header):
+        raise Invalid("That header is Taskbay's own: it says who sent a message.")
     agent.oauth_client_json = asdict(_checked(client)) if scheme == AuthScheme.OAUTH2 else None
     agent.auth_scheme, agent.auth_header = scheme, header
     agent.encrypted_secret = cipher().encrypt(secret.encode()).decode() if scheme else ""
 
 
 def credentials_of(agent: Agent) -> Credentials:
-    if not agent.auth_scheme:
-        return Credentials()
+    """Every call to an agent begins here. Raises `AgentError`."""
+    if agent.is_archived:
+        raise Refused("The agent is archived, so it is not called.")
+    if not (agent.ca_certificates or agent.client_certificate):
+        return _for_http(agent, None)
+    key = agent.encrypted_client_key and _decrypted(agent.encrypted_client_key)
+    tls = Tls(agent.ca_certificates, agent.client_certificate, key)
+    # An authorization server may be a public one, whatever the agent is.
+    return replace(_for_http(agent, replace(tls, beside_system=True)), tls=tls)
+
+
+def _decrypted(stored: str) -> str:
     try:
-        secret = cipher().decrypt(agent.encrypted_secret).decode()
+        return cipher().decrypt(stored).decode()
     except InvalidToken:
         raise Unreachable(
             "The agent's credentials were stored under another SECRET_KEY. Enter them again."
         ) from None
+
+
+def _for_http(agent: Agent, token_tls: Tls | None) -> Credentials:
+    if not agent.auth_scheme:
+        return Credentials()
+    secret = _decrypted(agent.encrypted_secret)
     if agent.auth_scheme == AuthScheme.BEARER:
         return Credentials(headers={"Authorization": f"Bearer {secret}"})
     if client := agent.oauth_client:
-        return Credentials(tokens=ClientCredentials(client, secret))
+        return Credentials(tokens=ClientCredentials(client, secret, token_tls))
     match _api_key_scheme(agent):
         case ApiKeyScheme("query", name):
             return Credentials(query={name: secret})
@@ -74,4 +93,6 @@ def _api_key_scheme(agent: Agent) -> ApiKeyScheme:
     if agent.auth_header:
         return ApiKeyScheme("header", agent.auth_header)
     asked = agent.card.api_key if agent.card_json else None
-    return asked if asked and _HEADER_NAME.fullmatch(asked.name) else _DEFAULT_API_KEY
+    if asked and _HEADER_NAME.fullmatch(asked.name) and not is_identity_header(asked.name):
+        return asked
+    return _DEFAULT_API_KEY

@@ -40,9 +40,11 @@ def dialect_with(agent: Agent, binding: str | None, version: str | None) -> str:
 @transaction.atomic
 def change_agent(agent: Agent, *, by: User, **fields: str | bool) -> Agent:
     """Only the fields that are given change. With a new address, the card falls due."""
-    agent = _locked(agent)
+    agent = locked(agent)
     if ADDRESS & fields.keys() and not agent.has_card:
         raise Conflict("This agent has no card: it only calls the webhook.")
+    if agent.is_archived and fields.get("enabled"):
+        raise Conflict(f"{agent} is archived. Restore it, which also enables it.")
     if "card_url" in fields:
         with about("cardUrl"):
             checked_origin(str(fields["card_url"]))
@@ -58,20 +60,30 @@ def change_agent(agent: Agent, *, by: User, **fields: str | bool) -> Agent:
 
 
 def has_history(agent: Agent) -> bool:
-    """Such an agent is disabled instead of deleted."""
+    """Such an agent is archived instead of deleted."""
     return agent.conversations.exists()
+
+
+def obstacle_to_deleting(agent: Agent) -> str:
+    if not has_history(agent):
+        return ""
+    reason = f"{agent} cannot be deleted, because its conversations and decisions would go with it."
+    if agent.is_archived:
+        return f"{reason} It is archived, which keeps them readable."
+    return f"{reason} Disable it for a while, or archive it: both keep them readable."
 
 
 @transaction.atomic
 def delete_agent(agent: Agent, *, by: User) -> None:
-    agent = _locked(agent)
-    if has_history(agent):
-        raise Conflict(f"{agent} has conversations, so it cannot be deleted. Disable it instead.")
+    agent = locked(agent)
+    if reason := obstacle_to_deleting(agent):
+        raise Conflict(reason)
     record(by, "agent.deleted", agent, **audit_detail(agent))
     agent.delete()
 
 
-def _locked(agent: Agent) -> Agent:
+def locked(agent: Agent) -> Agent:
+    """As it is now, for the rest of the caller's transaction."""
     if not (current := Agent.objects.select_for_update(no_key=True).filter(pk=agent.pk).first()):
         raise NotFound("This agent has been deleted.")
     return current

@@ -1,10 +1,7 @@
-from datetime import timedelta
-
 from celery import shared_task
-from django.conf import settings
 from django.utils import timezone
 
-from taskbay.agents import registry
+from taskbay.agents import cards, registry
 from taskbay.agents.models import Agent
 from taskbay.background import sweep_rows
 from taskbay.turns import AGENT_CALLS, release_connection
@@ -22,8 +19,7 @@ def _refresh_card(agent_id: str) -> None:
 
 
 def sweep() -> None:
-    now = timezone.now()
-    later = now + timedelta(seconds=settings.TASKBAY_CARD_REFRESH_SECONDS)
+    now, later = timezone.now(), cards.next_reading()
     due = Agent.objects.filter(enabled=True, card_due_at__lte=now)
 
     def queue(agent: Agent) -> None:

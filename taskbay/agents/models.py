@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime
 from functools import cached_property
 from typing import Self
 
@@ -10,7 +11,7 @@ from django.utils import timezone
 
 from taskbay.accounts.models import Team, User
 from taskbay.db.fields import ExactJSONField
-from taskbay.protocol import extensions
+from taskbay.protocol import card_signatures, extensions
 from taskbay.protocol.cards import Card, Extension, Interface, read_card
 from taskbay.protocol.connectors import A2A, CONNECTORS
 from taskbay.protocol.connectors.base import Connector
@@ -34,7 +35,27 @@ class AuthScheme(models.TextChoices):
     OAUTH2 = "oauth2", "OAuth2 client"
 
 
+class Signature(models.TextChoices):
+    """What is known of who wrote a card."""
+
+    UNSIGNED = "unsigned", "Not signed"
+    UNPINNED = "unpinned", "Signed, no key pinned"
+    VERIFIED = "verified", "Verified"
+    FAILING = "failing", "No longer verifies"
+
+
 class AgentQuerySet(models.QuerySet["Agent"]):
+    def listed(self) -> Self:
+        """For lists and pickers. An archived agent's history stays readable."""
+        return self.filter(archived_at=None)
+
+    def archived(self) -> Self:
+        return self.filter(archived_at__isnull=False)
+
+    def with_token(self, digest: str) -> Self:
+        previous = Q(previous_token_digest=digest, previous_token_until__gt=timezone.now())
+        return self.filter(Q(webhook_token_digest=digest) | previous)
+
     def readable_by(self, user: User) -> Self:
         """Agents of which the user may read anything, if only one skill."""
         if user.is_admin:
@@ -47,6 +68,12 @@ class AgentQuerySet(models.QuerySet["Agent"]):
         return self.filter(pk__in=Grant.objects.held_by(user, Level.OPERATE).values("agent"))
 
 
+def _internal_text(help_text: str = "") -> "models.TextField[str, str]":
+    return models.TextField(
+        blank=True, default="", db_default="", editable=False, help_text=help_text
+    )
+
+
 class Agent(models.Model):
     """A server that we call through a connector, or a program that only calls our webhook."""
 
@@ -56,12 +83,20 @@ class Agent(models.Model):
         default=True, help_text="A disabled agent keeps its history, but takes no new work."
     )
     created_at = models.DateTimeField(default=timezone.now, editable=False)
+    archived_at = models.DateTimeField(null=True, editable=False)
+    archived_by = models.ForeignKey(
+        User, models.SET_NULL, null=True, editable=False, related_name="+", db_index=False
+    )
 
     protocol = models.CharField(max_length=20, editable=False, help_text="Chooses its connector.")
     card_url = models.TextField("card URL", blank=True)
     card_json = ExactJSONField(null=True, editable=False)
     card_read_at = models.DateTimeField(null=True, editable=False)
     card_due_at = models.DateTimeField(null=True, editable=False)
+    card_keys = _internal_text("Public keys in PEM, one of which must have signed its cards.")
+    card_refusal = _internal_text("Why the card that it serves now is not used.")
+    extended_card_json = ExactJSONField(null=True, editable=False)
+    extended_card_error = _internal_text()
     origin = models.TextField(
         blank=True, help_text="The only origin that gets messages, whatever the card names."
     )
@@ -90,7 +125,18 @@ class Agent(models.Model):
     )
     oauth_client_json = ExactJSONField(null=True, editable=False)
     encrypted_secret = models.TextField(blank=True, editable=False)
+    ca_certificates = _internal_text()
+    client_certificate = _internal_text()
+    encrypted_client_key = _internal_text()
+
+    identify = models.BooleanField(
+        default=False, db_default=False, editable=False, help_text="It is told who sent a message."
+    )
+    console_url = _internal_text("The issuer of identities if TASKBAY_PUBLIC_URL is not set.")
+
     webhook_token_digest = models.CharField(max_length=64, editable=False)
+    previous_token_digest = _internal_text()
+    previous_token_until = models.DateTimeField(null=True, editable=False)
 
     a2ui_functions = models.BooleanField(
         "A2UI functions",
@@ -121,12 +167,36 @@ class Agent(models.Model):
 
     class Meta:
         ordering = ["name", "id"]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(archived_at=None) | Q(enabled=False), name="archived_is_disabled"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name
 
     def get_absolute_url(self) -> str:
         return reverse("agent", args=[self.pk])
+
+    @property
+    def is_archived(self) -> bool:
+        return self.archived_at is not None
+
+    @property
+    def availability(self) -> str:
+        return "archived" if self.is_archived else "enabled" if self.enabled else "disabled"
+
+    @property
+    def overlap_ends_at(self) -> datetime | None:
+        """Until when its previous webhook token works, if that still does."""
+        until = self.previous_token_until
+        return until if until and until > timezone.now() else None
+
+    @property
+    def token_digests(self) -> tuple[str, ...]:
+        previous = [self.previous_token_digest] if self.overlap_ends_at else []
+        return self.webhook_token_digest, *previous
 
     @property
     def spoken_protocol(self) -> str:
@@ -161,9 +231,23 @@ class Agent(models.Model):
     @cached_property
     def card(self) -> Card:
         """For an agent without one, a card with what it or its admin declared."""
-        if self.has_card:
-            return read_card(self.card_json, over_a2a=self.spoken_protocol == A2A)
-        return Card(name=self.name, extensions=tuple(map(Extension, self.declared_extensions)))
+        if not self.has_card:
+            return Card(name=self.name, extensions=tuple(map(Extension, self.declared_extensions)))
+        card = read_card(self.card_json, over_a2a=self.spoken_protocol == A2A)
+        if card.offers_extended and self.extended_card_json:
+            return card.extended_by(read_card(self.extended_card_json, over_a2a=False))
+        return card
+
+    @property
+    def signature(self) -> Signature:
+        if self.card_keys:
+            return Signature.FAILING if self.card_refusal else Signature.VERIFIED
+        is_signed = card_signatures.signatures_of(self.card_json or {})
+        return Signature.UNPINNED if is_signed else Signature.UNSIGNED
+
+    @property
+    def card_key_fingerprints(self) -> list[str]:
+        return card_signatures.fingerprints(self.card_keys)
 
     @property
     def interface(self) -> Interface:
@@ -233,3 +317,26 @@ class Grant(models.Model):
     def clean(self) -> None:
         if self.skill_id and self.agent_id:
             self.agent.check_skill(self.skill_id)
+
+
+class KeyUse(models.TextChoices):
+    SIGNING = "signing"
+    NEXT = "next"
+
+
+class IdentityKey(models.Model):
+    """A key that signs who sent a message. One without a `use` is published until it retires."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    use = models.CharField(max_length=10, choices=KeyUse, null=True, blank=True, unique=True)
+    public_jwk = ExactJSONField()
+    encrypted_private_key = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    retires_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.kid
+
+    @property
+    def kid(self) -> str:
+        return self.pk.hex

@@ -1,32 +1,39 @@
 """Connecting agents and keeping their cards current."""
 
-from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from uuid import UUID
 
-from asgiref.sync import async_to_sync
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from taskbay.accounts.models import User
-from taskbay.accounts.tokens import hash_secret, new_secret
+from taskbay.agents import cards, certificates
 from taskbay.agents.credentials import COLUMNS, credentials_of, set_credentials
 from taskbay.agents.models import WEBHOOK, Agent
+from taskbay.agents.webhook_tokens import new_token
+from taskbay.agents.webhook_tokens import rotate_webhook_token as rotate_webhook_token
 from taskbay.audit.log import record
 from taskbay.db import prepared
 from taskbay.errors import Conflict, Invalid
-from taskbay.protocol.connectors import CONNECTORS
-from taskbay.protocol.connectors.base import Connector, NoSuchServer, SeveralAgents, Target
+from taskbay.protocol.card_signatures import Unverified
+from taskbay.protocol.connectors.base import Connector, SeveralAgents, Target
 from taskbay.protocol.dialects import FileEncoding
 from taskbay.protocol.extensions import APPROVAL, FORM
 from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.origins import at_origin, names_own_machine, origin_of
 from taskbay.protocol.text import one_line
-from taskbay.protocol.transport import AgentError, Credentials, Refused
+from taskbay.protocol.transport import AgentError, Credentials
 
 _MAX_URL_LENGTH = 2000
+_EXTENDED = "extended_card_json"
+
+CARD_COLUMNS = (
+    *("card_json", "card_read_at", "card_due_at", "card_refusal"),
+    *(_EXTENDED, "extended_card_error"),
+)
 
 
 class Ambiguous(Invalid):
@@ -47,16 +54,24 @@ def inspect(agent: Agent, url: str, choice: str = "") -> None:
         url = f"http://{url}" if names_own_machine(f"http://{url}") else f"https://{url}"
     if not origin_of(url) or len(url) > _MAX_URL_LENGTH:
         raise Invalid("Give an http or https URL, without a user name or password in it.")
+    with _for_an_admin():
+        cards.detect(agent, url, choice)
+    agent.origin = origin_of(agent.card_url)
+    agent.name = agent.name or one_line(agent.card.name, 200) or agent.origin
+
+
+@contextmanager
+def _for_an_admin() -> Iterator[None]:
     try:
-        _detect(agent, url, choice)
+        yield
     except SeveralAgents as error:
         refusal = Ambiguous(one_line(str(error), 1000), code="choose_assistant")
         refusal.choices = error.choices
         raise refusal from None
     except AgentError as error:
         raise Invalid(one_line(str(error), 1000), code="card_unavailable") from None
-    agent.origin = origin_of(agent.card_url)
-    agent.name = agent.name or one_line(agent.card.name, 200) or agent.origin
+    except Unverified as why:
+        raise Invalid(f"The card {why}.", code="card_unverified") from None
 
 
 def named_origin(agent: Agent) -> str:
@@ -74,6 +89,17 @@ def trust_named_origin(agent: Agent) -> None:
 def problems_of(agent: Agent) -> list[str]:
     """What an admin should know about an agent's card."""
     problems = []
+    if agent.card_refusal:
+        problems.append(
+            f"{agent.card_refusal} Taskbay keeps using the last card that verified."
+            " If the agent has a new key, pin that."
+        )
+    if agent.extended_card_error:
+        effect = "may be out of date" if agent.extended_card_json else "are missing"
+        problems.append(
+            f"The extended card could not be read, so its skills {effect}."
+            f" {agent.extended_card_error}"
+        )
     if named := named_origin(agent):
         why = ", which usually means the agent's own machine" if names_own_machine(named) else ""
         problems.append(
@@ -84,13 +110,15 @@ def problems_of(agent: Agent) -> list[str]:
         for extension in agent.card.extensions
         if extension.required and not extension.supported
     ]
-    if agent.card.wants_credentials and not agent.auth_scheme:
+    if agent.card.wants_credentials and not (agent.auth_scheme or agent.client_certificate):
         problems.append("The card asks for credentials, and none are set.")
     if agent.auth_scheme and _is_exposed(agent.origin):
         problems.append("The credentials travel unencrypted, because the agent is not on HTTPS.")
     if agent.oauth_client and _is_exposed(agent.oauth_client.token_url):
         problems.append("The client secret travels unencrypted: the token URL is not HTTPS.")
-    return problems
+    if agent.identify and _is_exposed(agent.origin):
+        problems.append("Identities travel unencrypted, because the agent is not on HTTPS.")
+    return problems + certificates.problems_of(agent)
 
 
 def webhook_agent(name: str, extensions: Sequence[str] = ()) -> Agent:
@@ -118,21 +146,17 @@ def advertise(agent: Agent, uris: Iterable[str]) -> None:
 @transaction.atomic
 def connect(agent: Agent, *, by: User | None = None) -> str:
     """Save a new agent. Returns its webhook token, of which only a hash is kept."""
-    token = _new_webhook_token(agent)
+    token = new_token(agent)
     agent.save()
-    record(by, "agent.connected", agent, origin=agent.origin, credentials=agent.auth_scheme)
+    trust = {"identify": agent.identify, "keys": agent.card_key_fingerprints}
+    trust |= certificates.audit_detail(agent)
+    detail = {name: value for name, value in trust.items() if value}
+    record(
+        by, "agent.connected", agent, origin=agent.origin, credentials=agent.auth_scheme, **detail
+    )
     return token
 
 
-@transaction.atomic
-def rotate_webhook_token(agent: Agent, *, by: User | None = None) -> str:
-    token = _new_webhook_token(agent)
-    agent.save(update_fields=["webhook_token_digest"])
-    record(by, "agent.token_rotated", agent)
-    return token
-
-
-@transaction.atomic
 def change_credentials(
     agent: Agent,
     scheme: str,
@@ -142,12 +166,23 @@ def change_credentials(
     *,
     by: User | None = None,
 ) -> None:
-    """The card falls due, so that the agent's health soon reflects the change."""
+    """The card falls due, so that the agent's health soon reflects the change.
+
+    An extended card depends on who asks, so that is read at once.
+    """
     set_credentials(agent, scheme, secret, header, client)
     agent.card_due_at = timezone.now() if agent.has_card else None
     agent.fails_messages = False
-    agent.save(update_fields=[*COLUMNS, "card_due_at", "fails_messages"])
-    record(by, "agent.credentials_changed", agent, credentials=scheme)
+    columns = [*COLUMNS, "card_due_at", "fails_messages"]
+    if not scheme:
+        agent.extended_card_json = None
+        agent.__dict__.pop("card", None)
+        columns.append(_EXTENDED)
+    with transaction.atomic():
+        agent.save(update_fields=columns)
+        record(by, "agent.credentials_changed", agent, credentials=scheme)
+    if agent.enabled and agent.card.offers_extended:
+        refresh_card(agent)
 
 
 def can_discover(agent: Agent) -> bool:
@@ -175,20 +210,46 @@ def set_file_encoding(agent: Agent, encoding: FileEncoding, *, by: User | None =
 
 
 def refresh_card(agent: Agent) -> bool:
-    """Whether the card was read again. If not, the last good one stays and the error is noted."""
+    """Whether the card was read again. If not, the last good one stays and the reason is noted."""
+    if agent.is_archived:
+        return False
     try:
         # The card at the origin may be another agent's, and nobody is here to see that.
-        _read_card(agent, agent.card_url, at_origin=False)
+        cards.read_public(agent, agent.card_url, at_origin=False)
     except AgentError as error:
-        # Everyone with a grant sees the error, and a URL's query may hold a key.
-        reason = str(error).replace(agent.card_url, agent.card_url.partition("?")[0])
-        note_error(agent, f"The card could not be read. {reason}")
+        note_error(agent, f"The card could not be read. {_card_error(agent, error)}")
         return False
-    Agent.objects.filter(pk=agent.pk).update(
-        card_json=agent.card_json, card_read_at=agent.card_read_at, card_due_at=agent.card_due_at
-    )
+    except Unverified as why:
+        agent.card_refusal = f"The card that the agent now serves {why}."
+        _store_reading(agent, ["card_refusal"])
+    else:
+        is_read = read_extended_card(agent)
+        # After a failure, what another reading has stored meanwhile is the better.
+        _store_reading(agent, [each for each in CARD_COLUMNS if is_read or each != _EXTENDED])
     note_reachable(agent)
-    return True
+    return not agent.card_refusal
+
+
+def read_cards(agent: Agent) -> None:
+    """Read both cards into a connected agent, without saving it. Raises `Invalid`."""
+    with _for_an_admin():
+        cards.read_public(agent, agent.card_url, at_origin=False)
+    read_extended_card(agent)
+
+
+def read_extended_card(agent: Agent) -> bool:
+    """Read it from the endpoint, without saving. After a failure, the last good one stays."""
+    agent.extended_card_error = ""
+    try:
+        if agent.card.offers_extended:
+            cards.read_extended(agent, connector_for(agent))
+        else:
+            agent.extended_card_json = None
+    except AgentError as error:
+        agent.extended_card_error = one_line(str(error), 1000)
+    except Unverified as why:
+        agent.extended_card_error = f"It {why}."
+    return not agent.extended_card_error
 
 
 def note_error(agent: Agent, message: str, *, of_message: bool = False) -> None:
@@ -233,36 +294,20 @@ def _clear_error(agent_id: UUID) -> prepared.Update:
     return _failing(agent_id), {"last_error": "", "fails_messages": False}
 
 
-def _detect(agent: Agent, url: str, choice: str) -> None:
-    """If no protocol answers, the first one's complaint is the likeliest to help."""
-    known = [name for name, each in CONNECTORS.items() if each.can_detect]
-    complaints = []
-    for protocol in [agent.protocol] if agent.protocol else known:
-        agent.protocol = protocol
-        try:
-            return _read_card(agent, url, at_origin=True, choice=choice)
-        except NoSuchServer as complaint:
-            complaints.append(complaint)
-    raise complaints[0]
+def _card_error(agent: Agent, error: AgentError) -> str:
+    """Everyone with a grant sees the error, and a URL's query may hold a key."""
+    return str(error).replace(agent.card_url, agent.card_url.partition("?")[0])
 
 
-def _read_card(agent: Agent, url: str, *, at_origin: bool, choice: str = "") -> None:
-    if not agent.connector_class:
-        raise Refused("This agent only calls the webhook, so it has no card.")
-    find = async_to_sync(agent.connector_class.find_card)
-    agent.card_url, agent.card_json = find(
-        url, credentials_of(agent), at_origin=at_origin, choice=choice
-    )
-    agent.__dict__.pop("card", None)
-    agent.card_read_at = now = timezone.now()
-    agent.card_due_at = now + timedelta(seconds=settings.TASKBAY_CARD_REFRESH_SECONDS)
+@transaction.atomic
+def _store_reading(agent: Agent, columns: Sequence[str]) -> None:
+    """Not if keys were pinned, or the agent was moved, while its card was being read."""
+    same = Agent.objects.filter(pk=agent.pk, card_keys=agent.card_keys, card_url=agent.card_url)
+    stored = same.select_for_update(no_key=True).values_list("card_refusal", flat=True).first()
+    same.update(**{column: getattr(agent, column) for column in columns})
+    if stored is not None and bool(stored) != bool(agent.card_refusal):
+        record(None, "agent.card_verified" if stored else "agent.card_refused", agent)
 
 
 def _is_exposed(url: str) -> bool:
     return origin_of(url).startswith("http:") and not names_own_machine(url)
-
-
-def _new_webhook_token(agent: Agent) -> str:
-    token = new_secret("tbw")
-    agent.webhook_token_digest = hash_secret(token)
-    return token

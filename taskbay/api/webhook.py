@@ -10,7 +10,6 @@ from uuid import UUID
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
-from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router
@@ -40,7 +39,7 @@ from taskbay.tasks.models import Action, Command, Mailbox, Task
 from taskbay.turns import working_for
 from taskbay.web.auth import Unauthenticated, agent_tokens, calling_agent
 from taskbay.web.bodies import idempotency_key, json_response
-from taskbay.web.lookout import Lookout
+from taskbay.web.lookout import Lookout, token_marks
 from taskbay.web.streams import RECHECK_SECONDS, release_request
 
 router = Router(tags=["Webhook"], auth=None, by_alias=True)
@@ -164,11 +163,10 @@ def _own_task(request: HttpRequest, agent_id: UUID, remote_id: str) -> OwnTask:
 
 
 def _marks_of(polls: list[_LongPoll]) -> dict[_LongPoll, object]:
-    agents = Agent.objects.filter(pk__in={agent_id for agent_id, _ in polls})
-    cursor = Subquery(Mailbox.objects.filter(agent=OuterRef("pk")).values("cursor"))
-    facts = agents.values_list("pk", "webhook_token_digest", "protocol", cursor)
-    by_id = {each[0]: each for each in facts}
-    return {poll: by_id.get(poll[0]) for poll in polls}
+    ids = {agent_id for agent_id, _ in polls}
+    tokens = token_marks(ids)
+    cursors = dict(Mailbox.objects.filter(agent__in=ids).values_list("agent", "cursor"))
+    return {poll: (tokens.get(poll[0]), cursors.get(poll[0])) for poll in polls}
 
 
 _lookout = Lookout(_marks_of, RECHECK_SECONDS)

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from taskbay.agents.models import Agent
 from taskbay.approvals.models import Approval
 from taskbay.approvals.outcomes import rules_behind
 from taskbay.db import rows
@@ -48,6 +49,12 @@ def let_go(approval: Approval, **_: object) -> None:
         Item.objects.filter(pk=approval.task_id).delete()
 
 
+def on_archive(agent: Agent, **_: object) -> None:
+    """Its uncertain sends stay uncertain, but nobody can send them again."""
+    Item.objects.filter(agent=agent, command__isnull=False).delete()
+    wake()
+
+
 def _waiting(change: Change) -> Iterator[Item]:
     for task in [*(move.task for move in change.moves.values()), *_refused(change)]:
         holding = task.approvals.filter(holds=True) if change.conversation.hold else []
@@ -61,7 +68,7 @@ def _waiting(change: Change) -> Iterator[Item]:
     repeated = {command.repeats_id for command in change.commands}
     for command in change.commands:
         is_in_doubt = command.status == Delivery.UNCERTAIN and command.needs_attention
-        if is_in_doubt and command.pk not in repeated:
+        if is_in_doubt and command.pk not in repeated and not command.agent.is_archived:
             yield _item(command, _first_words(command.entry), command.settled_at)
 
 

@@ -12,7 +12,7 @@ from taskbay.db.threads import viewers
 from taskbay.outages import outage_behind
 from taskbay.tasks.changes import group_of
 from taskbay.tasks.models import Conversation
-from taskbay.web.lookout import Lookout
+from taskbay.web.lookout import Lookout, token_marks
 from taskbay.web.streams import RECHECK_SECONDS
 
 logger = logging.getLogger(__name__)
@@ -71,7 +71,9 @@ def cut_short() -> None:
 
 def _versions(waiters: list[_Waiter]) -> dict[_Waiter, object]:
     conversations = Conversation.objects.filter(pk__in={pk for pk, _ in waiters})
-    versions = dict(conversations.values_list("pk", "version"))
+    rows = list(conversations.values_list("pk", "version", "agent"))
+    tokens = token_marks({agent_id for _, _, agent_id in rows})
+    versions = {pk: (version, tokens.get(agent_id)) for pk, version, agent_id in rows}
     return {waiter: versions.get(waiter[0]) for waiter in waiters}
 
 

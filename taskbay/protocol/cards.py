@@ -1,7 +1,7 @@
 """Agent cards, in 1.0 and 0.3 form, and the input that they accept."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.exactjson import Json, JsonObject, Malformed
@@ -66,6 +66,18 @@ class Card:
     extensions: tuple[Extension, ...] = ()
     wants_credentials: bool = False
     api_key: ApiKeyScheme | None = None
+    offers_extended: bool = False
+
+    def extended_by(self, more: "Card") -> "Card":
+        """What the agent can do. Where and how it is called stays as the public card says."""
+        return replace(
+            self,
+            description=more.description or self.description,
+            input_modes=more.input_modes or self.input_modes,
+            output_modes=more.output_modes or self.output_modes,
+            skills=tuple({each.id: each for each in (*self.skills, *more.skills)}.values()),
+            extensions=tuple({e.uri: e for e in (*self.extensions, *more.extensions)}.values()),
+        )
 
     def extension(self, uri: str) -> Extension | None:
         return next((each for each in self.extensions if each.uri == uri), None)
@@ -120,6 +132,8 @@ def read_card(value: Json, *, over_a2a: bool = True) -> Card:
         ),
         wants_credentials=any(map(fields.value.get, ("securityRequirements", "security"))),
         api_key=_api_key(fields.child("securitySchemes")),
+        offers_extended=capabilities.value.get("extendedAgentCard") is True
+        or fields.value.get("supportsAuthenticatedExtendedCard") is True,
     )
 
 

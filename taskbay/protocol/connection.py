@@ -15,6 +15,8 @@ import httpx
 from anyio.abc import ByteStream
 from anyio.streams.tls import TLSStream
 
+from taskbay.protocol.tls import Tls, context_for
+
 BROKEN = (httpcore.NetworkError, httpcore.ProtocolError)
 _LOST = (OSError, anyio.BrokenResourceError)
 
@@ -24,7 +26,7 @@ def _trust_store() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-async def connect(url: httpx.URL, address: str) -> ByteStream:
+async def connect(url: httpx.URL, address: str, tls: Tls | None = None) -> ByteStream:
     """Connect to `address`, which TLS must show to be the URL's host. Raises `OSError`."""
     is_secure = url.scheme == "https"
     loop, reader = asyncio.get_running_loop(), _Reader()
@@ -39,7 +41,7 @@ async def connect(url: httpx.URL, address: str) -> ByteStream:
         return await TLSStream.wrap(
             socket,
             hostname=url.raw_host.decode(),
-            ssl_context=_trust_store(),
+            ssl_context=context_for(tls) if tls else _trust_store(),
             standard_compatible=False,
         )
     except BaseException as error:

@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from taskbay.protocol import transport
 from taskbay.protocol.origins import origin_of
-from taskbay.protocol.transport import AgentError, Credentials, Refused, Unreachable
+from taskbay.protocol.tls import Tls
+from taskbay.protocol.transport import AgentError, BadCertificate, Credentials, Refused, Unreachable
 
 TIMEOUT_SECONDS = 8
 
@@ -39,6 +40,7 @@ class _Issued(BaseModel):
 class ClientCredentials:
     client: OAuthClient
     secret: str = field(repr=False)
+    tls: Tls | None = None
 
     async def token(self, *, rejected: str = "") -> str:
         """Raises `Unreachable`: without a token, nothing goes to the agent."""
@@ -57,7 +59,7 @@ class ClientCredentials:
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 issued = await self._ask()
-        except Refused as refusal:
+        except (Refused, BadCertificate) as refusal:
             raise self._failure(str(refusal)) from None
         except (AgentError, TimeoutError):
             raise self._failure("It could not be reached.") from None
@@ -89,7 +91,7 @@ class ClientCredentials:
         async with transport.request(
             "POST",
             client.token_url,
-            credentials=Credentials(headers=headers),
+            credentials=Credentials(headers=headers, tls=self.tls),
             timeout=TIMEOUT_SECONDS,
             headers={
                 "Accept": "application/json",

@@ -5,7 +5,7 @@ import ipaddress
 import re
 import socket
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,17 +13,22 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Protocol
 
 import httpx
+from anyio.abc import ByteStream
 
 from taskbay.protocol import connection, slices
 from taskbay.protocol.exactjson import MAX_BYTES
 from taskbay.protocol.frames import EventStream, Frame, JsonLines
 from taskbay.protocol.origins import is_forbidden_address, origin_of
+from taskbay.protocol.tls import Tls, certificate_problem
 
 CONNECT_SECONDS = 10
 LONGEST_RETRY_AFTER = 300
 EVENT_STREAM = "text/event-stream"
+IDENTITY_HEADER = "X-Taskbay-Identity"
 
 _JSON_LINES = ("ndjson", "jsonl")  # No name is registered, and each in use has one of these.
+
+_BROKE_OFF = "The connection to the agent broke off."
 
 _resolvers = ThreadPoolExecutor(32, thread_name_prefix="resolver")
 _lookups: dict[str, Future[list[Any]]] = {}
@@ -37,6 +42,10 @@ class AgentError(Exception):
 
 class Unreachable(AgentError):
     """The request never left, or a busy server did not take it, so it is safe to repeat."""
+
+
+class BadCertificate(Unreachable):
+    """One side refused the other's certificate, so the server has read no request."""
 
 
 class Unanswered(AgentError):
@@ -69,6 +78,13 @@ class Credentials:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     query: Mapping[str, str] = field(default_factory=dict, repr=False)
     tokens: TokenSource | None = None
+    tls: Tls | None = None
+    identity: Callable[[], str] | None = None  # Signs who is calling, anew for each request.
+
+
+def is_identity_header(name: str) -> bool:
+    """Some servers read an underscore or a dot in a header's name as a hyphen."""
+    return re.sub(r"[_.]", "-", name).lower() == IDENTITY_HEADER.lower()
 
 
 class _OneOrigin(httpx.AsyncBaseTransport):
@@ -101,17 +117,38 @@ class _OneOrigin(httpx.AsyncBaseTransport):
             url = url.copy_merge_params(self._credentials.query)
         signed = httpx.Request(request.method, url, headers=request.headers, stream=request.stream)
         signed.headers.update(secrets)
+        for name in list(filter(is_identity_header, signed.headers)):
+            del signed.headers[name]
+        if sign := self._credentials.identity:
+            signed.headers[IDENTITY_HEADER] = sign()
         failure = ""
         # Connecting to the address that was checked leaves DNS no second say.
         for address in await _resolve(url.raw_host.decode()):
             try:
                 async with asyncio.timeout(CONNECT_SECONDS):
-                    stream = await connection.connect(url, address)
+                    stream = await connection.connect(url, address, self._credentials.tls)
             except OSError as error:
+                self._check_certificates(error)
                 failure = str(error) or "timed out"
             else:
-                return await connection.exchange(stream, signed, self._timeout)
+                return await self._exchange(stream, signed)
         raise Unreachable(f"Could not connect to {self._origin}: {failure}.")
+
+    async def _exchange(self, stream: ByteStream, request: httpx.Request) -> httpx.Response:
+        """In TLS 1.3 a client hears that its certificate is refused only when it reads."""
+        try:
+            return await connection.exchange(stream, request, self._timeout)
+        except connection.BROKEN as error:
+            self._check_certificates(error.__cause__)
+            # Some servers just hang up. Of a message, that alone does not prove it unread.
+            if request.url.scheme == "https" and (self._credentials.tls or request.method == "GET"):
+                hint = "It may require a client certificate, from a CA that it trusts."
+                raise Unanswered(f"{_BROKE_OFF} {hint}") from None
+            raise
+
+    def _check_certificates(self, error: BaseException | None) -> None:
+        if problem := certificate_problem(error, self._origin, self._credentials.tls):
+            raise BadCertificate(problem) from None
 
 
 def _look_up(host: str) -> Future[list[Any]]:
@@ -185,7 +222,7 @@ async def request(
     except httpx.TooManyRedirects:
         raise TurnedAway("The agent keeps redirecting.") from None
     except (httpx.HTTPError, httpx.InvalidURL, *connection.BROKEN):
-        raise Unanswered("The connection to the agent broke off.") from None
+        raise Unanswered(_BROKE_OFF) from None
 
 
 class Meter:

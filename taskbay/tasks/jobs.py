@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from taskbay.agents.models import Agent
 from taskbay.background import sweep_rows
-from taskbay.tasks import discovery, quotas
+from taskbay.tasks import archive, discovery, quotas
 from taskbay.turns import AGENT_CALLS, release_connection
 
 DISCOVERY_SECONDS = 15
@@ -19,7 +19,7 @@ def discover(agent_id: str) -> None:
 def _discover(agent_id: str) -> None:
     """The next search is timed from the end of this one, so that a slow agent builds no queue."""
     searched = Agent.objects.filter(pk=agent_id, discovery_due_at__isnull=False)
-    if agent := searched.first():
+    if agent := searched.listed().first():
         if not quotas.obstacle_to_new_work(agent.pk):
             release_connection()
             discovery.discover(agent)
@@ -36,3 +36,4 @@ def sweep() -> None:
             discover.delay(str(agent.pk))
 
     sweep_rows(due.only("pk"), queue)
+    archive.sweep()

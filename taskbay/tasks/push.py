@@ -37,7 +37,8 @@ def command_for(agent_id: UUID, token: str) -> Command | None:
         command_id = _signer().unsign(token.removeprefix(_PREFIX))
     except signing.BadSignature:
         return None
-    return Command.objects.filter(pk=command_id, agent=agent_id).select_related("task").first()
+    commands = Command.objects.filter(pk=command_id, agent=agent_id, agent__archived_at=None)
+    return commands.select_related("task").first()
 
 
 def receive_push(command: Command, batch: Sequence[Received]) -> JsonObject:

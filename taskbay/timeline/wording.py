@@ -133,7 +133,8 @@ def _undelivered(command: Command) -> DeliveryNote:
     elif obstacle := obstacle_to_repeating(command):
         sentences += ["It cannot be sent again.", obstacle]
     else:
-        is_taken = command.action == Action.CANCEL or command.agent.enabled
+        agent = command.agent
+        is_taken = agent.enabled or (command.action == Action.CANCEL and not agent.is_archived)
         is_repeatable = is_taken and not command.outcome
         if command.status == Delivery.UNCERTAIN:
             sentences += [_RISK_OF_REPEATING[command.action]]

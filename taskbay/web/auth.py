@@ -53,10 +53,10 @@ def token_holder(request: HttpRequest) -> User | Agent:
     """Whose API token or webhook token the request bears. A session counts for nothing."""
     if not (token := _bearer_token(request)):
         raise Unauthenticated("Send an API or webhook token as `Authorization: Bearer TOKEN`.")
-    agents = Agent.objects.filter(webhook_token_digest=hash_secret(token))
+    agents = Agent.objects.with_token(hash_secret(token))
     if not (holder := user_for_token(token) or agents.first()):
         raise Unauthenticated("That token is not valid.")
-    return holder
+    return _unless_archived(holder) if isinstance(holder, Agent) else holder
 
 
 def require_admin(user: User) -> None:
@@ -74,11 +74,18 @@ def calling_agent(request: HttpRequest, agent_id: UUID) -> Agent | None:
     """The agent, if the request bears its webhook token."""
     tokens = agent_tokens(request)
     agent = rows.find(Agent, agent_id) if tokens else None
-    return agent if agent and is_own_token(agent, tokens) else None
+    return _unless_archived(agent) if agent and is_own_token(agent, tokens) else None
 
 
 def is_own_token(agent: Agent, tokens: Iterable[str]) -> bool:
-    return any(compare_digest(hash_secret(each), agent.webhook_token_digest) for each in tokens)
+    digests = agent.token_digests
+    return any(compare_digest(hash_secret(each), own) for each in tokens for own in digests)
+
+
+def _unless_archived(agent: Agent) -> Agent:
+    if agent.is_archived:
+        raise Forbidden("This agent is archived. An admin can restore it.", code="disabled")
+    return agent
 
 
 def _bearer_token(request: HttpRequest) -> str | None:

@@ -14,13 +14,14 @@ from contextvars import Context
 from itertools import groupby
 from operator import itemgetter
 from typing import Generic, NamedTuple, Self, TypeVar
+from uuid import UUID
 
 from django.contrib.sessions.models import Session
 from django.http import HttpRequest
 from django.utils import timezone
 
 from taskbay.accounts.models import ApiToken, Team, User
-from taskbay.agents.models import Grant
+from taskbay.agents.models import Agent, Grant
 from taskbay.db.threads import viewers
 
 logger = logging.getLogger(__name__)
@@ -90,6 +91,13 @@ class Caller(NamedTuple):
     def of(cls, request: HttpRequest, user_id: int) -> Self:
         """Beside a token, the session's cookie has not been looked at, and could hold anything."""
         return cls(user_id, request.session.session_key if request.session.accessed else None)
+
+
+def token_marks(agent_ids: Collection[UUID]) -> dict[UUID, object]:
+    """All that a webhook token's access rests on, for each agent."""
+    tokens = "webhook_token_digest", "previous_token_digest", "previous_token_until"
+    agents = Agent.objects.filter(pk__in=agent_ids).only(*tokens, "protocol", "archived_at")
+    return {each.pk: (each.token_digests, each.protocol, each.is_archived) for each in agents}
 
 
 def access_marks(callers: Collection[Caller]) -> dict[Caller, object]:

@@ -97,6 +97,9 @@ class Connector(Protocol):
     def needs_history(self) -> bool:
         """Whether the agent keeps nothing, so that we keep a transcript of each task for it."""
 
+    async def extended_card(self) -> JsonObject:
+        """What the agent tells only those with credentials, if its card `offers_extended`."""
+
     def send(self, outgoing: Outgoing, *, stream: bool) -> Events:
         """With `stream`, the answer may go on until its task pauses or ends."""
 

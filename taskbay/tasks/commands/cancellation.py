@@ -6,7 +6,7 @@ from taskbay.accounts.models import User
 from taskbay.audit.log import record
 from taskbay.errors import Conflict, Forbidden
 from taskbay.protocol.events import State
-from taskbay.tasks.changes import changing
+from taskbay.tasks.changes import Change, changing
 from taskbay.tasks.commands import delivery, outbox
 from taskbay.tasks.ingest import record_state
 from taskbay.tasks.models import Action, Command, Task
@@ -21,16 +21,21 @@ def close_task(user: User, task: Task) -> None:
         task = change.lock_task(task.pk)
         if task.is_finished:
             raise Conflict("The task has already ended.", code="finished")
-        task.closed_by, task.problem, task.due_at, task.lease = user, "", None, None
-        task.save(update_fields=["closed_by", "problem", "due_at", "lease"])
-        if task.agent.is_called:
-            record_state(change, task, State.CANCELED)
-        else:
-            cancel = Command(
-                agent=task.agent, task=task, user=user, skill_id=task.skill_id, action=Action.CANCEL
-            )
-            delivery.enqueue(change, cancel, [])  # This ends the task at once.
-        record(user, "task.closed", task)
+        close(change, user, task)
+
+
+def close(change: Change, user: User | None, task: Task, reason: str = "") -> None:
+    """The caller has locked the task, which is open."""
+    task.closed_by, task.problem, task.due_at, task.lease = user, reason, None, None
+    task.save(update_fields=["closed_by", "problem", "due_at", "lease"])
+    if task.agent.is_called:
+        record_state(change, task, State.CANCELED)
+    else:
+        cancel = Command(
+            agent=task.agent, task=task, user=user, skill_id=task.skill_id, action=Action.CANCEL
+        )
+        delivery.enqueue(change, cancel, [])  # This ends the task at once.
+    record(user, "task.closed", task)
 
 
 @transaction.atomic

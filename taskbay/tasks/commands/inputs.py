@@ -21,7 +21,7 @@ MAX_PARTS = 100
 
 def check_agent(agent: Agent, skill_id: str, inherited_skill_id: str) -> None:
     if not agent.enabled:
-        raise Conflict(f"{agent} is disabled and takes no messages.", code="disabled")
+        raise Conflict(f"{agent} is {agent.availability} and takes no messages.", code="disabled")
     if skill_id != inherited_skill_id:
         try:
             agent.check_skill(skill_id)

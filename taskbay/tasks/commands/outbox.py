@@ -44,6 +44,7 @@ MISLEADING = (
     " task's approval. Cancel this task, and ask again."
 )
 OVERTAKEN, ENDED = questions.OVERTAKEN, questions.ENDED
+ARCHIVED = "The agent was archived before this was sent."
 ID_REUSED = "The agent has given this task's id to another, so nothing more can be sent to it."
 
 # In a command's metadata, and never sent: the finished task that its sender addressed it to.
@@ -174,6 +175,8 @@ def is_misleading(command: Command, parts: Iterable[Part]) -> bool:
 
 def obstacle(change: Change, command: Command) -> str:
     """What has happened since a command was accepted that forbids handing it to any agent."""
+    if command.agent.is_archived:
+        return ARCHIVED
     if is_held(change, command):
         return HELD
     if needs_own_turn(command) and change.conversation.tasks.waiting().exists():

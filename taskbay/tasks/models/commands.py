@@ -117,6 +117,14 @@ class Command(Leased):
         return f"{self.get_action_display()} to {self.agent}"
 
     @property
+    def author(self) -> User | None:
+        """Whose act it is. Whoever has a decision delivered again has not made that decision."""
+        command = self
+        while command.outcome and command.repeats:
+            command = command.repeats
+        return command.user
+
+    @property
     def is_message(self) -> bool:
         return self.action != Action.CANCEL
 

@@ -3,12 +3,15 @@
 import logging
 from collections.abc import Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
+from taskbay.agents import identity
+from taskbay.agents.credentials import credentials_of
 from taskbay.agents.registry import connector_for, note_answer, note_error
 from taskbay.db import rows
 from taskbay.db.threads import relay as database
@@ -94,7 +97,10 @@ def _prepare(command: Command) -> Events:
 
 def _call_for(command: Command) -> Events:
     agent, task = command.agent, command.task
-    connector = connector_for(agent)
+    credentials = credentials_of(agent)
+    if agent.identify:
+        credentials = replace(credentials, identity=identity.signer(agent, command.author))
+    connector = connector_for(agent, credentials)
     if task and command.action == Action.CANCEL:
         return connector.cancel(task.remote_id)
     offered = agent.card.output_modes_of(command.skill_id)

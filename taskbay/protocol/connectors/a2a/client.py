@@ -10,7 +10,7 @@ from functools import partial
 from urllib.parse import urlencode
 
 from taskbay.protocol import exactjson, slices, transport
-from taskbay.protocol.cards import Interface
+from taskbay.protocol.cards import Interface, read_card
 from taskbay.protocol.connectors.base import Events, Outgoing
 from taskbay.protocol.connectors.http import MOST_PAGES, error_of, segment, stated_error
 from taskbay.protocol.dialects import Dialect, FileEncoding
@@ -46,6 +46,7 @@ class Operation(Enum):
     LIST = "ListTasks", "tasks/list", "/tasks"
     CANCEL = "CancelTask", "tasks/cancel", "/tasks/{id}:cancel"
     SUBSCRIBE = "SubscribeToTask", "tasks/resubscribe", "/tasks/{id}:subscribe"
+    CARD = "GetExtendedAgentCard", "agent/getAuthenticatedExtendedCard", "/extendedAgentCard"
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +104,17 @@ class Client:
             if not token:
                 return
 
+    async def extended_card(self, limit: int) -> JsonObject:
+        call = _call(self.interface, Operation.CARD, {})
+        (original,) = [text async for text in self._texts(call, may_stream=False, limit=limit)]
+        try:
+            answer = Fields(_checked(original))
+            card = (answer.child("result") if "result" in answer else answer).value
+            read_card(card, over_a2a=False)
+        except Malformed as problem:
+            raise Unanswered(f"The agent's answer is not a card. {problem}") from None
+        return card
+
     async def _first(self, call: Call) -> Received:
         """Of a call that has one answer, even if that comes in a stream that goes on."""
         async with aclosing(self._perform(call)) as events:
@@ -115,7 +127,9 @@ class Client:
             async for text in texts:
                 yield await slices.run(len(text), self._read, text)
 
-    async def _texts(self, call: Call, *, may_stream: bool = True) -> AsyncGenerator[str, None]:
+    async def _texts(
+        self, call: Call, *, may_stream: bool = True, limit: int = MAX_BYTES
+    ) -> AsyncGenerator[str, None]:
         async with transport.request(
             call.method,
             call.url,
@@ -128,7 +142,7 @@ class Client:
                 async for frame in transport.read_frames(response):
                     yield frame
                 return
-            body = await transport.read_body(response, MAX_BYTES)
+            body = await transport.read_body(response, limit)
             if not response.is_success:
                 is_uncoded = self.interface.dialect is Dialect.REST_0_3
                 raise error_of(response, body, missing=_NO_SUCH_TASK if is_uncoded else None)
@@ -199,10 +213,12 @@ def _call(interface: Interface, operation: Operation, params: JsonObject, task: 
             "params": params | present(tenant=interface.tenant),
         }
         return Call("POST", interface.url, envelope, streams)
+    if operation is Operation.CARD and dialect.is_legacy:
+        path = "/card"
     base, mark, query = interface.url.partition("?")
     prefix = "/v1" if dialect.is_legacy else interface.tenant and f"/{segment(interface.tenant)}"
     url = base.rstrip("/") + prefix + path.format(id=segment(task)) + mark + query
-    if operation in (Operation.GET, Operation.LIST):
+    if operation in (Operation.GET, Operation.LIST, Operation.CARD):
         more = f"{'&' if mark else '?'}{urlencode(params)}" if params else ""
         return Call("GET", url + more, None, streams)
     return Call("POST", url, params, streams)

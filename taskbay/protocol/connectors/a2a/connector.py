@@ -9,7 +9,7 @@ from taskbay.protocol.connectors.base import Events, Outgoing, Target
 from taskbay.protocol.connectors.langgraph.over_a2a import with_interrupts
 from taskbay.protocol.events import ArtifactUpdate, Snapshot, State
 from taskbay.protocol.exactjson import JsonObject
-from taskbay.protocol.transport import Credentials
+from taskbay.protocol.transport import Credentials, deadline
 
 
 class A2aConnector:
@@ -39,6 +39,10 @@ class A2aConnector:
         url: str, credentials: Credentials, *, at_origin: bool, choice: str = ""
     ) -> tuple[str, JsonObject]:
         return await discovery.find_card(url, credentials, at_origin=at_origin)
+
+    async def extended_card(self) -> JsonObject:
+        async with deadline(discovery.TIMEOUT_SECONDS):
+            return await self._client.extended_card(discovery.MAX_CARD_BYTES)
 
     def send(self, outgoing: Outgoing, *, stream: bool) -> Events:
         return self._client.send(outgoing, stream=stream and self._can_stream)

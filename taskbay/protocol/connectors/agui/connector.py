@@ -53,6 +53,9 @@ class AguiConnector:
         name = parsed.netloc.decode() + parsed.path.rstrip("/")
         return url, {"name": name, "capabilities": capabilities}
 
+    async def extended_card(self) -> JsonObject:
+        raise Refused("An AG-UI agent has no extended card.")
+
     async def send(self, outgoing: Outgoing, *, stream: bool) -> Events:
         message = outgoing.message
         writer = Writer(

@@ -40,6 +40,9 @@ class LangGraphConnector:
     ) -> tuple[str, JsonObject]:
         return await assistants.find_card(url, credentials, choice)
 
+    async def extended_card(self) -> JsonObject:
+        raise Refused("A LangGraph server has no extended card.")
+
     async def send(self, outgoing: Outgoing, *, stream: bool) -> Events:
         message = outgoing.message
         thread_id = _thread_id(message.context_id or message.message_id)
