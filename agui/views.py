@@ -9,6 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from agui.event_stream import frames
 from agui.inputs import read_input
 from agui.runs import start_run
+from taskbay.accounts.models import Scope
 from taskbay.agents.models import Agent
 from taskbay.errors import Forbidden, NotFound
 from taskbay.protocol.origins import origin_of
@@ -31,6 +32,8 @@ def run_agent(request: HttpRequest, agent_id: UUID) -> HttpResponseBase:
             response["Allow"] = "POST"
             return response
         user = authenticate(request)
+        user.require_scope(Scope.SEND)
+        user.require_scope(Scope.READ)  # A run streams its thread back.
         agent = get_object_or_404(Agent.objects.readable_by(user), pk=agent_id)
         run = read_input(read_json(request), request.GET.get("skillId", ""))
         command = start_run(user, agent, run)

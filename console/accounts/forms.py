@@ -47,7 +47,3 @@ class PasswordForm(PasswordChangeForm):
     old_password = _password("Current password", "current-password")
     new_password1 = _password("New password", hint=_PASSWORD_RULE)
     new_password2 = _password("New password again")
-
-
-class TokenForm(forms.Form):
-    label = forms.CharField(label="What is it for?", max_length=100)

@@ -10,10 +10,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_safe
 
-from console.accounts.forms import BrowserForm, PasswordForm, ProfileForm, TokenForm
+from console.accounts.forms import BrowserForm, PasswordForm, ProfileForm
 from console.common.guards import SignedInRequest, post_only, signed_in
 from taskbay.accounts import formkeys, passwords, tokens, users
 from taskbay.accounts.models import User
+from taskbay.accounts.token_forms import TokenForm
 from taskbay.errors import RateLimited
 
 _COOKIE_AGE = timedelta(days=365)
@@ -75,7 +76,7 @@ def api_tokens(request: SignedInRequest) -> HttpResponse:
             if formkeys.is_repeat(request):
                 messages.warning(request, formkeys.REPEATED)
                 return redirect("token_settings")
-            secret = tokens.issue_token(request.user, form.cleaned_data["label"], by=request.user)
+            secret = form.issue(request.user, by=request.user)
         form = TokenForm()
     context = {
         "form": form,

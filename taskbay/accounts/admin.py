@@ -12,9 +12,8 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from taskbay.accounts import formkeys, teams, users
+from taskbay.accounts import formkeys, teams, token_forms, users
 from taskbay.accounts.models import ApiToken, Identity, Role, Team, User
-from taskbay.accounts.tokens import issue_token
 from taskbay.audit.admin import AuditedAdmin
 from taskbay.protocol.exactjson import Json
 
@@ -87,7 +86,9 @@ class IdentityAdmin(AuditedAdmin[Identity]):
         return bool(settings.TASKBAY_OIDC_ISSUER) and super().has_module_permission(request)
 
 
-class TokenForm(forms.Form):
+class TokenForm(token_forms.TokenForm):
+    field_order = ["user"]
+
     user = forms.ModelChoiceField(User.objects.filter(is_active=True))
     label = forms.CharField(max_length=100, required=False, help_text="What the token is for.")
 
@@ -96,8 +97,8 @@ class TokenForm(forms.Form):
 class ApiTokenAdmin(AuditedAdmin[ApiToken]):
     audit_noun = "token"
     deleted_verb = "revoked"
-    list_display = ["__str__", "user", "created_at", "last_used_at"]
-    fields = ["user", "label", "created_at", "last_used_at"]
+    list_display = ["__str__", "user", "rights", "expires_at", "last_used_at"]
+    fields = ["user", "label", "rights", "expires_at", "created_at", "last_used_at"]
     search_fields = ["label", "user__username"]
 
     def has_change_permission(self, request: HttpRequest, obj: ApiToken | None = None) -> bool:
@@ -114,7 +115,7 @@ class ApiTokenAdmin(AuditedAdmin[ApiToken]):
                 if formkeys.is_repeat(request):
                     messages.warning(request, formkeys.REPEATED)
                     return redirect("admin:accounts_apitoken_changelist")
-                context["secret"] = issue_token(**form.cleaned_data, by=request.user)
+                context["secret"] = form.issue(form.cleaned_data["user"], by=request.user)
         return render(request, "admin/issue_token.html", context | {"form": form})
 
 

@@ -1,4 +1,4 @@
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 
+from taskbay.errors import Forbidden
 from taskbay.protocol.text import printable
 
 
@@ -15,6 +16,15 @@ class Role(models.TextChoices):
     ADMIN = "admin"
     OPERATOR = "operator"
     VIEWER = "viewer"
+
+
+class Scope(models.TextChoices):
+    """What an API token may be used for. None of them includes another."""
+
+    READ = "read", "Read: conversations, tasks, approvals and files"
+    SEND = "send", "Send: start work, answer, cancel, assign and write notes"
+    DECIDE = "decide", "Decide: approve, edit and reject"
+    ADMIN = "admin", "Admin: change your account, and whatever else your role lets you set up"
 
 
 def folded(username: str) -> str:
@@ -43,6 +53,9 @@ class User(AbstractBaseUser):
 
     objects: ClassVar[UserManager] = UserManager()
 
+    # The API token that the user has come with, whose scopes narrow what they may do.
+    token: "ApiToken | None" = None
+
     USERNAME_FIELD = "username"
 
     class Meta:
@@ -69,6 +82,17 @@ class User(AbstractBaseUser):
     @property
     def may_operate(self) -> bool:
         return self.is_active and self.role != Role.VIEWER
+
+    @property
+    def may_administer(self) -> bool:
+        return self.is_admin and self.has_scope(Scope.ADMIN)
+
+    def has_scope(self, scope: str) -> bool:
+        return not self.token or self.token.scopes is None or scope in self.token.scopes
+
+    def require_scope(self, scope: str) -> None:
+        if not self.has_scope(scope):
+            raise Forbidden(f"This token lacks the scope `{scope}`.", code="insufficient_scope")
 
     # Django admin asks these three. The role is the whole answer.
 
@@ -116,20 +140,39 @@ class Identity(models.Model):
         return f"{self.subject} at {self.issuer}"
 
 
+class ApiTokenQuerySet(models.QuerySet["ApiToken"]):
+    def unexpired(self) -> Self:
+        return self.exclude(expires_at__lte=timezone.now())
+
+
 class ApiToken(models.Model):
-    """Acts as its user. Only a hash is kept, so the token is shown once."""
+    """Acts as its user, within its scopes. Only a hash is kept, so the token is shown once."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     label = models.CharField(max_length=100, blank=True)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     last_used_at = models.DateTimeField(null=True, editable=False)
+    scopes = models.JSONField(
+        null=True, editable=False, help_text="Null for all its user's rights."
+    )
+    expires_at = models.DateTimeField(null=True, editable=False)
+
+    objects = ApiTokenQuerySet.as_manager()
 
     class Meta:
         verbose_name = "API token"
 
     def __str__(self) -> str:
         return f"{self.label or 'Token'} of {self.user.username}"
+
+    @property
+    def rights(self) -> str:
+        return "all rights" if self.scopes is None else ", ".join(self.scopes)
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
 
 
 class FormKey(models.Model):

@@ -118,7 +118,7 @@ class AgentDetail(Output):
             extensions=[extension.uri for extension in card.extensions],
             a2uiFunctions=agent.a2ui_functions,
             created_at=agent.created_at,
-            connection=_connection(agent) if reader.is_admin and agent.has_card else None,
+            connection=_connection(agent) if reader.may_administer and agent.has_card else None,
             problems=registry.problems_of(agent) if reader.is_admin else [],
             **more,
         )

@@ -12,6 +12,7 @@ from taskbay.api.commands import CommandDetail
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
+from taskbay.api.scopes import DECISIONS
 from taskbay.approvals import decisions
 from taskbay.approvals.models import REPLY, Approval, Decision, Outcome, Revision, Status
 from taskbay.db.budgets import bytes_in, total_of
@@ -23,7 +24,7 @@ from taskbay.protocol.serializer import present
 from taskbay.web.auth import ApiRequest
 from taskbay.web.bodies import idempotency_key
 
-router = Router(tags=["Approvals"], by_alias=True)
+router = Router(tags=["Approvals"], auth=DECISIONS, by_alias=True)
 
 ActionJson = Annotated[Any, WithJsonSchema({"type": "object"})]
 

@@ -13,13 +13,14 @@ from taskbay.api.commands import readable_command
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page
 from taskbay.api.schema import GivenTime, Input, Output, Time
+from taskbay.api.scopes import WORK
 from taskbay.api.tasks import readable_task
 from taskbay.inbox import assignments, deadlines
 from taskbay.inbox.models import Assignment, Subject
 from taskbay.tasks.models import Task
 from taskbay.web.auth import ApiRequest
 
-router = Router(tags=["Tasks"], by_alias=True)
+router = Router(tags=["Tasks"], auth=WORK, by_alias=True)
 
 
 _TASK, _COMMAND = "/tasks/{uuid:task_id}", "/commands/{uuid:command_id}"

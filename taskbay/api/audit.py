@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from taskbay.api.openapi import answering, refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Output, Time
+from taskbay.api.scopes import ADMIN
 from taskbay.api.tasks import readable_task
 from taskbay.audit.models import Record
 from taskbay.protocol.exactjson import JsonObject
@@ -78,14 +79,16 @@ class TrailPage(Page[TrailLine]):
     pass
 
 
-@router.get("/audit", response=RecordPage, openapi_extra=refusals(400, 403))
+@router.get("/audit", response=RecordPage, auth=ADMIN, openapi_extra=refusals(400, 403))
 def list_records(request: ApiRequest, filters: Query[RecordFilters]) -> JsonObject:
     """Newest first. A task's id also finds the records of its commands and approvals."""
     require_admin(request.auth)
     return page_of(find_records(**filters.given()), filters, RecordDetail.of, by="at")
 
 
-@router.get("/audit.csv", openapi_extra=answering("text/csv", {200: "Newest first."}, 400, 403))
+@router.get(
+    "/audit.csv", auth=ADMIN, openapi_extra=answering("text/csv", {200: "Newest first."}, 400, 403)
+)
 def export_records(request: ApiRequest, filters: Query[RecordQuery]) -> StreamingHttpResponse:
     require_admin(request.auth)
     return audit_csv(request.auth, **filters.given())

@@ -14,6 +14,7 @@ from taskbay.api.keys import only_once
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.pagination import Page
 from taskbay.api.schema import Input, Output, Secret, Time
+from taskbay.api.scopes import ADMIN
 from taskbay.errors import about
 from taskbay.notifications import channels
 from taskbay.notifications.models import Channel
@@ -70,7 +71,7 @@ def add_own_channel(request: ApiRequest, body: NewChannel) -> ChannelDetail:
     return _add(request, request.auth, body)
 
 
-@router.get(_OF_AGENT, response=ChannelPage, openapi_extra=refusals(403, 404))
+@router.get(_OF_AGENT, response=ChannelPage, auth=ADMIN, openapi_extra=refusals(403, 404))
 def list_agent_channels(request: ApiRequest, agent_id: UUID) -> ChannelPage:
     return ChannelPage.of(managed_agent(request.auth, agent_id))
 

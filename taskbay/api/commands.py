@@ -12,6 +12,7 @@ from taskbay.api.a2a import PartJson
 from taskbay.api.agents import readable_agent
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.schema import Id, Input, Output, Time
+from taskbay.api.scopes import WORK
 from taskbay.errors import Invalid
 from taskbay.protocol.fields import Fields
 from taskbay.protocol.parser import read_part
@@ -22,7 +23,7 @@ from taskbay.tasks.models import Action, Command, Delivery
 from taskbay.web.auth import ApiRequest
 from taskbay.web.bodies import idempotency_key
 
-router = Router(tags=["Commands"], by_alias=True)
+router = Router(tags=["Commands"], auth=WORK, by_alias=True)
 
 _CONTENTS = ("text", "data", "raw", "url")
 _LABELS = ("mediaType", "filename", "metadata")

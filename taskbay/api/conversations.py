@@ -11,6 +11,7 @@ from taskbay.api.content import Message, Selection
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
+from taskbay.api.scopes import WORK
 from taskbay.api.tasks import TaskDetail, details_of
 from taskbay.db.reads import snapshot
 from taskbay.protocol.events import State
@@ -24,7 +25,7 @@ from taskbay.timeline import states
 from taskbay.timeline.badges import CONVERSATION_LOOKS
 from taskbay.web.auth import ApiRequest
 
-router = Router(tags=["Conversations"], by_alias=True)
+router = Router(tags=["Conversations"], auth=WORK, by_alias=True)
 
 MOST_TASKS = 1000
 

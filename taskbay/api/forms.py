@@ -12,6 +12,7 @@ from taskbay.api.agents import readable_agent
 from taskbay.api.commands import CommandDetail
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.schema import AnyObject, Input, Output, Text
+from taskbay.api.scopes import WORK
 from taskbay.api.tasks import readable_task
 from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import Json, JsonObject
@@ -26,7 +27,7 @@ from taskbay.tasks.models import Command, Task
 from taskbay.web.auth import ApiRequest
 from taskbay.web.bodies import idempotency_key
 
-router = Router(tags=["Commands"], by_alias=True)
+router = Router(tags=["Commands"], auth=WORK, by_alias=True)
 
 _START_FORM = "/agents/{uuid:agent_id}/start-form"
 _SENDING = refusals(400, 403, 404, 409, 413, 429) | {"parameters": [IDEMPOTENCY_KEY]}

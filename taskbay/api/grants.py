@@ -14,12 +14,13 @@ from taskbay.api.agents import managed_agent
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Input, Output
+from taskbay.api.scopes import ADMIN
 from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.text import printable
 from taskbay.web.auth import ApiRequest
 
-router = Router(tags=["Grants"], by_alias=True)
+router = Router(tags=["Grants"], auth=ADMIN, by_alias=True)
 
 
 class Holder(Input):

@@ -8,6 +8,7 @@ from taskbay.accounts import passwords, users
 from taskbay.accounts.models import User
 from taskbay.api.openapi import refusals
 from taskbay.api.schema import Clearable, GivenTime, Input, Output, Secret, Time
+from taskbay.api.scopes import ANY, WORK
 from taskbay.errors import Invalid, about
 from taskbay.inbox import absences
 from taskbay.inbox.models import Absence
@@ -60,7 +61,7 @@ class AbsenceDetail(Output):
         return cls(until=absence.until, delegate=delegate.username if delegate else None)
 
 
-@router.get("/me", response=Me, openapi_extra=refusals())
+@router.get("/me", response=Me, auth=ANY, openapi_extra=refusals())
 def get_me(request: ApiRequest) -> Me:
     """Whom the token or session stands for."""
     return Me.of(request.auth)
@@ -88,7 +89,7 @@ def get_away(request: ApiRequest) -> AbsenceDetail:
     return AbsenceDetail.of(request.auth)
 
 
-@router.put("/me/away", response=AbsenceDetail, openapi_extra=refusals(400))
+@router.put("/me/away", response=AbsenceDetail, auth=WORK, openapi_extra=refusals(400))
 def put_away(request: ApiRequest, body: NewAbsence) -> AbsenceDetail:
     """Your delegate gets your work only where they could act on it anyway."""
     if body.until:

@@ -11,6 +11,7 @@ from taskbay.accounts.models import User
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
+from taskbay.api.scopes import WORK
 from taskbay.api.tasks import readable_task
 from taskbay.approvals.models import Approval
 from taskbay.inbox import notes
@@ -18,7 +19,7 @@ from taskbay.inbox.models import Note
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.web.auth import ApiRequest
 
-router = Router(tags=["Notes"], by_alias=True)
+router = Router(tags=["Notes"], auth=WORK, by_alias=True)
 
 _OF_TASK, _OF_APPROVAL = "/tasks/{uuid:task_id}/notes", "/approvals/{uuid:approval_id}/notes"
 _WRITING = refusals(400, 403, 404, 409, 429)

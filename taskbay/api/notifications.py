@@ -15,6 +15,7 @@ from taskbay.accounts.models import User
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, rows_of
 from taskbay.api.schema import Id, Input, Output, Time
+from taskbay.api.scopes import ADMIN, WORK
 from taskbay.db.reads import snapshot
 from taskbay.errors import Invalid
 from taskbay.notifications import headlines, lists, preferences
@@ -22,7 +23,7 @@ from taskbay.notifications.models import Notification, Topic
 from taskbay.notifications.unread import mark_read
 from taskbay.web.auth import ApiRequest
 
-router = Router(tags=["Notifications"], by_alias=True)
+router = Router(tags=["Notifications"], auth=WORK, by_alias=True)
 
 _PREFERENCES = "/me/notification-preferences"
 _zones = functools.cache(available_timezones)
@@ -149,7 +150,7 @@ def get_preferences(request: ApiRequest) -> PreferenceDetail:
     return PreferenceDetail.of(request.auth)
 
 
-@router.patch(_PREFERENCES, response=PreferenceDetail, openapi_extra=refusals(400))
+@router.patch(_PREFERENCES, response=PreferenceDetail, auth=ADMIN, openapi_extra=refusals(400))
 def change_preferences(request: ApiRequest, body: PreferenceChanges) -> PreferenceDetail:
     preferences.change_preference(request.auth, **body.given(request.auth))
     return PreferenceDetail.of(request.auth)

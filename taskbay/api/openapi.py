@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from pydantic.json_schema import models_json_schema
 
 from taskbay.api.a2a import A2aEvent
+from taskbay.api.scopes import Scopes
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.fields import MAX_ID_LENGTH
 
@@ -23,8 +24,8 @@ IDEMPOTENCY_KEY: JsonObject = {
 
 _MEANINGS = {
     400: "The request is malformed. The message names the field.",
-    401: "The token is missing or wrong.",
-    403: "The caller may not do this.",
+    401: "The token is missing, wrong or expired.",
+    403: "The caller may not do this, or the token lacks the scope.",
     404: "It does not exist, or the caller may not read it.",
     409: "It conflicts with the present state, or with an earlier use of the key.",
     410: "The stored copy is missing or damaged.",
@@ -67,8 +68,14 @@ def answering(media_type: str, meanings: dict[int, str], *statuses: int) -> Json
 
 
 class DescribedAPI(NinjaAPI):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._auth_of: dict[str, list[Scopes]] = {}
+
     def get_openapi_operation_id(self, operation: Any) -> str:
-        return str(operation.view_func.__name__)
+        """This is also the one hook in which Ninja shows an operation with its `auth`."""
+        self._auth_of[name := str(operation.view_func.__name__)] = operation.auth_callbacks
+        return name
 
     def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
         document = super().get_openapi_schema(**options)
@@ -87,4 +94,10 @@ class DescribedAPI(NinjaAPI):
             },
         }
         document["security"] = [{"apiToken": []}, {"session": []}]
+        for operations in document["paths"].values():
+            for method, operation in operations.items():
+                for auth in self._auth_of[operation["operationId"]]:
+                    if scope := auth.needed_for(method):
+                        operation["security"] = [{"apiToken": [scope.value]}, {"session": []}]
+                        operation["responses"] |= refusals(403)["responses"]
         return document

@@ -12,13 +12,14 @@ from taskbay.api.agents import managed_agent
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
+from taskbay.api.scopes import ADMIN
 from taskbay.outgoing import endpoints
 from taskbay.outgoing.models import TEST, Delivery, Endpoint, EventType, Progress
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.web.auth import ApiRequest
 from taskbay.web.links import absolute_url
 
-router = Router(tags=["Outgoing webhooks"], by_alias=True)
+router = Router(tags=["Outgoing webhooks"], auth=ADMIN, by_alias=True)
 
 _ALL = "/agents/{uuid:agent_id}/webhooks"
 _ONE = _ALL + "/{uuid:webhook_id}"

@@ -10,12 +10,13 @@ from taskbay.agents.models import Agent
 from taskbay.api.agents import managed_agent
 from taskbay.api.openapi import refusals
 from taskbay.api.schema import Input, Output
+from taskbay.api.scopes import ADMIN
 from taskbay.tasks import quotas
 from taskbay.tasks.models import Quota
 from taskbay.tasks.models.quotas import LARGEST_LIMIT
 from taskbay.web.auth import ApiRequest
 
-router = Router(tags=["Agents"], by_alias=True)
+router = Router(tags=["Agents"], auth=ADMIN, by_alias=True)
 
 Limit = Annotated[int, Field(ge=1, le=LARGEST_LIMIT, strict=True)]
 

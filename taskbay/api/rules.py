@@ -12,13 +12,14 @@ from taskbay.api.grants import team_named
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page
 from taskbay.api.schema import GivenTime, Id, Input, Output, Time
+from taskbay.api.scopes import ADMIN
 from taskbay.approvals.models import MOST_PEOPLE, Status
 from taskbay.approvals.rules import conditions, editing
 from taskbay.approvals.rules.models import NAME_LENGTH, Effect, Rule
 from taskbay.approvals.rules.preview import Trial, preview
 from taskbay.web.auth import ApiRequest
 
-router = Router(tags=["Approvals"], by_alias=True)
+router = Router(tags=["Approvals"], auth=ADMIN, by_alias=True)
 
 Name = Annotated[str, Field(max_length=NAME_LENGTH)]
 Condition = Annotated[

@@ -13,13 +13,14 @@ from taskbay.api.grants import Holder
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Input, Output
+from taskbay.api.scopes import ADMIN, WORK
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.tasks import privacy
 from taskbay.tasks.models import Conversation, Share
 from taskbay.tasks.models.shares import PURPOSE_LENGTH
 from taskbay.web.auth import ApiRequest, require_admin
 
-router = Router(tags=["Conversations"], by_alias=True)
+router = Router(tags=["Conversations"], auth=WORK, by_alias=True)
 
 _SHARES = "/conversations/{uuid:conversation_id}/shares"
 
@@ -75,6 +76,7 @@ def unshare(request: ApiRequest, conversation_id: UUID, share_id: int) -> None:
 @router.post(
     "/conversations/{uuid:conversation_id}/open",
     response={201: ShareDetail},
+    auth=ADMIN,
     openapi_extra=refusals(400, 403, 404, 409),
 )
 def open_as_admin(request: ApiRequest, conversation_id: UUID, body: Opening) -> ShareDetail:
@@ -87,6 +89,7 @@ def open_as_admin(request: ApiRequest, conversation_id: UUID, body: Opening) -> 
 @router.put(
     "/agents/{uuid:agent_id}/privacy",
     response=AgentDetail,
+    auth=ADMIN,
     openapi_extra=refusals(400, 403, 404),
     tags=["Agents"],
 )

@@ -11,6 +11,7 @@ from taskbay.api.agents import managed_agent
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Input, Output, Text, Time
+from taskbay.api.scopes import ADMIN
 from taskbay.api.users import managed_user
 from taskbay.errors import about
 from taskbay.protocol.exactjson import JsonObject
@@ -97,7 +98,7 @@ class SlackChannel(Output):
         return cls(channel=channel, shows_content=route.shows_content, error=error)
 
 
-@router.get("/slack", response=SlackApp, openapi_extra=refusals(403))
+@router.get("/slack", response=SlackApp, auth=ADMIN, openapi_extra=refusals(403))
 def get_slack_app(request: ApiRequest) -> SlackApp:
     require_admin(request.auth)
     return SlackApp.of(Installation.objects.first())
@@ -120,7 +121,9 @@ def uninstall_slack(request: ApiRequest) -> None:
     installation.uninstall(by=request.auth)
 
 
-@router.get("/slack/accounts", response=SlackAccountPage, openapi_extra=refusals(400, 403))
+@router.get(
+    "/slack/accounts", response=SlackAccountPage, auth=ADMIN, openapi_extra=refusals(400, 403)
+)
 def list_slack_accounts(request: ApiRequest, paging: Query[Paging]) -> JsonObject:
     require_admin(request.auth)
     return page_of(Account.objects.select_related("user"), paging, SlackAccount.of, by="linked_at")
@@ -153,7 +156,7 @@ def unlink_slack(request: ApiRequest) -> None:
     accounts.unlink(request.auth, by=request.auth)
 
 
-@router.get(_OF_AGENT, response=SlackChannel, openapi_extra=refusals(403, 404))
+@router.get(_OF_AGENT, response=SlackChannel, auth=ADMIN, openapi_extra=refusals(403, 404))
 def get_slack_channel(request: ApiRequest, agent_id: UUID) -> SlackChannel:
     return SlackChannel.of(managed_agent(request.auth, agent_id))
 

@@ -18,6 +18,7 @@ from taskbay.api.conversations import readable_conversation
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Text
+from taskbay.api.scopes import WORK
 from taskbay.db.budgets import bytes_in
 from taskbay.db.reads import snapshot
 from taskbay.errors import Invalid
@@ -27,7 +28,7 @@ from taskbay.tasks.models import Surface
 from taskbay.web.auth import ApiRequest
 from taskbay.web.bodies import idempotency_key
 
-router = Router(tags=["Surfaces"], by_alias=True)
+router = Router(tags=["Surfaces"], auth=WORK, by_alias=True)
 
 _SURFACE = "/surfaces/{int:surface_id}"
 MOST_VALUES = 1000

@@ -15,6 +15,7 @@ from taskbay.api.content import MOST_WEIGHT, Artifact, Message, Selection
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Output, Time
+from taskbay.api.scopes import WORK
 from taskbay.db.reads import snapshot
 from taskbay.protocol.events import State
 from taskbay.protocol.exactjson import JsonObject
@@ -28,7 +29,7 @@ from taskbay.tasks.models.entries import EntryQuerySet
 from taskbay.tasks.summaries import wording_of
 from taskbay.web.auth import ApiRequest
 
-router = Router(tags=["Tasks"], by_alias=True)
+router = Router(tags=["Tasks"], auth=WORK, by_alias=True)
 
 QUESTION_LENGTH = 10_000
 

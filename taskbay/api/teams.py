@@ -11,11 +11,12 @@ from taskbay.accounts.models import Team, User, folded
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Clearable, Input, Output, Text
+from taskbay.api.scopes import ADMIN
 from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.web.auth import ApiRequest, require_admin
 
-router = Router(tags=["People"], by_alias=True)
+router = Router(tags=["People"], auth=ADMIN, by_alias=True)
 
 MOST_MEMBERS = 10_000
 _TEAM = "/teams/{int:team_id}"

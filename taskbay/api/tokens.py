@@ -7,17 +7,18 @@ from ninja import Query, Router
 from pydantic import Field, StringConstraints
 
 from taskbay.accounts import tokens
-from taskbay.accounts.models import ApiToken, User
+from taskbay.accounts.models import ApiToken, Scope, User
 from taskbay.api.keys import only_once
 from taskbay.api.openapi import IDEMPOTENCY_KEY, refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import WITHOUT_NUL, Input, Output, Time
+from taskbay.api.scopes import ADMIN
 from taskbay.api.users import managed_user
 from taskbay.errors import Conflict
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.web.auth import ApiRequest
 
-router = Router(tags=["People"], by_alias=True)
+router = Router(tags=["People"], auth=ADMIN, by_alias=True)
 
 _OF_USER = "/users/{int:user_id}/tokens"
 _KEYED = {"parameters": [IDEMPOTENCY_KEY]}
@@ -27,11 +28,19 @@ class NewToken(Input):
     label: Annotated[
         str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), WITHOUT_NUL
     ]
+    scopes: list[Scope] | None = Field(
+        None, min_length=1, max_length=100, description="If left out, those of the caller."
+    )
+    expires_days: int | None = Field(
+        None, ge=1, le=tokens.MOST_DAYS, description="It never outlives the token that makes it."
+    )
 
 
 class TokenDetail(Output):
     id: int
     label: str
+    scopes: list[Scope] | None = Field(description="Null if it has all its user's rights.")
+    expires_at: Time | None
     created_at: Time
     last_used_at: Time | None = Field(description="To within five minutes.")
 
@@ -40,6 +49,8 @@ class TokenDetail(Output):
         return cls(
             id=row.pk,
             label=row.label,
+            scopes=row.scopes,
+            expires_at=row.expires_at,
             created_at=row.created_at,
             last_used_at=row.last_used_at,
             **more,
@@ -94,5 +105,11 @@ def revoke_token_of(request: ApiRequest, user_id: int, token_id: int) -> None:
 
 def _issue(request: ApiRequest, user: User, body: NewToken) -> IssuedToken:
     with only_once(request):
-        secret = tokens.issue_token(user, body.label, by=request.auth)
+        secret = tokens.issue_token(
+            user,
+            body.label,
+            by=request.auth,
+            scopes=body.scopes,
+            expires_at=tokens.days_from_now(body.expires_days),
+        )
         return IssuedToken.of(ApiToken.objects.get(digest=tokens.hash_secret(secret)), token=secret)

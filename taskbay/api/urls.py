@@ -45,7 +45,7 @@ from taskbay.api import (
     webhook,
 )
 from taskbay.api.openapi import DescribedAPI
-from taskbay.web.auth import authenticate
+from taskbay.api.scopes import SETTINGS
 from taskbay.web.bodies import ExactParser, ExactRenderer, json_response
 from taskbay.web.errors import error_response, render_error
 
@@ -54,7 +54,7 @@ api = DescribedAPI(
     version=version("taskbay"),
     description="Start, follow and answer the work of agents.",
     urls_namespace="api",
-    auth=authenticate,
+    auth=SETTINGS,
     parser=ExactParser(),
     renderer=ExactRenderer(),
     openapi_url=None,

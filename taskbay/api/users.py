@@ -15,12 +15,13 @@ from taskbay.api.me import Me, ProfileChanges, RoleName, keep_session
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Input, Secret, Text, Time
+from taskbay.api.scopes import ADMIN
 from taskbay.audit.edits import refusal_of
 from taskbay.errors import Conflict
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.web.auth import ApiRequest, require_admin
 
-router = Router(tags=["People"], by_alias=True)
+router = Router(tags=["People"], auth=ADMIN, by_alias=True)
 
 MOST_TEAMS = 200
 

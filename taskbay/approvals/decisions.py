@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.text import get_text_list
 
-from taskbay.accounts.models import User
+from taskbay.accounts.models import Scope, User
 from taskbay.agents.access import may_operate
 from taskbay.approvals import lifecycle, proposals, signals
 from taskbay.approvals.models import (
@@ -122,6 +122,8 @@ def expire(approval: Approval) -> None:
 
 def denial_reason(user: User, approval: Approval) -> str:
     """Why a user has no say on an approval, or nothing if they have."""
+    if not user.has_scope(Scope.DECIDE):
+        return "This token may not decide."
     if Approval.objects.entrusted_to(user).filter(pk=approval.pk).exists():
         return ""
     policy = Policy.of(approval.agent_id)

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.http import HttpRequest
 from pydantic import Field
 
-from taskbay.accounts.models import User
+from taskbay.accounts.models import Scope, User
 from taskbay.agents.models import Agent
 from taskbay.api import agents, commands, inbox
 from taskbay.api import search as search_api
@@ -118,6 +118,7 @@ async def search(request: HttpRequest, given: Search) -> Hits:
 def _as_person(request: HttpRequest) -> ApiRequest:
     request = cast(ApiRequest, request)
     request.auth = cast(User, token_holder(request))
+    request.auth.require_scope(Scope.READ)  # Each tool reads. Sending checks its own scope.
     return request
 
 

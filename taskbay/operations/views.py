@@ -4,6 +4,7 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from taskbay.accounts.models import Scope
 from taskbay.accounts.tokens import user_for_token
 
 
@@ -26,4 +27,4 @@ def _may_scrape(request: HttpRequest) -> bool:
     if constant_time_compare(token, settings.TASKBAY_METRICS_TOKEN):
         return True
     user = user_for_token(token)
-    return bool(user and user.is_admin)
+    return bool(user and user.is_admin and user.has_scope(Scope.READ))

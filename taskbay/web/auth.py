@@ -8,8 +8,8 @@ from django.contrib.auth import get_user
 from django.http import HttpRequest
 from ninja.utils import check_csrf
 
-from taskbay.accounts.models import User
-from taskbay.accounts.tokens import hash_secret, user_for_token
+from taskbay.accounts.models import Scope, User
+from taskbay.accounts.tokens import hash_secret, user_for_token, why_refused
 from taskbay.agents.models import Agent
 from taskbay.db import rows
 from taskbay.errors import Forbidden, Refusal
@@ -31,7 +31,7 @@ def authenticate(request: HttpRequest) -> User:
     if (token := _bearer_token(request)) is not None:
         if user := user_for_token(token):
             return user
-        raise Unauthenticated("That API token is not valid.")
+        raise Unauthenticated(why_refused(token))
     if not isinstance(request.user, User):
         raise Unauthenticated("Send an API token as `Authorization: Bearer TOKEN`, or sign in.")
     if check_csrf(request):
@@ -55,13 +55,14 @@ def token_holder(request: HttpRequest) -> User | Agent:
         raise Unauthenticated("Send an API or webhook token as `Authorization: Bearer TOKEN`.")
     agents = Agent.objects.filter(webhook_token_digest=hash_secret(token))
     if not (holder := user_for_token(token) or agents.first()):
-        raise Unauthenticated("That token is not valid.")
+        raise Unauthenticated(why_refused(token))
     return holder
 
 
 def require_admin(user: User) -> None:
     if not user.is_admin:
         raise Forbidden("Only an admin may do that.")
+    user.require_scope(Scope.ADMIN)
 
 
 def agent_tokens(request: HttpRequest) -> list[str]:

@@ -104,7 +104,7 @@ def access_marks(callers: Collection[Caller]) -> dict[Caller, object]:
     facts = defaultdict[int, set[object]](set)
     for rows in (
         User.objects.filter(pk__in=ids).values_list("pk", "is_active", "role", "password"),
-        ApiToken.objects.filter(user__in=ids).values_list("user", "digest"),
+        ApiToken.objects.unexpired().filter(user__in=ids).values_list("user", "digest"),
         [(user, team, teams.get(team)) for user, team in members.values_list("user", "team")],
         Grant.objects.filter(user__in=ids).values_list("user", *grant),
     ):

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db import transaction
 
-from taskbay.accounts.models import User
+from taskbay.accounts.models import Scope, User
 from taskbay.accounts.ratelimit import spend
 from taskbay.agents.access import operable_skills
 from taskbay.agents.models import Agent
@@ -103,6 +103,7 @@ def replay(user: User, submission: Submission) -> Command | None:
 
 def accept(user: User, submission: Submission, within: Change | None = None) -> Command:
     """Check and store a submission. A caller that has locked its conversation passes `within`."""
+    user.require_scope(Scope.SEND)
     spend_send(user)
     with files.Deposits() as deposits:
         parts = tuple(map(deposits.add, submission.parts))

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from taskbay.accounts.models import User
-from taskbay.accounts.tokens import issue_token, revoke_tokens
+from taskbay.accounts.models import Scope, User
+from taskbay.accounts.tokens import MOST_DAYS, days_from_now, issue_token, revoke_tokens
 from taskbay.db.schema import ensure_migrated
 
 
@@ -14,15 +14,28 @@ class Command(BaseCommand):
         parser.add_argument("action", choices=["add", "revoke"])
         parser.add_argument("name", help="The user's name.")
         parser.add_argument("--label", default="", help="What the token is for.")
+        parser.add_argument(
+            "--scope",
+            action="append",
+            choices=Scope.values,
+            help="Repeat it for several. With none, the token has all its user's rights.",
+        )
+        parser.add_argument("--expires-days", type=int, metavar="N", help="By default, never.")
 
-    def handle(self, *, action: str, name: str, label: str, **_: Any) -> None:
+    def handle(self, *, action: str, name: str, label: str, **limits: Any) -> None:
+        scopes, days = limits["scope"], limits["expires_days"]
+        if action == "revoke" and (scopes or days is not None):
+            raise CommandError("Tokens are revoked by their --label alone.")
+        if days is not None and not 1 <= days <= MOST_DAYS:
+            raise CommandError(f"--expires-days must be from 1 to {MOST_DAYS}.")
         ensure_migrated()
         try:
             user = User.objects.get_by_natural_key(name)
         except User.DoesNotExist:
             raise CommandError(f"There is no user named {name}.") from None
         if action == "add":
-            self.stdout.write(issue_token(user, label[:100]))
+            expires_at = days_from_now(days)
+            self.stdout.write(issue_token(user, label[:100], scopes=scopes, expires_at=expires_at))
         elif count := revoke_tokens(user, label[:100]):
             self.stdout.write(f"Tokens revoked: {count}.")
         else:
