@@ -17,6 +17,7 @@ from hypothesis import settings as hypothesis_settings
 from taskbay.accounts.models import Role, User
 from taskbay.agents import registry
 from taskbay.protocol import exactjson
+from tests.support.audit import unguarded
 from tests.support.browser import CHROMIUMS, Watch, once_loaded
 from tests.support.peers import Peer
 from tests.support.scripted import ScriptedAgent
@@ -53,12 +54,10 @@ def _fresh_cache_and_storage(settings, tmp_path):
 @pytest.fixture(scope="session", autouse=True)
 def _flushable_audit_log():
     """Django empties every table after a transactional test, which the audit log refuses."""
-    triggers = import_module("taskbay.audit.migrations.0002_append_only")
     flush = BaseDatabaseOperations.execute_sql_flush
 
     def flush_unguarded(self, statements):
-        vendor = self.connection.vendor
-        flush(self, [*triggers.REMOVE[vendor], *statements, *triggers.CREATE[vendor]])
+        flush(self, unguarded(self.connection.vendor, *statements))
 
     with patch.object(BaseDatabaseOperations, "execute_sql_flush", flush_unguarded):
         yield

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_GET, require_safe
 from console.audit.forms import AuditFilters
 from console.common.guards import SignedInRequest, admin_only, signed_in
 from console.common.pagination import page_of
+from taskbay.audit import chain
 from taskbay.tasks import privacy
 from taskbay.tasks.models import Task
 from taskbay.tasks.task_audit import trail_of
@@ -19,7 +20,7 @@ from taskbay.web.exports import audit_csv
 def audit(request: SignedInRequest) -> HttpResponse:
     filters = AuditFilters(request.GET)
     page = page_of(filters.records(), "at", request.GET.get("after", ""))
-    context = {"filters": filters, "page": page, "titled": privacy.TITLED}
+    context = {"filters": filters, "page": page, "titled": privacy.TITLED, "head": chain.head()}
     return render(request, "console/audit/page.html", context)
 
 

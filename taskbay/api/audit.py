@@ -13,6 +13,7 @@ from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Output, Time
 from taskbay.api.scopes import ADMIN
 from taskbay.api.tasks import readable_task
+from taskbay.audit import chain
 from taskbay.audit.models import Record
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.text import printable
@@ -68,6 +69,11 @@ class RecordPage(Page[RecordDetail]):
     pass
 
 
+class Head(Output):
+    digest: str = Field(description="Keep it elsewhere, for `taskbay audit verify --head`.")
+    position: int = Field(description="How many records it vouches for.")
+
+
 class TrailLine(Output):
     at: Time
     actor: str = Field(description="A username, the rules that decided, or `Taskbay`.")
@@ -92,6 +98,14 @@ def list_records(request: ApiRequest, filters: Query[RecordFilters]) -> JsonObje
 def export_records(request: ApiRequest, filters: Query[RecordQuery]) -> StreamingHttpResponse:
     require_admin(request.auth)
     return audit_csv(request.auth, **filters.given())
+
+
+@router.get("/audit/head", response=Head, auth=ADMIN, openapi_extra=refusals(403))
+def get_audit_head(request: ApiRequest) -> Head:
+    """The end of the hash chain. A record joins it within seconds."""
+    require_admin(request.auth)
+    head = chain.head()
+    return Head(digest=head.digest, position=head.position)
 
 
 @router.get("/tasks/{uuid:task_id}/trail", response=TrailPage, openapi_extra=refusals(404))

@@ -53,5 +53,16 @@ class Record(models.Model):
         return without_words(self.detail) if self.is_withheld else self.detail
 
 
+class Link(models.Model):
+    """A record's place in the hash chain. It has no foreign key, so it can tell of a removal."""
+
+    position = models.BigIntegerField(primary_key=True)
+    record_id = models.BigIntegerField(unique=True)
+    digest = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return self.digest
+
+
 def without_words(detail: JsonObject) -> JsonObject:
     return {name: value for name, value in detail.items() if name != REASON}

@@ -133,6 +133,7 @@ LOGGING: dict[str, Any] = {
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
+        "taskbay.audit": {"level": "INFO"},
         "taskbay.requests": {"level": "INFO"},
         "httpx": {"level": "WARNING"},  # Below that it logs whole URLs, which may hold tokens.
     },

@@ -9,6 +9,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from taskbay.accounts.models import User
+from taskbay.audit import chain
 from taskbay.audit.export import as_csv
 from taskbay.audit.log import record
 from taskbay.db.threads import viewers
@@ -21,13 +22,16 @@ _CHUNK_CHARACTERS = 256 * 1024
 
 
 def audit_csv(by: User, **filters: Any) -> StreamingHttpResponse:
-    """`filters` are those of `find_records`. The export itself is audited."""
-    record(by, "audit.exported", **{name: str(value) for name, value in filters.items() if value})
+    """`filters` are those of `find_records`. The export itself is audited, with the head."""
+    chain.extend()
+    head = chain.head().digest
+    given = {name: str(value) for name, value in filters.items() if value}
+    record(by, "audit.exported", **given, head=head)
     disposition = f'attachment; filename="taskbay-audit-{timezone.now():%Y-%m-%d}.csv"'
     return StreamingHttpResponse(
         in_pieces(as_csv(find_records(**filters))),
         content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": disposition},
+        headers={"Content-Disposition": disposition, "X-Taskbay-Audit-Head": head},
     )
 
 

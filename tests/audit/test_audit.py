@@ -1,18 +1,20 @@
 import pytest
 from django.db import IntegrityError, connection, transaction
 
-from taskbay.audit import export
+from taskbay.audit import chain, export
 from taskbay.audit.log import record
 from taskbay.audit.models import Record
 
 
-def test_the_database_refuses_to_change_a_record(db):
+@pytest.mark.parametrize(("table", "column"), [("audit_record", "actor"), ("audit_link", "digest")])
+def test_the_database_refuses_to_change_a_record_or_its_link(db, table, column):
     record(None, "thing.happened")
+    chain.extend()
     erasure = {
-        "sqlite": "INSERT OR REPLACE INTO audit_record SELECT * FROM audit_record",
-        "postgresql": "TRUNCATE audit_record",
+        "sqlite": f"INSERT OR REPLACE INTO {table} SELECT * FROM {table}",
+        "postgresql": f"TRUNCATE {table}",
     }[connection.vendor]
-    for sql in "UPDATE audit_record SET actor = 'x'", "DELETE FROM audit_record", erasure:
+    for sql in f"UPDATE {table} SET {column} = 'x'", f"DELETE FROM {table}", erasure:
         with pytest.raises(IntegrityError, match="append-only"), transaction.atomic():
             connection.cursor().execute(sql)
     assert Record.objects.get().actor == ""
