@@ -69,6 +69,7 @@ SHARING = "conversations/<uuid:pk>/sharing"
 PART = "entries/<int:pk>/parts/<int:index>"
 API_OUTGOING = f"{API_AGENT}/webhooks/<uuidstr:webhook_id>"
 OUTGOING = "agents/<uuid:agent_id>/outgoing/<uuid:pk>"
+TRUST = "agents/<uuid:agent_id>/trust"
 NO_URL = {"url": "nowhere"}
 STALE = {"questionId": "stale"}
 SLACK_TOKENS = {"botToken": "xoxb-1", "appToken": "xapp-1"}
@@ -119,6 +120,14 @@ ROUTES = [
     Route("GET", f"{API_AGENT}/quota", N.ADMIN_OF_READABLE, "agent"),
     Route("PATCH", f"{API_AGENT}/quota", N.ADMIN_OF_READABLE, "agent", {"taskMb": 1}),
     Route("POST", f"{API_AGENT}/webhook-token", N.ADMIN_OF_READABLE, "agent"),
+    Route("DELETE", f"{API_AGENT}/webhook-token/previous", N.ADMIN_OF_READABLE, "agent"),
+    Route("PATCH", f"{API_AGENT}/certificates", N.ADMIN_OF_READABLE, "agent", {"ca": None}),
+    Route("PUT", f"{API_AGENT}/card-keys", N.ADMIN_OF_READABLE, "agent", {"cardKeys": "none"}),
+    Route("DELETE", f"{API_AGENT}/card-keys", N.ADMIN_OF_READABLE, "agent"),
+    Route("POST", f"{API_AGENT}/archive", N.ADMIN_OF_READABLE, "agent"),
+    Route("POST", f"{API_AGENT}/restore", N.ADMIN_OF_READABLE, "agent"),
+    Route("GET", "api/identity-keys", N.ADMIN),
+    Route("POST", "api/identity-keys/rotate", N.ADMIN, body={"withdraw": False}),
     Route(
         "PUT",
         f"{API_AGENT}/credentials",
@@ -234,6 +243,7 @@ ROUTES = [
     Route("POST", "api/surfaces/<int:surface_id>/press", N.OPERATE, "surface", PRESS),
     Route("POST", "api/surfaces/<int:surface_id>/choose", N.OPERATE, "surface", STALE),
     Route("GET", "api/insights", N.SIGN_IN),
+    Route("GET", "api/audit/head", N.ADMIN),
     Route("GET", "api/audit.csv", N.ADMIN),
     Route("POST", "api/agents/<uuid:agent_id>/ag-ui", N.OPERATE, "agent", RUN),
     Route("GET", "metrics", N.TOKEN_OF_ITS_OWN, api=NoApi.MACHINES),
@@ -303,7 +313,7 @@ ROUTES = [
     Route("GET", "agents/<uuid:agent_id>/slack", N.ADMIN, "agent", api="get_slack_channel"),
     Route("POST", "agents/<uuid:agent_id>/slack", N.ADMIN, "agent", api="put_slack_channel"),
     Route("GET", "insights", N.SIGN_IN, api="get_insights"),
-    Route("GET", "audit", N.ADMIN, api="list_records"),
+    Route("GET", "audit", N.ADMIN, api="list_records get_audit_head"),
     Route("GET", "audit.csv", N.ADMIN, api="export_records"),
     Route("GET", "tasks/<uuid:pk>/trail", N.READ, "task", api="get_trail"),
     Route("GET", "tasks/<uuid:pk>/holder", N.READ, "task", api="get_assignment"),
@@ -412,6 +422,17 @@ ROUTES = [
         api="put_credentials delete_credentials",
     ),
     Route("POST", "agents/<uuid:agent_id>/token", N.ADMIN, "agent", api="rotate_webhook_token"),
+    Route("POST", "agents/<uuid:agent_id>/token/end", N.ADMIN, "agent", api="end_token_overlap"),
+    Route("POST", "agents/<uuid:agent_id>/archive", N.ADMIN, "agent", api="archive_agent"),
+    Route("POST", "agents/<uuid:agent_id>/restore", N.ADMIN, "agent", api="restore_agent"),
+    Route("POST", "agents/<uuid:agent_id>/delete", N.ADMIN, "agent", api="delete_agent"),
+    Route("GET", TRUST, N.ADMIN, "agent", api="get_agent"),
+    Route("POST", f"{TRUST}/identify", N.ADMIN, "agent", api="change_agent"),
+    Route("POST", f"{TRUST}/identity-keys", N.ADMIN, "agent", api="rotate_identity_keys"),
+    Route("POST", f"{TRUST}/ca", N.ADMIN, "agent", api="change_certificates"),
+    Route("POST", f"{TRUST}/client", N.ADMIN, "agent", api="change_certificates"),
+    Route("POST", f"{TRUST}/card-keys", N.ADMIN, "agent", api="put_card_keys delete_card_keys"),
+    Route("GET", ".well-known/jwks.json", N.NOTHING, api=NoApi.MACHINES),
     Route("POST", "agents/<uuid:agent_id>/discovery", N.ADMIN, "agent", api="put_discovery"),
     Route(
         "POST", "agents/<uuid:agent_id>/file-encoding", N.ADMIN, "agent", api="put_file_encoding"

@@ -9,9 +9,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 
 from console.agents.connect_views import issue_token, webhook_url
-from console.agents.forms import CredentialsForm, GrantForm, PolicyForm
+from console.agents.forms import CredentialsForm, GrantForm, OverlapForm, PolicyForm
 from console.common.guards import SignedInRequest, admin_only, post_only
-from taskbay.agents import registry
+from taskbay.agents import editing, registry, webhook_tokens
 from taskbay.agents.access import give_grant, revoke_grant
 from taskbay.agents.models import Agent, Grant
 from taskbay.approvals import policies
@@ -47,6 +47,8 @@ def settings(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
         "form": form,
         "url": webhook_url(request, agent),
         "can_discover": registry.can_discover(agent),
+        "overlap_form": OverlapForm(),
+        "obstacle_to_deleting": editing.obstacle_to_deleting(agent),
     }
     return render(request, "console/agents/settings.html", context)
 
@@ -95,7 +97,18 @@ def policy(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 @admin_only
 @post_only
 def rotate_token(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
-    return issue_token(request, get_object_or_404(Agent, pk=agent_id))
+    agent, form = get_object_or_404(Agent, pk=agent_id), OverlapForm(request.POST)
+    if not form.is_valid():
+        return HttpResponse("Choose how long the old token works.", "text/plain", 400)
+    return issue_token(request, agent, form.cleaned_data["overlap"])
+
+
+@admin_only
+@post_only
+def end_overlap(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
+    webhook_tokens.end_overlap(get_object_or_404(Agent, pk=agent_id), by=request.user)
+    messages.success(request, "The previous token no longer works.")
+    return redirect("agent_settings", agent_id)
 
 
 @admin_only

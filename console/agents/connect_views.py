@@ -16,9 +16,9 @@ from console.agents.forms import ConnectForm, RegisterForm
 from console.agents.mcp import mcp_snippet
 from console.common.guards import SignedInRequest, admin_only
 from taskbay.accounts import formkeys
-from taskbay.agents import registry
+from taskbay.agents import registry, trust, webhook_tokens
 from taskbay.agents.models import Agent
-from taskbay.web.links import absolute_url
+from taskbay.web.links import absolute_url, console_url
 
 _ENVIRONMENT = Template("""\
 export TASKBAY_WEBHOOK_URL=$url
@@ -38,20 +38,23 @@ curl $url \\
         "message": {"role": "ROLE_AGENT", "parts": [{"text": "Can you see this?"}]}}}}'""")
 
 
-@sensitive_post_parameters("secret")
+@sensitive_post_parameters("secret", "client_key", "client_certificate", "ca", "card_keys")
 @admin_only
 def connect(request: SignedInRequest) -> HttpResponse:
     form = ConnectForm(request.POST or None)
     if not form.is_valid():
         return render(request, "console/agents/connect.html", {"form": form})
     agent = form.agent
+    trust.set_identify(
+        agent, enabled=form.cleaned_data["identify"], console_url=console_url(request)
+    )
     if "connect" in request.POST and form.is_reviewed:
         return issue_token(request, agent)
     context = {
         "form": form,
         "agent": agent,
         "problems": registry.problems_of(agent),
-        "twin": Agent.objects.filter(card_url=agent.card_url).first(),
+        "twin": Agent.objects.filter(card_url=agent.card_url).order_by("-enabled").first(),
         "changed": "connect" in request.POST,
     }
     return render(request, "console/agents/connect.html", context)
@@ -67,15 +70,19 @@ def register(request: SignedInRequest) -> HttpResponse:
 
 
 @transaction.atomic
-def issue_token(request: SignedInRequest, agent: Agent) -> HttpResponse:
+def issue_token(request: SignedInRequest, agent: Agent, overlap_seconds: int = 0) -> HttpResponse:
     """Connect a new agent, or replace the token of one that is connected."""
     is_new = agent._state.adding
     if formkeys.is_repeat(request):
         messages.warning(request, formkeys.REPEATED)
         url = reverse("agents") if is_new else reverse("agent_settings", args=[agent.pk])
         return HttpResponseClientRedirect(url) if "HX-Request" in request.headers else redirect(url)
-    issue = registry.connect if is_new else registry.rotate_webhook_token
-    return show_token(request, agent, issue(agent, by=request.user), is_new=is_new)
+    if is_new:
+        return show_token(request, agent, registry.connect(agent, by=request.user), is_new=True)
+    token = webhook_tokens.rotate_webhook_token(
+        agent, overlap_seconds=overlap_seconds, by=request.user
+    )
+    return show_token(request, agent, token)
 
 
 def show_token(

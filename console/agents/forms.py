@@ -1,9 +1,12 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
 from django import forms
 
+from console.agents.trust_forms import CaForm, CardKeysForm, ClientCertificateForm
 from taskbay.accounts.models import Role, Team, User
-from taskbay.agents import registry
+from taskbay.agents import certificates, registry, trust
 from taskbay.agents.credentials import set_credentials
 from taskbay.agents.models import Agent, AuthScheme, Level
 from taskbay.approvals.models import LONGEST_WAIT_SECONDS, MOST_PEOPLE
@@ -57,7 +60,7 @@ class CredentialsForm(forms.Form):
         return scheme, secret, header if scheme == AuthScheme.API_KEY else "", OAuthClient(*client)
 
 
-class ConnectForm(CredentialsForm):
+class ConnectForm(CredentialsForm, CaForm, ClientCertificateForm, CardKeysForm):
     """Validating it reads the card into `agent`, which is not saved."""
 
     url = forms.CharField(
@@ -79,6 +82,7 @@ class ConnectForm(CredentialsForm):
     )
     trusted_origin = forms.CharField(required=False)
     reviewed_url = forms.CharField(required=False)
+    identify = forms.BooleanField(label="Tell the agent who sent each message", required=False)
 
     agent: Agent
     named_origin = ""
@@ -91,16 +95,36 @@ class ConnectForm(CredentialsForm):
         data = self.cleaned_data
         self.agent = agent = Agent(name=data["name"], protocol=data["protocol"])
         set_credentials(agent, *self.credentials)
-        try:
-            self._inspect(data["url"], data["assistant"])
-        except Invalid as refusal:
-            self.add_error("url", str(refusal))
+        with self._checking("ca"):
+            certificates.set_ca(agent, data["ca"])
+        with self._checking("client_certificate"):
+            certificates.set_client_certificate(agent, *self.client)
+        with self._checking("card_keys"):
+            trust.set_card_keys(agent, data["card_keys"])
+        if not self.errors:
+            with self._checking("url"):
+                self._inspect(data["url"], data["assistant"])
+        if self.errors:
             return
         if data["dialect"] in self.dialects and data["dialect"] != agent.interface.dialect:
             agent.dialect = data["dialect"]
         self.named_origin = registry.named_origin(agent)
         if data["trusted_origin"] == self.named_origin:
             registry.trust_named_origin(agent)
+        registry.read_extended_card(agent)
+
+    @contextmanager
+    def _checking(self, field: str) -> Iterator[None]:
+        try:
+            yield
+        except Invalid as refusal:
+            self.add_error(field, str(refusal))
+
+    @property
+    def shows_trust(self) -> bool:
+        """Its fold is open once it is in use, or an error points there."""
+        names = "ca", "client_certificate", "client_key", "card_keys", "identify"
+        return any(map(self.data.get, names)) or "trust settings" in str(self.errors.get("url"))
 
     def _inspect(self, url: str, assistant: str) -> None:
         """The first of several assistants is shown until another is chosen."""
@@ -131,6 +155,22 @@ class RegisterForm(forms.Form):
             APPROVAL: "Approval requests",
             FORM: "Forms",
             A2UI[0]: "A2UI surfaces or component trees",
+        },
+    )
+
+
+class OverlapForm(forms.Form):
+    overlap = forms.TypedChoiceField(
+        label="The old token stops working",
+        coerce=int,
+        required=False,
+        empty_value=0,
+        choices={
+            0: "At once",
+            3600: "In an hour",
+            24 * 3600: "In a day",
+            7 * 24 * 3600: "In a week",
+            30 * 24 * 3600: "In 30 days",
         },
     )
 

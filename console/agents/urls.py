@@ -1,6 +1,15 @@
 from django.urls import path
 
-from console.agents import admin_views, connect_views, quota_views, views
+from console.agents import (
+    admin_views,
+    archive_views,
+    connect_views,
+    quota_views,
+    trust_views,
+    views,
+)
+
+_TRUST = "agents/<uuid:agent_id>/trust"
 
 urlpatterns = [
     path("agents", views.agents, name="agents"),
@@ -20,5 +29,15 @@ urlpatterns = [
         admin_views.file_encoding,
         name="agent_file_encoding",
     ),
+    path("agents/<uuid:agent_id>/token/end", admin_views.end_overlap, name="end_token_overlap"),
+    path("agents/<uuid:agent_id>/archive", archive_views.archive, name="archive_agent"),
+    path("agents/<uuid:agent_id>/restore", archive_views.restore, name="restore_agent"),
+    path("agents/<uuid:agent_id>/delete", archive_views.delete, name="delete_agent"),
+    path(_TRUST, trust_views.page, name="agent_trust"),
+    path(f"{_TRUST}/identify", trust_views.identify, name="agent_identify"),
+    path(f"{_TRUST}/identity-keys", trust_views.rotate_keys, name="rotate_identity_keys"),
+    path(f"{_TRUST}/ca", trust_views.ca, name="agent_ca"),
+    path(f"{_TRUST}/client", trust_views.client_certificate, name="agent_client_certificate"),
+    path(f"{_TRUST}/card-keys", trust_views.card_keys, name="agent_card_keys"),
     path("grants/<int:grant_id>/revoke", admin_views.revoke, name="revoke_grant"),
 ]

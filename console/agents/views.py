@@ -21,7 +21,13 @@ _RECENT = 5
 @require_safe
 @signed_in
 def agents(request: SignedInRequest) -> HttpResponse:
-    context = {"agents": Agent.objects.readable_by(request.user)}
+    readable, is_admin = Agent.objects.readable_by(request.user), request.user.is_admin
+    is_archive = is_admin and "archived" in request.GET
+    context = {
+        "agents": readable.archived() if is_archive else readable.listed(),
+        "is_archive": is_archive,
+        "archived_count": is_admin and readable.archived().count(),
+    }
     return render(request, "console/agents/list.html", context)
 
 

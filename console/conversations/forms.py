@@ -126,7 +126,8 @@ class Filters(forms.Form):
     def __init__(self, query: QueryDict, user: User) -> None:
         super().__init__(query)
         self.user = user
-        self.agents = list(Agent.objects.readable_by(user).values_list("pk", "name"))
+        agents = Agent.objects.readable_by(user).listed(query.get("agent", ""))
+        self.agents = list(agents.values_list("pk", "name"))
         choices = [("", "All agents"), *self.agents]
         cast(forms.ChoiceField, self.fields["agent"]).choices = choices
         states = [(str(state), look.label) for state, look in self.looks.items()]

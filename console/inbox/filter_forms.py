@@ -31,7 +31,7 @@ class FilterForm(forms.Form):
     )
 
     def offer_to(self, user: User) -> "FilterForm":
-        agents = Agent.objects.readable_by(user).values_list("pk", "name")
+        agents = Agent.objects.readable_by(user).listed().values_list("pk", "name")
         people = [
             (each.username, "You" if each == user else str(each)) for each in assignees_for(user)
         ]

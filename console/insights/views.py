@@ -22,7 +22,7 @@ class Filters(forms.Form):
     def __init__(self, query: QueryDict, user: User) -> None:
         super().__init__({"days": USUAL_DAYS, **query.dict()})
         self.fields["agent"] = forms.ModelChoiceField(
-            Agent.objects.readable_by(user).only("name"),
+            Agent.objects.readable_by(user).listed(query.get("agent", "")).only("name"),
             required=False,
             empty_label="All agents",
             widget=forms.Select({"aria-label": "Agent"}),

@@ -54,7 +54,7 @@ def _agents(user: User) -> Iterator[Choice]:
     callable_ = Agent.objects.operable_by(user).filter(enabled=True).exclude(card_url="")
     for pk, name in callable_.values_list("pk", "name"):
         yield Choice("square-pen", name, reverse("new_conversation", args=[pk]), "New conversation")
-    for pk, name in Agent.objects.readable_by(user).values_list("pk", "name"):
+    for pk, name in Agent.objects.readable_by(user).listed().values_list("pk", "name"):
         yield Choice("bot", name, reverse("agent", args=[pk]), "Agent")
 
 

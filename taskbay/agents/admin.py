@@ -6,6 +6,7 @@ from django.contrib.admin.widgets import AdminTextInputWidget
 from django.db import models
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.response import TemplateResponse
 from django.utils import timezone
 
 from taskbay.agents import editing
@@ -79,8 +80,8 @@ def _origin_of(url: str) -> str:
 @admin.register(Agent)
 class AgentAdmin(AuditedAdmin[Agent]):
     audit_noun = "agent"
-    list_display = ["name", "origin", "enabled", "card_read_at", "last_error"]
-    list_filter = ["enabled"]
+    list_display = ["name", "origin", "enabled", "archived_at", "card_read_at", "last_error"]
+    list_filter = ["enabled", ("archived_at", admin.EmptyFieldListFilter)]
     search_fields = ["name", "origin"]
 
     def audit_detail(self, obj: Agent) -> dict[str, Json]:
@@ -90,6 +91,9 @@ class AgentAdmin(AuditedAdmin[Agent]):
         if not (obj and obj.has_card):
             return [_GENERAL]
         return [_GENERAL, _ADDRESS, _CREDENTIALS, *([_FILES] if obj.has_file_encoding else [])]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
+        return ["enabled"] if obj and obj.is_archived else []
 
     def get_form(
         self, request: HttpRequest, obj: Agent | None = None, change: bool = False, **kwargs: Any
@@ -107,8 +111,20 @@ class AgentAdmin(AuditedAdmin[Agent]):
         """The console shows the card before anything is saved, and the token after."""
         return redirect("connect_agent")
 
-    def has_delete_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
-        return not (obj and editing.has_history(obj))
+    def delete_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        """Django's own page would list what stands in the way, and that may be private."""
+        agent = self.get_object(request, object_id)
+        if not (agent and (reason := editing.obstacle_to_deleting(agent))):
+            return super().delete_view(request, object_id, extra_context)
+        context = {"title": "This agent has history", "agent": agent, "reason": reason}
+        return TemplateResponse(
+            request,
+            "admin/agent_with_history.html",
+            self.admin_site.each_context(request) | context,
+            status=403 if request.method == "POST" else 200,
+        )
 
 
 @admin.register(Grant)

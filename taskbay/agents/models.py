@@ -1,4 +1,5 @@
 import uuid
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from typing import Self
@@ -45,8 +46,10 @@ class Signature(models.TextChoices):
 
 
 class AgentQuerySet(models.QuerySet["Agent"]):
-    def listed(self) -> Self:
-        """For lists and pickers. An archived agent's history stays readable."""
+    def listed(self, chosen: str = "") -> Self:
+        """For lists and pickers. An archived agent is there only if a link has `chosen` it."""
+        with suppress(ValueError):
+            return self.filter(Q(archived_at=None) | Q(pk=uuid.UUID(chosen)))
         return self.filter(archived_at=None)
 
     def archived(self) -> Self:

@@ -1,4 +1,4 @@
-"""One agent: reading it, changing its settings, and deleting it."""
+"""One agent: reading it, changing its settings, and archiving or deleting it."""
 
 from typing import Literal
 from uuid import UUID
@@ -7,12 +7,15 @@ from django.db import transaction
 from ninja import Router
 from pydantic import Field
 
-from taskbay.agents import editing, registry
+from taskbay.agents import editing, registry, trust, webhook_tokens
 from taskbay.api.agents import FILE_ENCODING, AgentDetail, managed_agent, readable_agent
 from taskbay.api.openapi import refusals
 from taskbay.api.schema import Input, Text
+from taskbay.api.trust_fields import IDENTIFY
 from taskbay.protocol.dialects import FileEncoding
+from taskbay.tasks import archive
 from taskbay.web.auth import ApiRequest
+from taskbay.web.links import console_url
 
 router = Router(tags=["Agents"], by_alias=True)
 
@@ -40,6 +43,7 @@ class AgentChanges(Input):
     protocol_version: Literal["1.0", "0.3"] | None = None
     file_encoding: FileEncoding | None = None
     discovery: bool | None = Field(None, strict=True)
+    identify: bool | None = Field(None, strict=True, description=IDENTIFY)
 
 
 @router.get(_AGENT, response=AgentDetail, openapi_extra=refusals(404))
@@ -51,7 +55,7 @@ def get_agent(request: ApiRequest, agent_id: UUID) -> AgentDetail:
 def change_agent(request: ApiRequest, agent_id: UUID, body: AgentChanges) -> AgentDetail:
     """If any field is refused, none changes."""
     agent = managed_agent(request.auth, agent_id)
-    apart = {"binding", "protocol_version", "file_encoding", "discovery"}
+    apart = {"binding", "protocol_version", "file_encoding", "discovery", "identify"}
     fields = body.model_dump(exclude_none=True, exclude=apart)
     if body.binding or body.protocol_version:
         fields["dialect"] = editing.dialect_with(agent, body.binding, body.protocol_version)
@@ -61,13 +65,40 @@ def change_agent(request: ApiRequest, agent_id: UUID, body: AgentChanges) -> Age
             registry.set_file_encoding(agent, body.file_encoding, by=request.auth)
         if body.discovery is not None:
             registry.set_discovery(agent, enabled=body.discovery, by=request.auth)
+        if body.identify is not None:
+            url = console_url(request)
+            agent = trust.change_identify(
+                agent, enabled=body.identify, console_url=url, by=request.auth
+            )
     return AgentDetail.of(agent, request.auth)
 
 
 @router.delete(_AGENT, response={204: None}, openapi_extra=refusals(403, 404, 409))
 def delete_agent(request: ApiRequest, agent_id: UUID) -> None:
-    """An agent that has conversations gives 409. Disable it instead."""
+    """An agent that has conversations gives 409. Archive it instead."""
     editing.delete_agent(managed_agent(request.auth, agent_id), by=request.auth)
+
+
+@router.post(f"{_AGENT}/archive", response=AgentDetail, openapi_extra=refusals(403, 404))
+def archive_agent(request: ApiRequest, agent_id: UUID) -> AgentDetail:
+    """It is disabled, its open tasks are closed, and it leaves the lists. Its history stays."""
+    agent = archive.archive_agent(managed_agent(request.auth, agent_id), by=request.auth)
+    return AgentDetail.of(agent, request.auth)
+
+
+@router.post(f"{_AGENT}/restore", response=AgentDetail, openapi_extra=refusals(403, 404))
+def restore_agent(request: ApiRequest, agent_id: UUID) -> AgentDetail:
+    """Bring an archived agent back, enabled."""
+    agent = archive.restore_agent(managed_agent(request.auth, agent_id), by=request.auth)
+    return AgentDetail.of(agent, request.auth)
+
+
+@router.delete(
+    f"{_AGENT}/webhook-token/previous", response={204: None}, openapi_extra=refusals(403, 404)
+)
+def end_token_overlap(request: ApiRequest, agent_id: UUID) -> None:
+    """The previous webhook token stops working at once."""
+    webhook_tokens.end_overlap(managed_agent(request.auth, agent_id), by=request.auth)
 
 
 @router.put(

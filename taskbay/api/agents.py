@@ -8,19 +8,21 @@ from ninja import Query, Router
 from pydantic import Field
 
 from taskbay.accounts.models import User
-from taskbay.agents import editing, registry
+from taskbay.agents import certificates, editing, registry, trust, webhook_tokens
 from taskbay.agents.credentials import set_credentials
 from taskbay.agents.models import WEBHOOK, Agent, AuthScheme
 from taskbay.api.openapi import refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Id, Input, Output, Time
-from taskbay.errors import Conflict, Invalid
+from taskbay.api.trust_fields import CARD_KEYS, IDENTIFY, Certificates, Pem, Trust
+from taskbay.errors import Conflict, Invalid, about
 from taskbay.protocol.connectors import A2A, CONNECTORS, LANGGRAPH
 from taskbay.protocol.dialects import FileEncoding
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.protocol.text import one_line
 from taskbay.web.auth import ApiRequest, require_admin
+from taskbay.web.links import console_url
 
 router = Router(tags=["Agents"], by_alias=True)
 
@@ -64,6 +66,9 @@ class NewAgent(Input):
     trust_endpoint: bool = Field(
         False, strict=True, description="Call the origin that the card names, not the card's own."
     )
+    identify: bool = Field(False, strict=True, description=IDENTIFY)
+    certificates: Certificates | None = None
+    card_keys: Pem | None = Field(None, description=CARD_KEYS)
 
 
 class Skill(Output):
@@ -89,6 +94,8 @@ class AgentDetail(Output):
     name: str
     description: str
     enabled: bool
+    archived_at: Time | None
+    identify: bool = Field(description=IDENTIFY)
     protocol: str = Field(examples=[*CONNECTORS, WEBHOOK])
     has_card: bool
     private_by_default: bool = Field(description="For its new conversations.")
@@ -99,6 +106,10 @@ class AgentDetail(Output):
     a2ui_functions: bool = Field(alias="a2uiFunctions")
     created_at: Time
     connection: Connection | None = Field(description="For admins, if the agent has a card.")
+    trust: Trust | None = Field(description="For admins, if the agent has a card.")
+    previous_token_until: Time | None = Field(
+        description="For admins: until when its previous webhook token works, if that still does."
+    )
     problems: list[str] = Field(description="For admins: what to know about the card.")
 
     @classmethod
@@ -109,6 +120,8 @@ class AgentDetail(Output):
             name=agent.name,
             description=card.description,
             enabled=agent.enabled,
+            archived_at=agent.archived_at,
+            identify=agent.identify,
             protocol=agent.spoken_protocol,
             has_card=agent.has_card,
             private_by_default=agent.private_by_default,
@@ -118,7 +131,9 @@ class AgentDetail(Output):
             extensions=[extension.uri for extension in card.extensions],
             a2uiFunctions=agent.a2ui_functions,
             created_at=agent.created_at,
-            connection=_connection(agent) if reader.is_admin and agent.has_card else None,
+            connection=_connection(agent) if reader.may_administer and agent.has_card else None,
+            trust=Trust.of(agent) if reader.is_admin and agent.has_card else None,
+            previous_token_until=agent.overlap_ends_at if reader.is_admin else None,
             problems=registry.problems_of(agent) if reader.is_admin else [],
             **more,
         )
@@ -130,6 +145,20 @@ class WebhookToken(Output):
 
 class ConnectedAgent(WebhookToken, AgentDetail):
     pass
+
+
+class Overlap(Input):
+    overlap_seconds: int = Field(
+        0,
+        ge=0,
+        le=webhook_tokens.LONGEST_OVERLAP_SECONDS,
+        strict=True,
+        description="For the old token.",
+    )
+
+
+class ReplacedToken(WebhookToken):
+    previous_token_until: Time | None
 
 
 class AgentPage(Page[AgentDetail]):
@@ -147,8 +176,10 @@ def managed_agent(user: User, agent_id: UUID) -> Agent:
 
 
 @router.get("/agents", response=AgentPage, openapi_extra=refusals(400))
-def list_agents(request: ApiRequest, paging: Query[Paging]) -> JsonObject:
-    agents = Agent.objects.readable_by(request.auth)
+def list_agents(request: ApiRequest, paging: Query[Paging], archived: bool = False) -> JsonObject:
+    """With `archived`, only those that are otherwise left out."""
+    readable = Agent.objects.readable_by(request.auth)
+    agents = readable.archived() if archived else readable.listed()
     return page_of(agents, paging, lambda agent: AgentDetail.of(agent, request.auth))
 
 
@@ -158,6 +189,7 @@ def connect_agent(request: ApiRequest, body: NewAgent) -> ConnectedAgent:
     url = body.url or body.card_url
     agent = _from_card(body, url) if url else _without_card(body)
     agent.a2ui_functions, agent.file_encoding = body.a2ui_functions, body.file_encoding.value
+    trust.set_identify(agent, enabled=body.identify, console_url=console_url(request))
     token = registry.connect(agent, by=request.auth)
     return ConnectedAgent.of(agent, request.auth, webhook_token=token)
 
@@ -168,17 +200,24 @@ def connect_agent(request: ApiRequest, body: NewAgent) -> ConnectedAgent:
 def refresh_card(request: ApiRequest, agent_id: UUID) -> AgentDetail:
     """If the card cannot be read, the last good one stays and `connection.lastError` says why."""
     agent = _managed_server(request.auth, agent_id)
+    if agent.is_archived:
+        raise Conflict(f"{agent} is archived, so it is not called.", code="disabled")
     registry.refresh_card(agent)
     return AgentDetail.of(agent, request.auth)
 
 
 @router.post(
-    "/agents/{uuid:agent_id}/webhook-token", response=WebhookToken, openapi_extra=refusals(403, 404)
+    "/agents/{uuid:agent_id}/webhook-token",
+    response=ReplacedToken,
+    openapi_extra=refusals(400, 403, 404),
 )
-def rotate_webhook_token(request: ApiRequest, agent_id: UUID) -> WebhookToken:
-    """The old token stops working at once."""
-    agent = managed_agent(request.auth, agent_id)
-    return WebhookToken(webhook_token=registry.rotate_webhook_token(agent, by=request.auth))
+def rotate_webhook_token(
+    request: ApiRequest, agent_id: UUID, body: Overlap | None = None
+) -> ReplacedToken:
+    """Without `overlapSeconds`, the old token stops working at once."""
+    agent, seconds = managed_agent(request.auth, agent_id), body.overlap_seconds if body else 0
+    token = webhook_tokens.rotate_webhook_token(agent, overlap_seconds=seconds, by=request.auth)
+    return ReplacedToken(webhook_token=token, previous_token_until=agent.previous_token_until)
 
 
 @router.put(
@@ -216,6 +255,8 @@ def _without_card(body: NewAgent) -> Agent:
         raise Invalid("protocol and assistantId need a url.")
     if body.credentials or body.binding or body.protocol_version or body.trust_endpoint:
         raise Invalid("credentials, binding, protocolVersion and trustEndpoint need a cardUrl.")
+    if body.identify or body.certificates or body.card_keys:
+        raise Invalid("identify, certificates and cardKeys need a url.")
     return registry.webhook_agent(body.name, body.extensions)
 
 
@@ -230,11 +271,17 @@ def _from_card(body: NewAgent, url: str) -> Agent:
     agent = Agent(name=one_line(body.name or "", 200), protocol=protocol)
     if given := body.credentials:
         set_credentials(agent, *given.unpack())
+    if pems := body.certificates:
+        certificates.set_ca(agent, pems.ca or "")
+        certificates.set_client_certificate(agent, *(pems.client or ("", "")))
+    with about("cardKeys"):
+        trust.set_card_keys(agent, body.card_keys or "")
     registry.inspect(agent, url, body.assistant_id or "")
     if body.binding or body.protocol_version:
         agent.dialect = editing.dialect_with(agent, body.binding, body.protocol_version)
     if body.trust_endpoint:
         registry.trust_named_origin(agent)
+    registry.read_extended_card(agent)
     return agent
 
 

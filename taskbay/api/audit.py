@@ -11,7 +11,9 @@ from pydantic import BaseModel, Field
 from taskbay.api.openapi import answering, refusals
 from taskbay.api.pagination import Page, Paging, page_of
 from taskbay.api.schema import Output, Time
+from taskbay.api.scopes import ADMIN
 from taskbay.api.tasks import readable_task
+from taskbay.audit import chain
 from taskbay.audit.models import Record
 from taskbay.protocol.exactjson import JsonObject
 from taskbay.protocol.text import printable
@@ -67,6 +69,11 @@ class RecordPage(Page[RecordDetail]):
     pass
 
 
+class Head(Output):
+    digest: str = Field(description="Keep it elsewhere, for `taskbay audit verify --head`.")
+    position: int = Field(description="How many records it vouches for.")
+
+
 class TrailLine(Output):
     at: Time
     actor: str = Field(description="A username, the rules that decided, or `Taskbay`.")
@@ -78,17 +85,27 @@ class TrailPage(Page[TrailLine]):
     pass
 
 
-@router.get("/audit", response=RecordPage, openapi_extra=refusals(400, 403))
+@router.get("/audit", response=RecordPage, auth=ADMIN, openapi_extra=refusals(400, 403))
 def list_records(request: ApiRequest, filters: Query[RecordFilters]) -> JsonObject:
     """Newest first. A task's id also finds the records of its commands and approvals."""
     require_admin(request.auth)
     return page_of(find_records(**filters.given()), filters, RecordDetail.of, by="at")
 
 
-@router.get("/audit.csv", openapi_extra=answering("text/csv", {200: "Newest first."}, 400, 403))
+@router.get(
+    "/audit.csv", auth=ADMIN, openapi_extra=answering("text/csv", {200: "Newest first."}, 400, 403)
+)
 def export_records(request: ApiRequest, filters: Query[RecordQuery]) -> StreamingHttpResponse:
     require_admin(request.auth)
     return audit_csv(request.auth, **filters.given())
+
+
+@router.get("/audit/head", response=Head, auth=ADMIN, openapi_extra=refusals(403))
+def get_audit_head(request: ApiRequest) -> Head:
+    """The end of the hash chain. A record joins it within seconds."""
+    require_admin(request.auth)
+    head = chain.head()
+    return Head(digest=head.digest, position=head.position)
 
 
 @router.get("/tasks/{uuid:task_id}/trail", response=TrailPage, openapi_extra=refusals(404))

@@ -13,6 +13,7 @@ from ninja.errors import HttpError, ValidationError
 
 from taskbay.api import (
     agent_settings,
+    agent_trust,
     agents,
     approvals,
     assignments,
@@ -45,7 +46,7 @@ from taskbay.api import (
     webhook,
 )
 from taskbay.api.openapi import DescribedAPI
-from taskbay.web.auth import authenticate
+from taskbay.api.scopes import SETTINGS
 from taskbay.web.bodies import ExactParser, ExactRenderer, json_response
 from taskbay.web.errors import error_response, render_error
 
@@ -54,7 +55,7 @@ api = DescribedAPI(
     version=version("taskbay"),
     description="Start, follow and answer the work of agents.",
     urls_namespace="api",
-    auth=authenticate,
+    auth=SETTINGS,
     parser=ExactParser(),
     renderer=ExactRenderer(),
     openapi_url=None,
@@ -70,7 +71,7 @@ for module in (
     *(conversations, approvals, policies, rules, quotas, downloads, me),
     *(shares, search, audit),
     *(assignments, notes, inbox),
-    *(agent_settings, forms, surfaces, exports, insights),
+    *(agent_settings, agent_trust, forms, surfaces, exports, insights),
     *(tokens, users, teams, notifications, channels, slack),
     outgoing,
 ):

@@ -23,7 +23,7 @@ def check_agents(seconds: float) -> Iterator[Finding]:
     async def check_all() -> list[list[Finding]]:
         return await asyncio.gather(*(_check(agent, seconds) for agent in agents))
 
-    if not (agents := list(Agent.objects.all())):
+    if not (agents := list(Agent.objects.listed())):
         yield ok("None is connected.")
     # The findings go out before the loop closes, which waits for any name lookup that hangs.
     with asyncio.Runner() as runner:
