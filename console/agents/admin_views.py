@@ -100,7 +100,7 @@ def rotate_token(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     agent, form = get_object_or_404(Agent, pk=agent_id), OverlapForm(request.POST)
     if not form.is_valid():
         return HttpResponse("Choose how long the old token works.", "text/plain", 400)
-    return issue_token(request, agent, form.cleaned_data["overlap"])
+    return issue_token(request, agent, form.cleaned_data["overlap"] or 0)
 
 
 @admin_only

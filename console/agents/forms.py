@@ -164,7 +164,6 @@ class OverlapForm(forms.Form):
         label="The old token stops working",
         coerce=int,
         required=False,
-        empty_value=0,
         choices={
             0: "At once",
             3600: "In an hour",

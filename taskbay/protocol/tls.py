@@ -66,8 +66,8 @@ def _load_client_certificate(context: ssl.SSLContext, tls: Tls) -> None:
 def certificate_problem(error: BaseException | None, origin: str, tls: Tls | None) -> str:
     """The cause and its remedy, if either side has refused the other's certificate."""
     if isinstance(error, ssl.SSLCertVerificationError):
-        other = f"was refused ({error.verify_message}). Have it issued again."
-        return f"The certificate of {origin} {_DISTRUST.get(error.verify_code, other)}"
+        why = _DISTRUST.get(error.verify_code, "was refused. Have it issued again.")
+        return f"The certificate of {origin} {why} ({error.reason}: {error.verify_message})"
     reason = getattr(error, "reason", None) if isinstance(error, ssl.SSLError) else None
     _, _, alert = (reason or "").partition("_ALERT_")
     if any(word in alert for word in _CERTIFICATE_ALERTS):

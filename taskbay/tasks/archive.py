@@ -76,8 +76,8 @@ def _close_work(conversation: Conversation) -> None:
             task = tasks[pk] = change.lock_task(pk)
             cancellation.close(change, agent.archived_by, task, _CLOSED)
         for command in _for_the_relay().filter(conversation=conversation):
-            if pk := command.task_id:
-                command.task = tasks.get(pk) or change.lock_task(pk)
+            if command.task_id:
+                command.task = tasks.get(command.task_id) or change.lock_task(command.task_id)
             command.lease = None  # A relay that is sending it can now store nothing.
             if command.status == Delivery.DISPATCHING:
                 outbox.set_status(change, command, Delivery.UNCERTAIN, _IN_FLIGHT)

@@ -116,9 +116,10 @@ class ScriptedAgent(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, script=None, *, streaming=True, card_path=CARD_PATH, **card):
+    def __init__(self, script=None, *, streaming=True, card_path=CARD_PATH, tls=None, **card):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"
+        self._tls = tls
         self.script = script or (lambda call: call.reply({}, 404))
         self.calls = []
         self.stopping = threading.Event()
@@ -134,6 +135,16 @@ class ScriptedAgent(ThreadingHTTPServer):
             **card,
         }
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def finish_request(self, request, client_address):
+        if not self._tls:
+            return super().finish_request(request, client_address)
+        with suppress(OSError), self._tls.wrap_socket(request.dup(), server_side=True) as secured:
+            return super().finish_request(secured, client_address)
+        # Closing with the request unread would reset the connection, and lose the alert.
+        with suppress(OSError):
+            while request.recv(65536):
+                pass
 
     def stop(self):
         """From now on, connections are refused."""

@@ -27,9 +27,22 @@ class _Recording(AgentExecutor):
 
 
 class SdkAgent(ExitStack):
-    """Offers one dialect. `messages` holds what it was sent, as A2A 1.0 JSON."""
+    """Offers one dialect. `messages` holds what it was sent, as A2A 1.0 JSON.
 
-    def __init__(self, executor, *, version="1.0", binding="JSONRPC", streaming=True, **fields):
+    `extended` has the fields in which its extended card differs, and `sign` is given each card.
+    """
+
+    def __init__(
+        self,
+        executor,
+        *,
+        version="1.0",
+        binding="JSONRPC",
+        streaming=True,
+        extended=None,
+        sign=lambda card: card,
+        **fields,
+    ):
         super().__init__()
         listener = self.enter_context(socket.create_server(("127.0.0.1", 0)))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -44,11 +57,13 @@ class SdkAgent(ExitStack):
                 {"url": endpoint, "protocolBinding": binding, "protocolVersion": version}
             ],
         }
-        card = ParseDict(described | fields, AgentCard())
+        card = sign(ParseDict(described | fields, AgentCard()))
+        fuller = extended and sign(ParseDict(described | fields | extended, AgentCard()))
         handler = DefaultRequestHandler(
             agent_executor=_Recording(executor, self.messages),
             task_store=InMemoryTaskStore(),
             agent_card=card,
+            extended_agent_card=fuller,
         )
         compat = version == "0.3"
         routes = [
