@@ -137,3 +137,19 @@ def test_a_huge_result_is_cut_and_says_where_the_rest_is(api, program, as_admin)
     assert (len(message["text"]), found["omitted"]) == (50_000, 1)
     assert message["download"].startswith(f"{api.base_url}/api/")
     assert api.get(message["download"]).text == "x" * 60_000 + "y"
+
+
+@pytest.mark.quick
+def test_a_narrow_token_has_only_the_tools_of_its_scopes(api, connect):
+    def narrowed(*scopes):
+        made = api.post("/api/me/tokens", json={"label": "Narrow", "scopes": scopes})
+        return Caller(api, made.json()["token"])
+
+    agent = connect(lambda call: call.stream({"task": task()}, status_update("completed")))
+    message = {"agent": agent["id"], "text": "Hi"}
+    assert narrowed("read").call("list_agents")["items"]
+    assert narrowed("send").refusal("list_agents")["code"] == "insufficient_scope"
+    for scope in "read", "send":
+        assert narrowed(scope).refusal("send_message", **message)["code"] == "insufficient_scope"
+    assert api.read("/api/tasks", agentId=agent["id"])["items"] == []
+    assert narrowed("read", "send").call("send_message", **message)["status"] == "completed"

@@ -76,6 +76,13 @@ def answers(api):
     return {path: api.get(path).raise_for_status().content for path in paths}
 
 
+def linked_head(api):
+    """The audit log's head, once the running server has linked every record."""
+    count = len(api.read("/api/audit", limit=200)["items"])
+    wait_for(lambda: api.read("/api/audit/head")["position"] >= count)
+    return api.read("/api/audit/head")["digest"]
+
+
 @pytest.fixture(scope="module")
 def backup_of(empty, tmp_path_factory):
     with ExitStack() as stack:
@@ -108,8 +115,9 @@ def made_backup(empty, profile, tmp_path_factory):
         parts = (AWKWARD, numbers, file_part(FILE), file_part(b"", "empty"))
         post(source, script, artifact(*parts, task="\\u0000"), status("completed", task="\\u0000"))
         post(source, script, status("input_required", "Ship?", task="open"))
+        head = linked_head(api)
         said = succeeds(source, "backup", path)
-        made = {"answers": answers(api), "token": source.admin_token, "said": said}
+        made = {"head": head, "answers": answers(api), "token": source.admin_token, "said": said}
     yield SimpleNamespace(path=path, remote=remote, served=served, script=script, **made)
     remote.stop()
 
@@ -125,6 +133,7 @@ def test_a_restored_store_gives_the_same_answers_and_goes_on_working(backup_of, 
         target.api.wait_for_state(target.api.start(backup.served, "Again"), "completed")
         assert backup.remote.calls[-1].headers["Authorization"] == "Bearer hush-hush"
         assert target.run("restore", backup.path).returncode == 1
+        assert "Your head vouches" in succeeds(target, "audit", "verify", "--head", backup.head)
 
 
 def test_a_backup_is_private_and_leaves_the_key_out(backup):

@@ -11,7 +11,9 @@ from PIL import Image
 
 from artifacts import jobs, store
 from artifacts.models import Blob, Page
+from taskbay.audit import chain
 from taskbay.audit.models import Record
+from taskbay.audit.verification import verify
 from taskbay.operations import jobs as operations
 from taskbay.operations.locks import housekeeping
 from taskbay.operations.retention import Pruned, prune
@@ -61,7 +63,11 @@ def test_only_old_finished_tasks_go_and_only_their_own_files(agent):
     finish(agent, "waiting", b"still needed", "input_required")
     age()
     finish(agent, "recent", b"shared")
+    chain.extend()
+    head = chain.head()
     assert prune(30) == Pruned(tasks=2, conversations=2, files=1)
+    found = verify(head.digest)
+    assert head.position and (found.faults.count, found.kept_head) == (0, head)
     assert {task.remote_id for task in Task.objects.all()} == {"waiting", "recent"}
     assert Event.objects.count() == 4
     assert list(map(is_stored, (b"only old", b"shared", b"still needed"))) == [False, True, True]
