@@ -55,6 +55,7 @@ SECTIONS = (
             "agent_channels",
             "agent_settings",
             "agent_slack",
+            "agent_trust",
             "new_outgoing_webhook",
             "outgoing_webhook",
             "replace_outgoing_secret",

@@ -1,10 +1,20 @@
 """The fields of an agent's Trust tab, which the form that connects it has too."""
 
+import re
 from typing import Any
 
 from django import forms
 
 from taskbay.agents.certificates import MAX_PEM_LENGTH
+
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(PRIVATE KEY-----|\Z)", re.DOTALL)
+
+
+class PemTextarea(forms.Textarea):
+    """A certificate's file often has its key too, which is not sent back."""
+
+    def format_value(self, value: Any) -> str:
+        return _PRIVATE_KEY.sub("", value or "")
 
 
 class SecretTextarea(forms.Textarea):
@@ -14,9 +24,7 @@ class SecretTextarea(forms.Textarea):
         return None
 
 
-def _pem(
-    label: str, help_text: str, widget: type[forms.Textarea] = forms.Textarea
-) -> forms.CharField:
+def _pem(label: str, help_text: str, widget: type[forms.Textarea] = PemTextarea) -> forms.CharField:
     attributes = {"rows": 3, "class": "pem", "spellcheck": "false", "autocomplete": "off"}
     return forms.CharField(
         label=label,

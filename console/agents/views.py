@@ -46,7 +46,9 @@ def agent(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
         "may_start": bool(operable),
         "startable": {skill.id for skill in agent.card.skills if operable & {"", skill.id}},
         "routes_skills": agent.advertises(SKILL_ROUTING),
-        "mcp_snippet": user.is_admin and not agent.is_called and mcp_snippet(request),
+        "mcp_snippet": user.is_admin
+        and not (agent.is_called or agent.is_archived)
+        and mcp_snippet(request),
         "conversations": recent,
         "awaiting": awaiting_approval(recent),
     }

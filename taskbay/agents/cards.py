@@ -47,6 +47,14 @@ def read_extended(agent: Agent, connector: Connector) -> None:
     agent.__dict__.pop("card", None)
 
 
+def recheck_extended(agent: Agent) -> None:
+    """Drop the stored extended card unless the keys that are now pinned have signed it."""
+    try:
+        agent.extended_card_json = _vouched(agent, agent.extended_card_json or {}, over_a2a=False)
+    except Unverified:
+        agent.extended_card_json = None
+
+
 def next_reading() -> datetime:
     return timezone.now() + timedelta(seconds=settings.TASKBAY_CARD_REFRESH_SECONDS)
 

@@ -37,6 +37,9 @@ def set_credentials(
     agent.oauth_client_json = asdict(_checked(client)) if scheme == AuthScheme.OAUTH2 else None
     agent.auth_scheme, agent.auth_header = scheme, header
     agent.encrypted_secret = cipher().encrypt(secret.encode()).decode() if scheme else ""
+    if not scheme:  # It was for whoever had them.
+        agent.extended_card_json = None
+        agent.__dict__.pop("card", None)
 
 
 def credentials_of(agent: Agent) -> Credentials:

@@ -173,11 +173,7 @@ def change_credentials(
     set_credentials(agent, scheme, secret, header, client)
     agent.card_due_at = timezone.now() if agent.has_card else None
     agent.fails_messages = False
-    columns = [*COLUMNS, "card_due_at", "fails_messages"]
-    if not scheme:
-        agent.extended_card_json = None
-        agent.__dict__.pop("card", None)
-        columns.append(_EXTENDED)
+    columns = [*COLUMNS, "card_due_at", "fails_messages", *([] if scheme else [_EXTENDED])]
     with transaction.atomic():
         agent.save(update_fields=columns)
         record(by, "agent.credentials_changed", agent, credentials=scheme)
@@ -301,8 +297,9 @@ def _card_error(agent: Agent, error: AgentError) -> str:
 
 @transaction.atomic
 def _store_reading(agent: Agent, columns: Sequence[str]) -> None:
-    """Not if keys were pinned, or the agent was moved, while its card was being read."""
-    same = Agent.objects.filter(pk=agent.pk, card_keys=agent.card_keys, card_url=agent.card_url)
+    """Not if its keys, its address or its credentials changed while its card was being read."""
+    terms = "pk", "card_keys", "card_url", "encrypted_secret"
+    same = Agent.objects.filter(**{name: getattr(agent, name) for name in terms})
     stored = same.select_for_update(no_key=True).values_list("card_refusal", flat=True).first()
     same.update(**{column: getattr(agent, column) for column in columns})
     if stored is not None and bool(stored) != bool(agent.card_refusal):

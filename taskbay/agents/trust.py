@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from taskbay.accounts.models import User
-from taskbay.agents import certificates, editing, identity, registry
+from taskbay.agents import cards, certificates, editing, identity, registry
 from taskbay.agents.models import Agent
 from taskbay.audit.log import record
 from taskbay.errors import Conflict, Invalid
@@ -73,7 +73,7 @@ def pin_card_keys(agent: Agent, keys: str, *, by: User) -> Agent:
     if agent.card_keys == earlier and not agent.card_refusal:
         return agent
     if agent.card_keys:
-        agent.extended_card_json = None  # These keys have not vouched for it.
+        cards.recheck_extended(agent)
         registry.read_cards(agent)
     else:
         agent.card_due_at = timezone.now()

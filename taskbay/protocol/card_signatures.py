@@ -1,8 +1,8 @@
 """Verifying a card's signatures. Only pinned keys count: a `jku` or a `jwk` is never looked at."""
 
 import hashlib
+import json
 import re
-from contextlib import suppress
 from itertools import product
 
 import jwt
@@ -11,15 +11,17 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, rsa
 from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
-from jwt.utils import base64url_encode
+from jwt.utils import base64url_decode, base64url_encode
 
 from taskbay.protocol import exactjson
 from taskbay.protocol.exactjson import Json, JsonObject, Malformed
+from taskbay.protocol.fields import Fields
 from taskbay.protocol.signed_forms import signed_forms
 
 MOST_KEYS = 10
 MOST_SIGNATURES = 5
 
+_LONGEST_HEADER = 16_384  # One that is cut short verifies nothing.
 _PEM = re.compile(r"-----BEGIN [A-Z ]+-----[^-]+-----END [A-Z ]+-----")
 _CURVES = {"secp256r1": "ES256", "secp384r1": "ES384", "secp521r1": "ES512"}
 _NOT_A_KEY = "Give a public key in PEM (BEGIN PUBLIC KEY), a JWK, or a JWK set."
@@ -38,7 +40,7 @@ def read_keys(text: str) -> str:
         keys = _from_jwks(text) if text.lstrip().startswith("{") else _from_pem(text)
     except Malformed:
         raise
-    except (ValueError, TypeError, KeyError, UnsupportedAlgorithm, jwt.PyJWTError):
+    except (ValueError, TypeError, KeyError, AttributeError, UnsupportedAlgorithm, jwt.PyJWTError):
         raise Malformed(_NOT_A_KEY) from None
     if not 0 < len(keys) <= MOST_KEYS:
         raise Malformed(f"At most {MOST_KEYS} keys can be pinned." if keys else _NOT_A_KEY)
@@ -66,21 +68,33 @@ def verified(card: JsonObject, keys: str) -> JsonObject:
         raise Unverified("is not signed")
     pinned = _from_pem(keys)
     for form in signed_forms(card):
-        with suppress(rfc8785.CanonicalizationError, UnicodeError):
-            payload = base64url_encode(rfc8785.dumps(form)).decode()
-            for signature, key in product(signatures, pinned):
-                if _is_valid(signature, payload, key):
-                    return form | {"signatures": [signature]}
+        for payload, signature, key in product(_payloads(form), signatures, pinned):
+            if _is_valid(signature, payload, key):
+                return form | {"signatures": [signature]}
     raise Unverified("has no signature that a pinned key verifies")
 
 
-def _is_valid(signature: JsonObject, payload: str, key: PublicKeyTypes) -> bool:
-    compact = f"{signature.get('protected')}.{payload}.{signature.get('signature')}"
+def _payloads(form: JsonObject) -> set[bytes]:
+    """By RFC 8785, and as the SDK wrote it before 1.0, with all but ASCII escaped."""
     try:
-        jwt.PyJWS().decode(compact, key, _algorithms_of(key))  # type: ignore[arg-type]
-    except (jwt.PyJWTError, ValueError, TypeError, RecursionError):
+        canonical = rfc8785.dumps(form)
+    except (rfc8785.CanonicalizationError, UnicodeError):
+        return set()
+    escaped = json.dumps(form, separators=(",", ":"), sort_keys=True).encode()
+    return {base64url_encode(each) for each in (canonical, escaped)}
+
+
+def _is_valid(signature: JsonObject, payload: bytes, key: PublicKeyTypes) -> bool:
+    """`jwt.decode` would parse the whole payload at each try, which a large card makes slow."""
+    try:
+        protected = Fields(signature).require("protected", str).encode()[:_LONGEST_HEADER]
+        header = Fields(exactjson.loads(base64url_decode(protected).decode()))
+        if "crit" in header or (name := header.text("alg")) not in _algorithms_of(key):
+            return False
+        proof = base64url_decode(Fields(signature).require("signature", str))
+        return jwt.get_algorithm_by_name(name).verify(b"%b.%b" % (protected, payload), key, proof)
+    except ValueError:
         return False
-    return True
 
 
 def _algorithms_of(key: PublicKeyTypes) -> list[str]:

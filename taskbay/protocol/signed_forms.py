@@ -5,6 +5,7 @@ out, so whoever verifies a form must go on with that form, and not with the card
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from enum import Enum, auto
 from typing import Any
@@ -75,10 +76,9 @@ def signed_forms(card: JsonObject) -> Iterator[JsonObject]:
     yield (specified := _known(served, _CARD))  # Section 8.4.1 of A2A 1.0.
     yield _without_empty(specified) or {}  # The official SDK.
     if "supportedInterfaces" not in served:
-        try:
+        with suppress(AttributeError, KeyError, TypeError):  # No SDK has written such a card.
+            yield _without_empty(_without_0_3_defaults(served)) or {}
             yield _without_empty(_known(_as_1_0(served), _CARD)) or {}
-        except (AttributeError, KeyError, TypeError):
-            return  # It is not shaped as the SDK would have written it.
 
 
 def _as_doubles(value: Json) -> Json:
@@ -120,6 +120,15 @@ def _without_empty(value: Json) -> Json:
     if isinstance(value, list):
         return [each for each in map(_without_empty, value) if each is not None] or None
     return None if value == "" else value
+
+
+def _without_0_3_defaults(card: JsonObject) -> JsonObject:
+    """As the SDK signed before 1.0."""
+    defaults = ("preferredTransport", "JSONRPC"), ("protocolVersion", "0.3.0")
+    schemes = card.get("securitySchemes", {})
+    return {name: value for name, value in card.items() if (name, value) not in defaults} | {
+        "securitySchemes": {name: scheme | {"type": None} for name, scheme in schemes.items()}
+    }
 
 
 def _as_1_0(card: JsonObject) -> JsonObject:

@@ -11,7 +11,7 @@ from taskbay.accounts.models import User
 from taskbay.agents import editing
 from taskbay.agents.models import Agent
 from taskbay.audit.log import record
-from taskbay.background import sweep_rows
+from taskbay.background import ROUND, sweep_rows
 from taskbay.tasks.changes import changing
 from taskbay.tasks.commands import cancellation, outbox
 from taskbay.tasks.models import Command, Conversation, Delivery, Task
@@ -33,7 +33,7 @@ def archive_agent(agent: Agent, *, by: User) -> Agent:
             agent.save(update_fields=_COLUMNS)
             record(by, "agent.archived", agent)
             archived.send(Agent, agent=agent)
-    for conversation in _with_open_work([agent.pk]):
+    for conversation in _with_open_work([agent.pk])[:ROUND]:
         _close_work(conversation)
     return agent
 
@@ -51,7 +51,7 @@ def restore_agent(agent: Agent, *, by: User) -> Agent:
 
 
 def sweep() -> None:
-    """Close what was arriving as its agent was archived, or what an interruption left open."""
+    """Close what was arriving as its agent was archived, or was too much for that request."""
     if ids := list(Agent.objects.archived().values_list("pk", flat=True)):
         sweep_rows(_with_open_work(ids), _close_work)
 

@@ -147,7 +147,9 @@ def test_the_console_takes_them_and_never_sends_the_key_back(admin_client, secur
 
     page = f"/agents/{Agent.objects.get().pk}/trust"
     assert "CN=taskbay" in admin_client.get(page).text
-    wrong = admin_client.post(f"{page}/client", {"client_certificate": CA.pem, "client_key": key})
+    wrong = admin_client.post(
+        f"{page}/client", {"client_certificate": CA.pem + key, "client_key": key}
+    )
     assert "does not belong" in wrong.text
     assert CA.pem.splitlines()[1] in wrong.text
     assert key.splitlines()[1] not in wrong.text

@@ -84,6 +84,19 @@ def test_a_card_verifies_as_served_and_as_the_specification_trims_it():
     assert "own" not in verified(signed(served, over=trimmed), PINNED)
 
 
+def test_a_card_verifies_as_the_sdk_signed_it_before_1_0():
+    form = {"name": "Älter", "securitySchemes": {"b": {"scheme": "bearer"}}, "url": "http://a.test"}
+    protected, _, signature = jwt.encode(form, KEY, "ES256").split(".")
+    served = form | {
+        "protocolVersion": "0.3.0",
+        "preferredTransport": "JSONRPC",
+        "securitySchemes": {"b": {"type": "http", "scheme": "bearer"}},
+        "skills": [],
+        "signatures": [{"protected": protected, "signature": signature}],
+    }
+    assert verified(served, PINNED)["name"] == "Älter"
+
+
 @pytest.mark.parametrize(
     "card",
     [
