@@ -13,7 +13,7 @@ import jwt
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 from jwt.algorithms import ECAlgorithm
@@ -84,18 +84,16 @@ def key_set() -> JsonObject:
 
 def rotate_keys(*, withdraw: bool = False, by: User | None = None) -> None:
     """To `withdraw` is to unpublish them all at once: what leaked one may have leaked the next."""
-    keys, now = IdentityKey.objects, timezone.now()
-    try:
-        with transaction.atomic():
-            old = published_keys()[0]
-            (keys.all() if withdraw else keys.filter(retires_at__lte=now)).delete()
-            retired = {"use": None, "retires_at": now + RETIREMENT, "encrypted_private_key": ""}
-            keys.filter(pk=old.pk).update(**retired)
-            keys.filter(use=KeyUse.NEXT).update(use=KeyUse.SIGNING)
-            action = "identity_keys.withdrawn" if withdraw else "identity_keys.rotated"
-            record(by, action, old=old.kid, new=published_keys()[0].kid)
-    except IntegrityError:
-        raise Conflict("Someone else has just rotated the keys.") from None
+    keys, now, old = IdentityKey.objects, timezone.now(), published_keys()[0]
+    with transaction.atomic():
+        if not keys.select_for_update().filter(pk=old.pk, use=KeyUse.SIGNING).first():
+            raise Conflict("Someone else has just replaced the key. Look, and try again.")
+        (keys.all() if withdraw else keys.filter(retires_at__lte=now)).delete()
+        retired = {"use": None, "retires_at": now + RETIREMENT, "encrypted_private_key": ""}
+        keys.filter(pk=old.pk).update(**retired)
+        keys.filter(use=KeyUse.NEXT).update(use=KeyUse.SIGNING)
+        action = "identity_keys.withdrawn" if withdraw else "identity_keys.rotated"
+        record(by, action, old=old.kid, new=published_keys()[0].kid)
 
 
 def _new_key(use: str) -> IdentityKey:
