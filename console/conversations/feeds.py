@@ -120,7 +120,7 @@ class Feed:
 
     @snapshot()
     def _draw(self, viewers: list[Viewer]) -> _Reading:
-        self._shown = None
+        earlier, self._shown = self._shown.levels if self._shown else {}, None
         conversation = next(iter(_with_agent(self._conversation_id)), None)
         task = rows.find(Task, self.task_id) if self.task_id else None
         if not conversation or (self.task_id and not task):
@@ -132,8 +132,10 @@ class Feed:
         watchers = {viewer: Watcher(viewer.ticket, *work) for viewer in viewers}
         found = levels_of(set(watchers.values()))
         levels = {viewer: (each, found[each]) for viewer, each in watchers.items() if each in found}
+        # One whose level has changed has had none of the frames for their new level.
+        joining = {each for each in levels if each.joining or levels[each] != earlier.get(each)}
         audiences = {
-            viewer: Audience(viewer.version, level is Level.OPERATE, viewer.joining)
+            viewer: Audience(viewer.version, level is Level.OPERATE, viewer in joining)
             for viewer, (_, level) in levels.items()
         }
         oldest = min((each.oldest for each in audiences if each.oldest is not None), default=None)

@@ -18,7 +18,7 @@ from django.http import QueryDict
 
 from console.approvals.review import Review
 from console.common.sockets import DISMISSED, SignedInSocket, valid_tickets
-from console.inbox import note_views, rows
+from console.inbox import note_views, rows, shown_rows
 from console.inbox.filter_forms import filters_in
 from console.inbox.marks import marks_for
 from console.notifications import lines
@@ -168,6 +168,8 @@ def _stamp(user: User, watch: str) -> str:
                 return lines.listing(user, after).stamp
             case ["task", task_id]:
                 return rows.listing_of_task(user, UUID(task_id)).stamp
+            case ["shown", *groups]:
+                return shown_rows.stamp(user, groups)
             case ["notes", pk]:
                 return note_views.stamp(user, UUID(pk))
             case ["approval", pk] if review := Review.find(user, UUID(pk)):

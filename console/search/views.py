@@ -32,6 +32,7 @@ def search(request: SignedInRequest) -> HttpResponse:
         for hit in page.items
     ]
     context = {"query": query, "page": replace(page, items=hits), "awaiting": awaiting}
+    context["subjects"] = [hit.subject for hit in hits]
     return render(request, "console/search/page.html", context)
 
 

@@ -1,11 +1,14 @@
 """The design system's tags. Their markup is in templates/console/common/ui/."""
 
 import functools
-from collections.abc import Container
+from collections import defaultdict
+from collections.abc import Container, Iterable
 from datetime import UTC, datetime
+from itertools import islice
 from uuid import UUID
 
 from django import template
+from django.db.models import Model
 from django.forms import BoundField
 from django.utils import timezone
 from django.utils.safestring import SafeString
@@ -17,6 +20,7 @@ from taskbay.timeline.badges import NEEDS_APPROVAL, look_of
 
 register = template.Library()
 
+_MOST_WATCHED = 100  # Ids that fit in the greeting of a socket.
 _UNITS = (("y", 31_536_000), ("mo", 2_592_000), ("d", 86_400), ("h", 3600), ("m", 60))
 _TONE_ICONS = {"success": "circle-check", "warning": "triangle-alert", "danger": "circle-alert"}
 
@@ -47,6 +51,15 @@ def time(moment: datetime) -> SafeString:
 @register.inclusion_tag("console/common/ui/field.html")
 def field(bound: BoundField) -> dict[str, object]:
     return {"field": bound}
+
+
+@register.inclusion_tag("console/common/ui/watch_shown.html", takes_context=True)
+def watch_shown(context: template.RequestContext, rows: Iterable[Model]) -> dict[str, object]:
+    """Attributes by which a list is read again once its reader has lost access to a row."""
+    groups = defaultdict[str | None, list[object]](list)
+    for row in islice(rows, _MOST_WATCHED):
+        groups[row._meta.model_name].append(row.pk)
+    return {"groups": groups.items(), "source": context.request.get_full_path()}
 
 
 @register.inclusion_tag("console/common/ui/notice.html")

@@ -14,6 +14,8 @@ const operations = {
   update: ({ content }) => update(byId(content.firstElementChild.id), content.firstElementChild),
   remove: ({ dataset }) => byId(dataset.entry)?.remove(),
   reach: ({ dataset }) => (live.dataset.version = dataset.version),
+  // The composer, menus and forms all depend on it. A draft outlives the reload.
+  level: ({ dataset }) => dataset.operates !== live.dataset.operates && location.reload(),
 
   place({ dataset, content }) {
     const [list, fresh] = [byId(dataset.into), content.firstElementChild];

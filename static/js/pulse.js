@@ -1,6 +1,7 @@
 // Keeps the navigation's counts and the tab's title current, and the page's [data-watch] element:
 // when the server's stamp for it differs from its data-stamp, it is read again from data-source.
 // An element that has no source asks for itself, with hx-trigger="taskbay:outdated".
+// One with data-leave-for has lost its point, and the browser goes there.
 // The stamps of [data-also-watch] elements are passed on, in the event "taskbay:stamps".
 import { morph } from "./morph.js";
 import { connect } from "./socket.js";
@@ -14,12 +15,21 @@ const bounded = (count) => (count > 99 ? "99+" : String(count));
 let [reading, stale] = [false, false];
 let heard;
 let greet;
+let greeted;
 
 export const watchAgain = () => greet?.();
 
 function greeting() {
+  greeted = watched()?.dataset.watch;
   const others = [...document.querySelectorAll("[data-also-watch]")].map(({ dataset }) => dataset.alsoWatch);
-  return [watched()?.dataset.watch ?? "", ...others].join(" ");
+  return [greeted ?? "", ...others].join(" ");
+}
+
+// A list names its rows in what it watches, so new rows need a new greeting.
+function follow() {
+  if (watched()?.dataset.watch === greeted) return;
+  heard = undefined;
+  watchAgain();
 }
 
 async function reread() {
@@ -35,6 +45,7 @@ async function reread() {
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
       morph(watched(), fresh.querySelector("[data-watch]"));
       htmx.process(watched());
+      follow();
       document.dispatchEvent(new Event("taskbay:reread"));
     }
   } catch {
@@ -45,9 +56,11 @@ async function reread() {
 }
 
 function catchUp() {
+  follow();
   const element = watched();
   if (!element || heard === undefined || (!reading && heard === element.dataset.stamp)) return;
   if (element.dataset.source) reread();
+  else if (element.dataset.leaveFor) location.replace(element.dataset.leaveFor);
   else element.dispatchEvent(new Event("taskbay:outdated"));
 }
 
