@@ -4,6 +4,7 @@ from django import forms
 from django.contrib.auth.forms import AuthenticationForm, BaseUserCreationForm, PasswordChangeForm
 
 from taskbay.accounts.models import User
+from taskbay.stale_forms import KeepsUntouched
 
 THEMES = {"": "As the system", "light": "Light", "dark": "Dark"}
 
@@ -29,7 +30,7 @@ class FirstAdminForm(BaseUserCreationForm[User]):
         model = User
 
 
-class ProfileForm(forms.ModelForm[User]):
+class ProfileForm(KeepsUntouched, forms.ModelForm[User]):
     class Meta:
         model = User
         fields = ["name", "email"]

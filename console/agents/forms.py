@@ -12,9 +12,10 @@ from taskbay.protocol.connectors import CONNECTORS
 from taskbay.protocol.dialects import Dialect
 from taskbay.protocol.extensions import A2UI, APPROVAL, FORM, SKILL_ROUTING
 from taskbay.protocol.oauth2 import OAuthClient
+from taskbay.stale_forms import KeepsUntouched
 
 
-class CredentialsForm(forms.Form):
+class CredentialsForm(KeepsUntouched, forms.Form):
     scheme = forms.ChoiceField(label="Credentials", choices=AuthScheme.choices, required=False)
     secret = forms.CharField(
         label="Token, key or client secret",
@@ -149,7 +150,7 @@ class MinutesField(forms.FloatField):
         return max(round(minutes * 60), 1)
 
 
-class PolicyForm(forms.Form):
+class PolicyForm(KeepsUntouched, forms.Form):
     team = forms.ModelChoiceField(
         Team.objects.all(),
         label="Who may decide",

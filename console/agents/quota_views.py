@@ -9,12 +9,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from console.common.guards import SignedInRequest, admin_only
 from taskbay.agents.models import Agent
+from taskbay.stale_forms import KeepsUntouched
 from taskbay.tasks import quotas
 from taskbay.tasks.models import Quota
 from taskbay.tasks.models.quotas import MB
 
 
-class QuotaForm(forms.ModelForm[Quota]):
+class QuotaForm(KeepsUntouched, forms.ModelForm[Quota]):
     class Meta:
         model = Quota
         fields = Quota.LIMITS

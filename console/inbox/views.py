@@ -9,13 +9,13 @@ from django.views.decorators.http import require_safe
 
 from console.common.guards import SignedInRequest, action, signed_in
 from console.inbox.filter_forms import FilterForm, filters_in, is_wanted, query_of
-from console.inbox.forms import DueForm
+from console.inbox.forms import AssignForm
 from console.inbox.rows import View, listing, listing_of_task
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.db.reads import snapshot
 from taskbay.errors import Forbidden, Invalid
-from taskbay.inbox import assignments, deadlines
+from taskbay.inbox import assignments
 from taskbay.inbox.models import Absence, Subject
 from taskbay.protocol.text import printable
 from taskbay.tasks.models import Command, Task
@@ -54,7 +54,7 @@ def holder(request: SignedInRequest, pk: UUID) -> HttpResponse:
 @signed_in
 def people(request: SignedInRequest, pk: UUID) -> HttpResponse:
     subject = _subject(request.user, pk)
-    return _assigning(request, subject, DueForm(deadlines.due_at(subject)))
+    return _assigning(request, subject, AssignForm(subject))
 
 
 @action
@@ -72,14 +72,14 @@ def release(request: SignedInRequest, pk: UUID) -> HttpResponse:
 @action
 def assign(request: SignedInRequest, pk: UUID) -> HttpResponse:
     subject = _subject(request.user, pk)
-    if (username := request.POST.get("username")) is None:
+    if "username" not in request.POST:
         raise Invalid("Choose a person.")
-    form = DueForm(deadlines.due_at(subject), request.POST)
+    form = AssignForm(subject, request.POST)
     if not form.is_valid():
         return _assigning(request, subject, form)
     with transaction.atomic():
-        assignments.assign(request.user, subject, printable(username))
-        if isinstance(subject, Task) and form.is_changed:
+        assignments.assign(request.user, subject, printable(form.cleaned_data["username"]))
+        if isinstance(subject, Task) and form.changes_due:
             assignments.set_due(request.user, subject, form.cleaned_data["due"])
     return _done()
 
@@ -100,17 +100,16 @@ def _claimable(user: User, pk: UUID) -> Subject:
     return assignments.claimable_task(user, pk) or _subject(user, pk)
 
 
-def _assigning(request: SignedInRequest, subject: Subject, form: DueForm) -> HttpResponse:
+def _assigning(request: SignedInRequest, subject: Subject, form: AssignForm) -> HttpResponse:
     try:
         people = assignments.assignees(request.user, subject)
     except Forbidden:
         raise PermissionDenied from None
-    holder = assignments.holder_of(subject)
     context = {
         "subject": subject,
         "people": people,
-        "chosen": request.POST.get("username", holder and holder.username),
-        "form": form if isinstance(subject, Task) else None,
+        "form": form,
+        "has_due": isinstance(subject, Task),
     }
     return render(request, "console/inbox/assign.html", context)
 

@@ -32,7 +32,11 @@ class PreferencesForm(LocalTimeForm):
     def __init__(self, user: User, data: QueryDict | None = None) -> None:
         super().__init__(data)
         self.topics, self.preference = topics_for(user), preference_of(user)
-        self.initial["digest_at"] = self.preference.digest_at
+        self.initial = {
+            "listed": [each.topic for each in self.wishes if each.listed],
+            "sent": [each.topic for each in self.wishes if each.sent],
+            "digest_at": self.preference.digest_at,
+        }
 
     @property
     def wishes(self) -> list[Wish]:

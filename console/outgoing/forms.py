@@ -2,9 +2,10 @@ from django import forms
 
 from taskbay.outgoing.endpoints import URL_LENGTH
 from taskbay.outgoing.models import EventType
+from taskbay.stale_forms import KeepsUntouched
 
 
-class EndpointForm(forms.Form):
+class EndpointForm(KeepsUntouched, forms.Form):
     url = forms.CharField(
         label="URL",
         max_length=URL_LENGTH,

@@ -2,6 +2,7 @@ from django import forms
 
 from taskbay.errors import Invalid
 from taskbay.slack.installation import channel_id
+from taskbay.stale_forms import KeepsUntouched
 
 
 def _token(prefix: str, label: str, help_text: str) -> forms.RegexField:
@@ -21,7 +22,7 @@ class TokensForm(forms.Form):
     app_token = _token("xapp-", "App-level token", "From Basic Information. It begins with xapp-.")
 
 
-class RouteForm(forms.Form):
+class RouteForm(KeepsUntouched, forms.Form):
     channel = forms.CharField(
         required=False,
         max_length=200,

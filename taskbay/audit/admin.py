@@ -1,8 +1,10 @@
 """The two kinds of Django admin page: audited, and read-only."""
 
 from collections.abc import Iterator
+from copy import copy
 from typing import Any, TypeVar
 
+from django import forms
 from django.apps import apps
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
@@ -16,6 +18,7 @@ from taskbay.audit.log import record
 from taskbay.audit.models import Record, Withheld
 from taskbay.protocol.exactjson import Json
 from taskbay.protocol.text import printable
+from taskbay.stale_forms import KeepsUntouched
 
 M = TypeVar("M", bound=Model)
 
@@ -51,8 +54,18 @@ def _links_in(rows: list[Any]) -> Iterator[str]:
             yield row
 
 
+class _ChangeForm(KeepsUntouched, forms.ModelForm[M]):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._loaded = copy(self.instance)
+
+    def changed_columns(self) -> list[str]:
+        names = [field.attname for field in self.instance._meta.concrete_fields]
+        return [it for it in names if getattr(self.instance, it) != getattr(self._loaded, it)]
+
+
 class AuditedAdmin(_Admin[M]):
-    """Django calls these three hooks inside the transaction of the change."""
+    """Writes only what the admin changed, and records it in the same transaction."""
 
     audit_noun: str
     added_verb = "added"
@@ -61,6 +74,15 @@ class AuditedAdmin(_Admin[M]):
     def audit_detail(self, obj: M) -> dict[str, Json]:
         """What to record of the object's new state."""
         return {}
+
+    def get_form(
+        self, request: HttpRequest, obj: M | None = None, change: bool = False, **kwargs: Any
+    ) -> type[forms.ModelForm[M]]:
+        form = super().get_form(request, obj, change=change, **kwargs)
+        return type(form.__name__, (form, _ChangeForm), {}) if change else form
+
+    def save_model(self, request: HttpRequest, obj: M, form: Any, change: bool) -> None:
+        obj.save(update_fields=form.changed_columns() if change else None)
 
     def log_addition(self, request: HttpRequest, obj: M, message: Any) -> Any:
         self._record(request, self.added_verb, obj)

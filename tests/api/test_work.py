@@ -78,7 +78,8 @@ def test_the_audit_log_is_exported_as_filtered_and_that_is_audited(
 ):
     rows = streamed(admin_client.get("/api/audit.csv?action=agent.connected")).splitlines()
     assert [b"Nightly build" in row for row in rows] == [False, True]
-    assert audited("audit.exported") == [("admin", {"action": "agent.connected"})]
+    detail = {"action": "agent.connected", "head": chain.head().digest}
+    assert audited("audit.exported") == [("admin", detail)]
 
 
 def test_files_are_listed_newest_first_a_page_at_a_time(as_admin, agent):

@@ -22,6 +22,25 @@ def titles(response):
     return [link.text for link in main_of(response).select(".row-link")]
 
 
+def fields_of(response, selector="form:has([name=shown])"):
+    """What a browser would post for that form, untouched."""
+    fields = {}
+    for each in (
+        BeautifulSoup(response.content, "html.parser").select_one(selector).select("[name]")
+    ):
+        if each.name == "select":
+            chosen = each.select("[selected]") or (
+                [] if "multiple" in each.attrs else [each.option]
+            )
+            values = [option["value"] for option in chosen]
+        elif each.get("type") in ("checkbox", "radio"):
+            values = [each.get("value", "on")] if "checked" in each.attrs else []
+        else:
+            values = [] if each.get("type") == "submit" else [each.get("value", each.text)]
+        fields.setdefault(each["name"], []).extend(values)
+    return fields
+
+
 def last_record():
     record = Record.objects.latest("pk")
     return record.actor, record.action, record.subject

@@ -67,7 +67,8 @@ def test_only_old_finished_tasks_go_and_only_their_own_files(agent):
     head = chain.head()
     assert prune(30) == Pruned(tasks=2, conversations=2, files=1)
     found = verify(head.digest)
-    assert head.position and (found.faults.count, found.kept_head) == (0, head)
+    assert head.position > 0
+    assert (found.faults.count, found.kept_head) == (0, head)
     assert {task.remote_id for task in Task.objects.all()} == {"waiting", "recent"}
     assert Event.objects.count() == 4
     assert list(map(is_stored, (b"only old", b"shared", b"still needed"))) == [False, True, True]

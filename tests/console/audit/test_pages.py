@@ -60,7 +60,10 @@ def test_the_export_holds_every_chosen_record(transactional_db, admin_client):
 
     exported = csv.DictReader(io.StringIO(async_to_sync(read)().decode("utf-8-sig")))
     assert [row["subject"] for row in exported] == [f'\'="é",{n}' for n in range(2499, -1, -1)]
-    assert Record.objects.get(action="audit.exported").detail == {"action": "thing.happened"}
+    assert Record.objects.get(action="audit.exported").detail == {
+        "action": "thing.happened",
+        "head": response["X-Taskbay-Audit-Head"],
+    }
 
 
 def test_a_task_shows_its_own_trail_to_its_readers(client, admin, viewer, agent):

@@ -1,0 +1,77 @@
+"""Saving a form that was drawn before someone else changed what it edits."""
+
+import json
+from contextlib import suppress
+from datetime import UTC
+from typing import Any
+
+from django import forms
+from pydantic import TypeAdapter, ValidationError
+
+# A field's values, as a browser posts them.
+Posted = list[str]
+
+_SHOWN = TypeAdapter(dict[str, Posted])
+_CONFLICT = "This was changed after you opened the page. Save again to replace that change."
+
+
+class KeepsUntouched(forms.BaseForm):
+    """A field that the person left alone gets its present value, and not the one that they saw.
+
+    `initial` must hold the present values, and the template must include ui/shown.html.
+    A post without that input is taken as it is.
+    """
+
+    @property
+    def shown(self) -> str:
+        return json.dumps({each.name: _present(each) for each in self._editable()})
+
+    def full_clean(self) -> None:
+        conflicts = self._merge() if self.is_bound else []
+        super().full_clean()
+        for name in conflicts:
+            self.add_error(name, _CONFLICT)
+
+    def _editable(self) -> list[forms.BoundField]:
+        return [each for each in self if not (each.field.disabled or each.is_hidden)]
+
+    def _merge(self) -> list[str]:
+        """Returns the fields that both have changed, each in their own way."""
+        shown, conflicts = {}, []
+        with suppress(ValidationError):
+            shown = _SHOWN.validate_json(self.data.get("shown", ""))
+        for each in self._editable():
+            present, given = _present(each), _as_posted(each, each.data)
+            if (seen := shown.get(each.name, present)) == present:
+                continue
+            if isinstance(each.field, forms.MultipleChoiceField | forms.ModelMultipleChoiceField):
+                added, removed = {*given} - {*seen}, {*seen} - {*given}
+                self._replace(each, sorted({*present} - removed | added))
+            elif given == seen:
+                self._replace(each, present)
+            elif given != present:
+                conflicts.append(each.name)
+        return conflicts
+
+    def _replace(self, field: forms.BoundField, values: Posted) -> None:
+        data: Any = self.data
+        self.data = data = data.copy()
+        data.setlist(field.html_name, values)
+
+
+def _present(field: forms.BoundField) -> Posted:
+    return _as_posted(field, field.field.prepare_value(field.initial))
+
+
+def _as_posted(field: forms.BoundField, value: Any) -> Posted:
+    widget = field.field.widget
+    if isinstance(widget, forms.CheckboxInput):
+        return ["true" if value else "false"]
+    if isinstance(field.field, forms.DateTimeField):  # The browser shows it in its own zone.
+        with suppress(forms.ValidationError, OverflowError):
+            if moment := field.field.to_python(value):
+                return [moment.astimezone(UTC).isoformat(timespec="minutes")]
+    # Django admin wraps the widget of a relation.
+    inner: Any = getattr(widget, "widget", widget)
+    written = inner.format_value(value)
+    return sorted(written) if isinstance(written, list) else [written or ""]
