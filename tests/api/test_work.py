@@ -3,6 +3,7 @@
 import pytest
 
 from taskbay.agents.access import give_grant
+from taskbay.audit import chain
 from taskbay.tasks.models import Task
 from tests.api.wire import audited
 from tests.inbox.work import ask, say, served_agent, settle
