@@ -66,7 +66,7 @@ def post(server, agent, *events):
 
 
 def answers(api):
-    paths = ["/api/me", "/api/agents", "/api/tasks", "/api/conversations"]
+    paths = ["/api/me", "/api/agents", "/api/tasks", "/api/conversations", "/.well-known/jwks.json"]
     paths += [f"/api/artifacts/{digest_of(content)}" for content in (FILE, b"")]
     paths += [f"/api/agents/{each['id']}/grants" for each in api.read("/api/agents")["items"]]
     for each in api.read("/api/tasks")["items"]:
