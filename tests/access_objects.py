@@ -2,6 +2,8 @@
 
 import hashlib
 
+from django.test import Client
+
 from taskbay.accounts.models import ApiToken, Team, User
 from taskbay.notifications.models import Channel, Notice, Notification
 from taskbay.outgoing import endpoints, events
@@ -39,7 +41,10 @@ def furnish(agent, admin, people):
     with changing(drawing.conversation_id) as change:
         outbox.set_status(change, uncertain, Delivery.UNCERTAIN)
     named = User.objects.create(username="named")
+    Client().force_login(signed_in := User.objects.create(username="signed-in"))
     return {
+        "sign_in": signed_in.sign_ins.get().pk,
+        "factor": 0,
         "uncertain": uncertain.pk,
         "surface": drawing.entries.get(kind=Kind.SURFACE).surface.pk,
         "approval": report(agent, asking).approvals.get().pk,

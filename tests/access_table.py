@@ -30,6 +30,7 @@ class NoApi(Enum):
     DRAWS = "It only draws what operations give, or leads to a page. It may not take a POST."
     SESSION = "It begins or ends a browser's session. A program has a token."
     FIRST_ADMIN = "Nobody has a token yet. A program runs `taskbay user add`."
+    IN_PERSON = "It gives or changes a second factor, which no token may do for its person."
     COOKIES = "It sets how one browser shows the console."
     DRAFT = "It carries what was typed over to a new page, and stores nothing."
     MACHINES = "It is for programs already."
@@ -248,6 +249,34 @@ ROUTES = [
     Route("POST", "settings/profile", N.SIGN_IN, api="change_me"),
     Route("POST", "settings/browser", N.SIGN_IN, api=NoApi.COOKIES),
     Route("POST", "settings/password", N.SIGN_IN, api="change_password"),
+    Route("GET", "settings/security", N.SIGN_IN, api="list_second_factors list_sessions"),
+    Route("GET", "settings/security/app", N.SIGN_IN, api=NoApi.IN_PERSON),
+    Route("GET", "settings/security/passkey", N.SIGN_IN, api=NoApi.IN_PERSON),
+    Route("GET", "settings/security/recovery-codes", N.SIGN_IN, api=NoApi.IN_PERSON),
+    Route(
+        "POST",
+        "settings/security/factors/<int:pk>/remove",
+        N.SIGN_IN,
+        "factor",
+        api=NoApi.IN_PERSON,
+    ),
+    Route(
+        "POST", "settings/security/sessions/<uuid:pk>/end", N.SIGN_IN, "sign_in", api="end_session"
+    ),
+    Route("POST", "settings/security/sessions/end-others", N.SIGN_IN, api="end_other_sessions"),
+    Route("GET", "settings/security/policy", N.ADMIN, api="get_sign_in_policy put_sign_in_policy"),
+    Route(
+        "POST", "settings/security/reset/<int:user_id>", N.ADMIN, "user", api="reset_second_factors"
+    ),
+    Route("GET", "login/second-factor", N.SIGN_IN, api=NoApi.IN_PERSON),
+    Route("GET", "login/confirm", N.SIGN_IN, api=NoApi.IN_PERSON),
+    Route("GET", "api/me/sessions", N.SIGN_IN),
+    Route("DELETE", "api/me/sessions", N.SIGN_IN),
+    Route("DELETE", "api/me/sessions/<uuidstr:session_id>", N.OWNERSHIP, "sign_in"),
+    Route("GET", "api/me/second-factors", N.SIGN_IN),
+    Route("DELETE", "api/users/<int:user_id>/second-factors", N.ADMIN, "user"),
+    Route("GET", "api/sign-in-policy", N.ADMIN),
+    Route("PUT", "api/sign-in-policy", N.ADMIN, body={"secondFactor": "off"}),
     Route("GET", "settings/tokens", N.SIGN_IN, api="list_tokens add_token"),
     Route("POST", "settings/tokens/<int:pk>/revoke", N.OWNERSHIP, "token", api="revoke_token"),
     Route(

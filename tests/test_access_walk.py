@@ -152,6 +152,7 @@ def test_each_socket_lets_in_exactly_those_it_should_from_our_origin(world, pers
 
 NOT_IN_A_CONVERSATION = {"agent", "grant", "token", "channel", "rule", "slug", "picture"}
 NOT_IN_A_CONVERSATION |= {"webhook", "delivery"}
+NOT_IN_A_CONVERSATION |= {"sign_in", "factor"}
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm, BaseUserCreationForm, PasswordChangeForm
 
-from taskbay.accounts.models import User
+from taskbay.accounts.models import RequiredOf, User
 
 THEMES = {"": "As the system", "light": "Light", "dark": "Dark"}
 
@@ -47,3 +47,36 @@ class PasswordForm(PasswordChangeForm):
     old_password = _password("Current password", "current-password")
     new_password1 = _password("New password", hint=_PASSWORD_RULE)
     new_password2 = _password("New password again")
+
+
+class ConfirmForm(forms.Form):
+    password = _password("Password", "current-password")
+
+
+def _code(label: str, hint: str = "") -> forms.CharField:
+    attrs = {"autocomplete": "one-time-code", "inputmode": "numeric", "data-private": True}
+    return forms.CharField(
+        label=label, max_length=40, widget=forms.TextInput(attrs), help_text=hint
+    )
+
+
+class CodeForm(forms.Form):
+    code = _code("Code", "From your authenticator app, or one of your recovery codes.")
+
+
+class AppForm(forms.Form):
+    code = _code("The code that the app shows")
+
+
+class PasskeyForm(forms.Form):
+    """The field is hidden, so what is wrong with it is told as the whole form's refusal."""
+
+    credential = forms.CharField(required=False)
+
+
+class NewPasskeyForm(PasskeyForm):
+    name = forms.CharField(max_length=100, required=False, help_text="Such as “Work laptop”.")
+
+
+class SignInPolicyForm(forms.Form):
+    second_factor = forms.ChoiceField(label="Who must have one?", choices=RequiredOf.choices)

@@ -62,8 +62,9 @@ def password(request: SignedInRequest) -> HttpResponse:
     form = PasswordForm(request.user, request.POST)
     if not form.is_valid():
         return _general_page(request, password=form)
-    passwords.change_own(request.user, form.cleaned_data["new_password1"])
-    update_session_auth_hash(request, request.user)
+    with transaction.atomic():  # Or another tab could find the new password with the old key.
+        passwords.change_own(request.user, form.cleaned_data["new_password1"])
+        update_session_auth_hash(request, request.user)
     messages.success(request, "Your password is changed, and your other sessions have ended.")
     return redirect("settings")
 

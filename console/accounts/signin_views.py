@@ -3,6 +3,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import auth
+from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView, LogoutView, redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -13,7 +14,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from console.accounts.forms import FirstAdminForm, SignInForm
 from console.common.guards import SignedInRequest, admin_only, post_only, referring_page, turn_away
-from taskbay.accounts import users
+from taskbay.accounts import sessions, users
 from taskbay.accounts.models import User
 from taskbay.accounts.signin import attempted_username
 
@@ -21,6 +22,19 @@ from taskbay.accounts.signin import attempted_username
 class SignIn(LoginView):
     template_name = "console/accounts/login.html"
     form_class = SignInForm
+
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        """Every page sends a session that owes its second factor here, as it does a stranger."""
+        return self.on_to_factor() or super().get(request, *args, **kwargs)
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        onward = super().form_valid(form)
+        return self.on_to_factor() or onward
+
+    def on_to_factor(self) -> HttpResponse | None:
+        if not sessions.owes_factor(self.request.session.session_key):
+            return None
+        return redirect_to_login(self.get_success_url(), "second_factor")
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         provider = settings.TASKBAY_OIDC_NAME if settings.TASKBAY_OIDC_ISSUER else ""
@@ -45,6 +59,8 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
         # Several tabs were waiting at the sign-in page, and another was first.
         if route == "login" and attempted_username(request, None) == request.user.folded_username:
             return redirect(SignIn(request=request).get_success_url())
+    elif route == "login" and (onward := SignIn(request=request).on_to_factor()):
+        return onward
     elif page and route in ("logout", "admin_logout"):
         return _dropping_drafts(redirect("login"))
     elif page and route not in ("login", "setup"):

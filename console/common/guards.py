@@ -14,6 +14,7 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
+from taskbay.accounts import sessions
 from taskbay.accounts.models import User
 from taskbay.errors import Refusal
 from taskbay.internals.others import with_stack_room
@@ -88,6 +89,8 @@ def turn_away(request: HttpRequest) -> HttpResponse:
     # htmx would swap a redirect's target in, so the page offers the way on itself.
     if request.user.is_authenticated:
         state, message = "replaced", "This page is from an earlier session. Reload it to go on."
+    elif sessions.owes_factor(request.session.session_key):
+        state, message = "ended", "You need a second factor to go on. Sign in to give it."
     else:
         state, message = "ended", "You are signed out. Sign in to come back to this page."
     headers = {"Taskbay-Session": state}

@@ -9,19 +9,20 @@ from uuid import UUID
 
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
-from django.contrib.sessions.models import Session
 from django.db.models import Exists, QuerySet
-from django.db.models.functions import Now
 
-from taskbay.accounts.models import User
+from taskbay.accounts import sessions
+from taskbay.accounts.models import SignIn, User
 from taskbay.agents.access import holders
 from taskbay.agents.models import Level
-from taskbay.db import given
+from taskbay.db import given, threads
 from taskbay.protocol.origins import origin_of
 from taskbay.tasks.models.conversations import insiders
 
 # The browser does not reconnect after this close code.
 DISMISSED = 4403
+# After this one it does, with the cookie that it has by then.
+KEY_CHANGED = 4401
 
 _TICKET = {"user": "bigint", "session": "text"}
 
@@ -74,7 +75,7 @@ def _level_lookup() -> given.Lookup:
 
 
 def _password_of(users: QuerySet[User]) -> QuerySet[User, Any]:
-    session = Session.objects.filter(pk=given.column("session"), expire_date__gt=Now())
+    session = SignIn.objects.admitted().filter(session=given.column("session"))
     return users.filter(Exists(session), pk=given.column("user")).values("password")
 
 
@@ -93,12 +94,24 @@ class SignedInSocket(AsyncWebsocketConsumer):
             self.release()
 
     async def connect(self) -> None:
-        user = self.scope["user"]
-        if isinstance(user, User) and self._is_same_origin() and await self.admits(user):
-            self.ticket = Ticket(user.pk, self.scope["session"].session_key or "", user.password)
+        key = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME, "")
+        sign_in = await threads.viewers.run(sessions.admitted, key)
+        if sign_in and self._is_same_origin() and await self.admits(sign_in.user):
+            self.ticket = Ticket(sign_in.user_id, key, sign_in.user.password)
+            self._sign_in_id = sign_in.pk
             await self.accept()
         else:
             await self.close()
+
+    async def dismiss(self) -> None:
+        """Its ticket is no longer good.
+
+        If the session goes on under a new key, its browser can come back, and a thief of the old
+        key cannot.
+        """
+        key = self.ticket.session_key
+        goes_on = await threads.viewers.run(sessions.has_new_key, self._sign_in_id, key)
+        await self.close(KEY_CHANGED if goes_on else DISMISSED)
 
     async def admits(self, user: User) -> bool:
         return True

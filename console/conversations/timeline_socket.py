@@ -1,10 +1,9 @@
 """A timeline's socket."""
 
 from contextlib import suppress
-from functools import partial
 from uuid import UUID
 
-from console.common.sockets import DISMISSED, SignedInSocket
+from console.common.sockets import SignedInSocket
 from console.conversations.feeds import Feed, Viewer
 from taskbay.accounts.models import User
 from taskbay.db import threads
@@ -29,8 +28,7 @@ class TimelineSocket(SignedInSocket):
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         with suppress(ValueError):
             version, _, oldest = (text_data or "")[:40].partition(" ")
-            dismiss = partial(self.close, DISMISSED)
-            viewer = Viewer(self.ticket, int(version[:18]), self.send, dismiss)
+            viewer = Viewer(self.ticket, int(version[:18]), self.send, self.dismiss)
             viewer.oldest = int(oldest[:18]) if oldest else None
             if self._conversation_id:
                 feed = Feed.join(viewer, self._conversation_id, self._task_id)

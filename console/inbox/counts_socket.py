@@ -17,7 +17,7 @@ from django.core.exceptions import BadRequest, TooManyFieldsSent
 from django.http import QueryDict
 
 from console.approvals.review import Review
-from console.common.sockets import DISMISSED, SignedInSocket, valid_tickets
+from console.common.sockets import SignedInSocket, valid_tickets
 from console.inbox import note_views, rows
 from console.inbox.filter_forms import filters_in
 from console.inbox.marks import marks_for
@@ -119,7 +119,7 @@ class Reader:
                 messages = await _reader.run(_read, watches)
                 for socket in self._sockets.intersection(sockets):
                     if socket not in messages:
-                        await socket.close(DISMISSED)
+                        await socket.dismiss()
                     elif socket.watch == watches[socket] and socket.told != messages[socket]:
                         socket.told = messages[socket]
                         await socket.send(socket.told)

@@ -1,6 +1,8 @@
 from typing import Any
 
 import axes.admin  # noqa: F401  Registers the pages that are taken away below.
+from allauth.account.admin import EmailAddress
+from allauth.mfa.admin import Authenticator
 from axes.models import AccessAttempt, AccessFailureLog, AccessLog
 from django import forms
 from django.conf import settings
@@ -19,6 +21,8 @@ from taskbay.protocol.exactjson import Json
 
 # Roles and teams take the place of groups, and the audit log that of the throttle's own logs.
 admin.site.unregister([Group, AccessAttempt, AccessFailureLog, AccessLog])
+# Importing these has registered them. One is unused, and the other would show secrets.
+admin.site.unregister([EmailAddress, Authenticator])
 
 
 class UserForm(UserChangeForm[User]):

@@ -1,11 +1,13 @@
-"""What happens around a sign-in: the audit record, and whom the throttle counts."""
+"""What happens around a sign-in: its session, the audit record, and whom the throttle counts."""
 
 from collections.abc import Mapping
 
 from django.http import HttpRequest
 
+from taskbay.accounts import sessions
 from taskbay.accounts.models import User, folded
 from taskbay.audit.log import record
+from taskbay.internals import mfa
 from taskbay.protocol.text import one_line
 
 
@@ -16,7 +18,11 @@ def attempted_username(request: HttpRequest, credentials: Mapping[str, str] | No
 
 
 def record_sign_in(request: HttpRequest, user: User, **_: object) -> None:
-    record(user, "user.signed_in", user, address=request.META.get("REMOTE_ADDR"))
+    """Someone who owes a second factor has not signed in until they give it."""
+    mfa.forget_ceremonies(request)  # They may be those of whoever had this browser before.
+    owes = sessions.begin(request, user).owes
+    action = "user.second_factor_asked" if owes else "user.signed_in"
+    record(user, action, user, address=request.META.get("REMOTE_ADDR"))
 
 
 def record_sign_out(user: User | None, **_: object) -> None:

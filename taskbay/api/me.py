@@ -1,6 +1,7 @@
 from typing import Any, Literal, Self
 
 from django.contrib.auth import update_session_auth_hash
+from django.db import transaction
 from ninja import Router
 from pydantic import Field
 
@@ -79,9 +80,9 @@ def change_password(request: ApiRequest, body: NewPassword) -> None:
     passwords.spend_try(request.auth)
     if not request.auth.check_password(body.current_password):
         raise Invalid("currentPassword is not your password.")
-    with about("newPassword"):
+    with about("newPassword"), transaction.atomic():
         passwords.change_own(request.auth, body.new_password)
-    keep_session(request, request.auth)
+        keep_session(request, request.auth)
 
 
 @router.get("/me/away", response=AbsenceDetail, openapi_extra=refusals())
@@ -100,6 +101,9 @@ def put_away(request: ApiRequest, body: NewAbsence) -> AbsenceDetail:
 
 
 def keep_session(request: ApiRequest, changed: User) -> None:
-    """A new password ends every session of its user but the one that set it."""
+    """A new password ends every session of its user but the one that set it.
+
+    Call it in the password's transaction, or that session's other tabs may take it for ended.
+    """
     if request.user == changed:
         update_session_auth_hash(request, changed)

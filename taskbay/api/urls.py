@@ -36,6 +36,7 @@ from taskbay.api import (
     rules,
     search,
     shares,
+    sign_in,
     slack,
     surfaces,
     tasks,
@@ -73,6 +74,7 @@ for module in (
     *(agent_settings, forms, surfaces, exports, insights),
     *(tokens, users, teams, notifications, channels, slack),
     outgoing,
+    sign_in,
 ):
     api.add_router("", module.router)
 

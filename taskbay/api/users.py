@@ -110,8 +110,8 @@ def change_user(request: ApiRequest, user_id: int, body: UserChanges) -> UserDet
         user = users.change_user(user, by=request.auth, **fields)
         if body.teams is not None:
             teams.set_teams(user, _teams(body.teams), by=request.auth)
-    if body.password is not None:
-        keep_session(request, user)
+        if body.password is not None:
+            keep_session(request, user)
     return UserDetail.in_full(user)
 
 

@@ -51,6 +51,9 @@ INSTALLED_APPS = [
     "taskbay.demo",
     "console",
     "taskbay.accounts.apps.LockoutsConfig",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
     "django_htmx",
     "lucide",
     "django.contrib.admin",
@@ -74,17 +77,15 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "axes.middleware.AxesMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
 ]
 
 if TASKBAY_OIDC_ISSUER:
     INSTALLED_APPS += [
-        "allauth",
-        "allauth.account",
         "allauth.socialaccount",
         "allauth.socialaccount.providers.openid_connect",
         "taskbay.sso",
     ]
-    MIDDLEWARE += ["allauth.account.middleware.AccountMiddleware"]
 
 ROOT_URLCONF = "taskbay.urls"
 ASGI_APPLICATION = "taskbay.asgi.application"

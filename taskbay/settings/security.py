@@ -88,6 +88,18 @@ AXES_RESET_ON_SUCCESS = True
 AXES_DISABLE_ACCESS_LOG = True
 AXES_VERBOSE = False
 
+# Sessions and the second factor. None of allauth's own pages are routed.
+
+SESSION_ENGINE = "taskbay.accounts.session_store"
+MFA_ADAPTER = "taskbay.web.mfa_adapter.Adapter"
+MFA_SUPPORTED_TYPES = ["webauthn", "totp", "recovery_codes"]
+MFA_TOTP_ISSUER = "Taskbay"
+MFA_TOTP_TOLERANCE = 1
+MFA_RECOVERY_CODE_COUNT = 10
+MFA_RECOVERY_CODE_DIGITS = 12
+ACCOUNT_RATE_LIMITS = {"login_failed": None}  # Wrong codes are counted in the database instead.
+ACCOUNT_USER_MODEL_EMAIL_FIELD = None  # Or one of allauth's migrations rewrites every address.
+
 # Single sign-on
 
 TASKBAY_OIDC_ISSUER = env.text("TASKBAY_OIDC_ISSUER").rstrip("/")

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from hmac import compare_digest
 from uuid import UUID
 
-from django.contrib.auth import get_user
 from django.http import HttpRequest
 from ninja.utils import check_csrf
 
+from taskbay.accounts import sessions
 from taskbay.accounts.models import Scope, User
 from taskbay.accounts.tokens import hash_secret, user_for_token, why_refused
 from taskbay.agents.models import Agent
@@ -33,6 +33,8 @@ def authenticate(request: HttpRequest) -> User:
             return user
         raise Unauthenticated(why_refused(token))
     if not isinstance(request.user, User):
+        if sessions.owes_factor(request.session.session_key):
+            raise Unauthenticated("This session has yet to give its second factor.")
         raise Unauthenticated("Send an API token as `Authorization: Bearer TOKEN`, or sign in.")
     if check_csrf(request):
         raise Forbidden("A session must send its CSRF token as X-CSRFToken.", code="csrf_failed")
@@ -43,10 +45,8 @@ def current_user(request: HttpRequest) -> User | None:
     """Who a long request's token or session stands for by now, if anyone."""
     if (token := _bearer_token(request)) is not None:
         return user_for_token(token)
-    uncached = HttpRequest()
-    uncached.session = type(request.session)(request.session.session_key)
-    user = get_user(uncached)
-    return user if isinstance(user, User) else None
+    sign_in = sessions.admitted(request.session.session_key)
+    return sign_in.user if sign_in else None
 
 
 def token_holder(request: HttpRequest) -> User | Agent:

@@ -15,11 +15,9 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Generic, NamedTuple, Self, TypeVar
 
-from django.contrib.sessions.models import Session
 from django.http import HttpRequest
-from django.utils import timezone
 
-from taskbay.accounts.models import ApiToken, Team, User
+from taskbay.accounts.models import ApiToken, SignIn, Team, User
 from taskbay.agents.models import Grant
 from taskbay.db.threads import viewers
 
@@ -111,6 +109,6 @@ def access_marks(callers: Collection[Caller]) -> dict[Caller, object]:
         for row in rows:
             facts[row[0]].add(row)
     keys = {caller.session_key for caller in callers}
-    live = Session.objects.filter(pk__in=keys, expire_date__gt=timezone.now())
-    sessions = dict(live.values_list("pk", "session_data"))
+    admitted = SignIn.objects.admitted().filter(session__in=keys)
+    sessions = dict(admitted.values_list("session", "session__session_data"))
     return {each: (facts[each.user_id], sessions.get(each.session_key or "")) for each in callers}

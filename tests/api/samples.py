@@ -4,6 +4,7 @@ import base64
 import hashlib
 import itertools
 from functools import cached_property
+from types import SimpleNamespace
 
 from taskbay.protocol.extensions import A2UI, APPROVAL, FORM, FORM_TYPE
 from tests.a2ui.messages import at, button, c, column, create, part
@@ -12,6 +13,7 @@ from tests.approvals.requests import request as approval_request
 from tests.slack.presses import APP_TOKEN, BOT_TOKEN, CHANNEL
 from tests.support.api import body_of
 from tests.support.server import PASSWORD
+from tests.support.visitor import Visitor
 from tests.tasks.events import artifact, status
 
 FILE = b"A file to name"
@@ -68,6 +70,8 @@ class Samples:
                 return {"label": "Sample"}
             case "change_password":
                 return {"currentPassword": PASSWORD, "newPassword": PASSWORD}
+            case "put_sign_in_policy":
+                return {"secondFactor": "off"}
             case "install_slack":
                 return SLACK_TOKENS
             case "put_slack_channel":
@@ -160,6 +164,12 @@ class Samples:
     @cached_property
     def user_id(self):
         return self._add("/api/users", self._new_user())
+
+    @cached_property
+    def session_id(self):
+        with Visitor(SimpleNamespace(url=self.api.base_url)) as visitor:
+            visitor.sign_in()
+        return self._first("/api/me/sessions")["id"]
 
     @cached_property
     def team_id(self):

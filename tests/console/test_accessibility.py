@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import threading
+import uuid
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from playwright.sync_api import expect
 from tests.support import cluster
 from tests.support.browser import sign_in
 from tests.support.demo import running_demo
+from tests.support.factors import code_of, secret_on
 from tests.support.processes import ROOT
 from tests.support.provider import Provider
 from tests.support.scripted import chunk, status_update
@@ -216,6 +218,20 @@ def test_every_screen_of_a_sign_in_that_goes_wrong(tour, new_server, cleanup):
     tour.check("Refused by the provider")
     assert all(url.startswith(provider.url) for url in page.watch.off_origin_requests)
     page.watch.off_origin_requests.clear()
+    assert tour.faults == []
+
+
+def test_every_screen_of_the_second_factor(tour, server):
+    server.add_user(name := f"careful-{uuid.uuid4().hex}", "admin")
+    page = sign_in(tour.page, server, name)
+    tour.visit("Who must have a second factor", f"{server.url}/settings/security/policy")
+    tour.visit("Confirm with a password", f"{server.url}/login/confirm")
+    tour.visit("Add an app", f"{server.url}/settings/security/app")
+    page.fill("[name=code]", code_of(secret_on(page.content())))
+    page.get_by_role("button", name="Add app").click()
+    expect(page.locator("#recovery-codes")).to_be_visible()
+    tour.check("Recovery codes")
+    tour.visit("Give a second factor", f"{server.url}/login/confirm")
     assert tour.faults == []
 
 

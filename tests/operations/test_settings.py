@@ -92,6 +92,7 @@ def test_a_full_deployment_passes_djangos_checks(tmp_path):
 def test_optional_libraries_are_not_loaded_unless_used(tmp_path):
     code = (
         "import sys, taskbay.asgi, taskbay.urls, taskbay.server.web, taskbay.operations.jobs\n"
-        "print([name for name in ('allauth', 'boto3', 'prometheus_client') if name in sys.modules])"
+        "names = 'allauth.socialaccount', 'boto3', 'fido2', 'prometheus_client', 'qrcode'\n"
+        "print([name for name in names if name in sys.modules])"
     )
     assert python(tmp_path, {}, "-c", code).stdout == "[]\n"

@@ -6,6 +6,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.factors import code_of, secret_on
 from tests.support.provider import CLIENT_SECRET, Provider
 from tests.support.server import PASSWORD
 
@@ -191,3 +192,22 @@ def test_nobody_arrives_before_the_first_admin_nor_while_the_provider_is_down(ne
         provider.stop()
         assert "could not be reached" in visit(server).arrival.text
         assert "Connection refused" in server.unread_log()
+
+
+def test_the_provider_does_not_stand_in_for_a_second_factor(server, provider, visit):
+    app, first = "/settings/security/app", visit()
+
+    def send(client, path, code):
+        form = {"code": code, "csrfmiddlewaretoken": client.cookies["csrftoken"]}
+        return client.post(path, data=form)
+
+    change(server, "User.objects.first().sign_ins.model.objects.update(proved_at=None)")
+    confirming = first.get(app, follow_redirects=True).text
+    again = re.search(r'href="([^"]+)">Continue with Example ID', confirming)[1]
+    secret = secret_on(first.get(again, follow_redirects=True).text)
+    assert send(first, app, code_of(secret)).is_redirect
+
+    second = visit(next="/tasks")
+    assert (second.arrival.url.path, me(second)) == ("/login/second-factor", None)
+    assert send(second, second.arrival.url, code_of(secret, 1)).headers["Location"] == "/tasks"
+    assert me(second) == me(first) is not None

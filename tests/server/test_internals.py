@@ -65,6 +65,15 @@ NAMES = {
         "django.db.models.sql.query:Query": "chain get_compiler selected",
         "django.db.models.sql.subqueries:UpdateQuery": "add_update_values",
     },
+    "django-allauth": {
+        "allauth.mfa.base.forms:BaseAuthenticateForm": "authenticator",
+        "allauth.mfa.recovery_codes.internal.auth:RecoveryCodes": "activate get_unused_codes seed "
+        "used_mask",
+        "allauth.mfa.totp.internal.auth": "TOTP activate get_totp_secret mfa.totp.secret secret "
+        "validate_code",
+        "allauth.mfa.webauthn.internal.auth": "WebAuthn add begin_authentication "
+        "begin_registration mfa.webauthn.state name",
+    },
     "pygments": {"pygments.lexer:RegexLexerMeta": "_process_regex"},
     "twisted": {
         "twisted.protocols.policies:TimeoutMixin": "callLater",

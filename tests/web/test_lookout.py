@@ -22,6 +22,7 @@ from taskbay.web import streams
 from taskbay.web.lookout import Caller, Lookout
 from taskbay.web.streams import Interest, Stretch, follow, marks_of
 from tests.inbox.work import ask, propose
+from tests.support.factors import give_app, require
 from tests.tasks.events import artifact, report, status
 
 
@@ -47,6 +48,8 @@ LOSSES = {
     "token": lambda user: user.tokens.all().delete(),
     "sign-out": lambda _: Session.objects.all().delete(),
     "expiry": lambda _: Session.objects.update(expire_date=timezone.now()),
+    "a second factor": lambda user: give_app(user),
+    "its requirement": lambda _: require("everyone"),
     "own grant": lambda user: user.grants.all().delete(),
     "team's grant": lambda _: Grant.objects.filter(user=None).delete(),
     "narrower grant": lambda user: user.grants.update(skill_id="one"),

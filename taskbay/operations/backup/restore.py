@@ -20,7 +20,7 @@ from django.utils import timezone
 
 from artifacts.models import Blob
 from artifacts.store import is_intact
-from taskbay.agents.encryption import can_decrypt, is_encrypted, reencrypt
+from taskbay.agents.encryption import can_decrypt, holds_secrets, reencrypt, secret_in
 from taskbay.approvals.models import Approval
 from taskbay.audit.log import record
 from taskbay.datadir import keep_secret_key
@@ -88,10 +88,11 @@ def _require_empty() -> None:
 
 
 def _require_key(path: Path) -> None:
-    for _, table in _tables(path):
+    for label, table in _tables(path):
         names, lines = tables.read(table)
-        if columns := [number for number, name in enumerate(names) if is_encrypted(name)]:
-            secrets = (row[number] for row in map(json.loads, lines) for number in columns)
+        if columns := [(at, name) for at, name in enumerate(names) if holds_secrets(label, name)]:
+            rows = map(json.loads, lines)
+            secrets = (secret_in(label, name, row[at]) for row in rows for at, name in columns)
             if not all(map(can_decrypt, filter(None, secrets))):
                 raise Conflict(
                     "This SECRET_KEY cannot decrypt the credentials in the backup. Set SECRET_KEY "

@@ -10,8 +10,10 @@ from taskbay.operations.backup.archive import Migration
 
 # Sessions, lockouts and Django's own bookkeeping are not worth keeping, and sessions not safe to.
 _LIBRARIES = ("django.", "axes", "allauth")
+_SECOND_FACTORS = "allauth.mfa"
 # A backup has each blob whole, wherever its bytes were at the time.
 _TRANSIENT = ("artifacts.stagedpiece", "artifacts.deposit")
+_OF_SESSIONS = ("accounts.signin",)
 
 
 def applied() -> set[Migration]:
@@ -30,7 +32,7 @@ def models_at(migrations: Collection[Migration]) -> dict[str, type[Model]]:
         meta.label_lower: model
         for model in databases.historical_models(migrations)
         if (meta := model._meta).app_label in ours and meta.managed and not meta.proxy
-        if meta.label_lower not in _TRANSIENT
+        if meta.label_lower not in _TRANSIENT + _OF_SESSIONS
     }
 
 
@@ -43,4 +45,8 @@ def move_to(migrations: Collection[Migration]) -> None:
 
 
 def _our_apps() -> set[str]:
-    return {app.label for app in apps.get_app_configs() if not app.name.startswith(_LIBRARIES)}
+    return {
+        app.label
+        for app in apps.get_app_configs()
+        if app.name == _SECOND_FACTORS or not app.name.startswith(_LIBRARIES)
+    }

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-from django.apps import apps
 from django.conf import settings
-from django.db.models import Model
 
-from taskbay.agents.encryption import can_decrypt, is_encrypted
+from taskbay.agents.encryption import can_decrypt, stored_secrets
 from taskbay.datadir import configured_directory, key_file, key_in
 from taskbay.operations.doctor.findings import Finding, note, ok, problem
 from taskbay.operations.doctor.startup import NO_KEY
@@ -32,12 +30,12 @@ def check_key() -> Iterator[Finding]:
         )
         return
     readable = 0
-    for holder, stored in _secrets():
-        if can_decrypt(stored):
+    for stored in stored_secrets():
+        if can_decrypt(stored.secret):
             readable += 1
         else:
             yield problem(
-                f"It does not decrypt the secret of the {holder._meta.verbose_name} {holder}.",
+                f"It does not decrypt the secret of the {stored.holder}.",
                 "Set SECRET_KEY to the key that it was stored under, or add that key to"
                 " SECRET_KEY_FALLBACKS and run `taskbay rekey`. If the key is lost, enter the"
                 " secret again.",
@@ -48,11 +46,3 @@ def check_key() -> Iterator[Finding]:
             f"SECRET_KEY differs from the key in {key_file(directory)}.",
             "Write it to that file, or never start Taskbay without the variable.",
         )
-
-
-def _secrets() -> Iterator[tuple[Model, str]]:
-    """Unlike rotation, this locks no row."""
-    for model in apps.get_models():
-        for column in filter(is_encrypted, (each.name for each in model._meta.concrete_fields)):
-            rows = model._base_manager.filter(**{f"{column}__gt": ""}).order_by("pk")
-            yield from ((row, getattr(row, column)) for row in rows)

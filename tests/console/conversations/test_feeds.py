@@ -18,6 +18,7 @@ from taskbay.agents.models import Grant
 from taskbay.protocol.parser import read_batch
 from taskbay.tasks.appends import Append, Appender
 from taskbay.tasks.models import Conversation, Source, Task
+from tests.support.factors import require
 from tests.tasks.events import artifact, report, status
 
 
@@ -88,6 +89,7 @@ def test_each_frame_holds_only_what_is_new(page):
         lambda: Session.objects.all().delete(),
         lambda: Session.objects.update(expire_date=timezone.now() - timedelta(seconds=1)),
         lambda: User.objects.update(is_active=False),
+        lambda: require("everyone"),
         lambda: User.objects.update(password="another"),
     ],
     ids=["grant", "team", "session", "expiry", "deactivation", "password"],
