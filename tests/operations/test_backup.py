@@ -14,11 +14,14 @@ import pytest
 
 from tests.operations.values import digest_of, file_part, metrics_of
 from tests.support import cluster
+from tests.support.factors import code_of, secret_on
 from tests.support.scripted import ScriptedAgent, chunk, status_update, task
+from tests.support.sockets import signed_in
 from tests.support.waiting import wait_for
 from tests.tasks.events import artifact, status
 
 KEY = "the key of the source"
+APP = "/settings/security/app"
 FILE = bytes(range(256)) * 9000
 AWKWARD = "nul \x00, lone \ud800, backslash \\u0041, emoji \U0001f600"
 PROFILES = ["embedded", "cluster"] if cluster.ENABLED else ["embedded"]
@@ -115,9 +118,13 @@ def made_backup(empty, profile, tmp_path_factory):
         parts = (AWKWARD, numbers, file_part(FILE), file_part(b"", "empty"))
         post(source, script, artifact(*parts, task="\\u0000"), status("completed", task="\\u0000"))
         post(source, script, status("input_required", "Ship?", task="open"))
+        with signed_in(source, "operator") as browser:
+            secret = secret_on(browser.get(APP).text)
+            assert browser.post(APP, data={"code": code_of(secret)}).is_redirect
         head = linked_head(api)
         said = succeeds(source, "backup", path)
         made = {"head": head, "answers": answers(api), "token": source.admin_token, "said": said}
+        made["secret"] = secret
     yield SimpleNamespace(path=path, remote=remote, served=served, script=script, **made)
     remote.stop()
 
@@ -132,6 +139,10 @@ def test_a_restored_store_gives_the_same_answers_and_goes_on_working(backup_of, 
         post(target, backup.script, status("completed", "Done", task="open"))
         target.api.wait_for_state(target.api.start(backup.served, "Again"), "completed")
         assert backup.remote.calls[-1].headers["Authorization"] == "Bearer hush-hush"
+        with signed_in(target, "operator") as browser:
+            assert browser.get("/api/me").status_code == 401
+            browser.post("/login/second-factor", data={"code": code_of(backup.secret, 1)})
+            assert browser.get("/api/me").status_code == 200
         assert target.run("restore", backup.path).returncode == 1
         assert "Your head vouches" in succeeds(target, "audit", "verify", "--head", backup.head)
 
