@@ -11,6 +11,7 @@ from taskbay.accounts.browsers import browser_name
 from taskbay.accounts.models import RequiredOf, SignIn
 from taskbay.api.openapi import refusals
 from taskbay.api.schema import Id, Input, Output, Time
+from taskbay.api.scopes import ADMIN
 from taskbay.api.users import managed_user
 from taskbay.web.auth import ApiRequest, require_admin
 from taskbay.web.lookout import Caller
@@ -106,7 +107,7 @@ def reset_second_factors(request: ApiRequest, user_id: int) -> None:
     factors.reset(managed_user(request.auth, user_id), by=request.auth)
 
 
-@router.get("/sign-in-policy", response=SignInPolicyDetail, openapi_extra=refusals(403))
+@router.get("/sign-in-policy", response=SignInPolicyDetail, auth=ADMIN, openapi_extra=refusals(403))
 def get_sign_in_policy(request: ApiRequest) -> SignInPolicyDetail:
     require_admin(request.auth)
     return SignInPolicyDetail(second_factor=cast(Level, factor_requirement.required_of().value))

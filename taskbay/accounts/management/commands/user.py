@@ -23,7 +23,7 @@ class Command(BaseCommand):
         )
 
     def handle(
-        self, *, action: str, name: str, role: str | None, password_stdin: bool, **_: Any
+        self, *, name: str, role: str | None, password_stdin: bool, action: str = "add", **_: Any
     ) -> None:
         if action == "reset-second-factor":
             self._reset(name)
