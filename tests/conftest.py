@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 from contextlib import ExitStack
-from importlib import import_module
 from pathlib import Path
 from unittest.mock import patch
 

@@ -11,7 +11,14 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonRes
 from django.shortcuts import render
 
 from console.accounts.factor_guards import next_page, recently_proved, with_sign_in
-from console.accounts.forms import AppForm, CodeForm, ConfirmForm, NewPasskeyForm, PasskeyForm
+from console.accounts.forms import (
+    AppForm,
+    CodeForm,
+    ConfirmForm,
+    NewPasskeyForm,
+    PasskeyForm,
+    RecoveryCodeForm,
+)
 from console.accounts.qr import qr_code
 from taskbay.accounts import factor_checks, factors
 from taskbay.accounts.factor_checks import Kind
@@ -73,7 +80,9 @@ def _ask_for_factor(
     if "options" in request.POST:
         return JsonResponse(mfa.passkey_request_options(sign_in.user))
     passkey = PasskeyForm(request.POST if "credential" in request.POST else None)
-    code = CodeForm(request.POST if "code" in request.POST else None)
+    kinds = {each.kind for each in held}
+    code_form = CodeForm if "totp" in kinds else RecoveryCodeForm
+    code = code_form(request.POST if "code" in request.POST else None)
 
     def give_code(code: str) -> None:
         _note_use(request, sign_in, factor_checks.give_code(request, sign_in, code))
@@ -83,10 +92,7 @@ def _ask_for_factor(
 
     if _did(passkey, give_passkey) or _did(code, give_code):
         return HttpResponseRedirect(next_page(request))
-    kinds = {each.kind for each in held}
-    if "totp" not in kinds:
-        code.fields["code"].label, code.fields["code"].help_text = "Recovery code", ""
-    elif "passkey" not in kinds:
+    if "passkey" not in kinds:
         code.fields["code"].widget.attrs["autofocus"] = True
     return _page(request, sign_in, "give", passkey=passkey, code=code, kinds=kinds)
 

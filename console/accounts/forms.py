@@ -64,6 +64,10 @@ class CodeForm(forms.Form):
     code = _code("Code", "From your authenticator app, or one of your recovery codes.")
 
 
+class RecoveryCodeForm(forms.Form):
+    code = _code("Recovery code")
+
+
 class AppForm(forms.Form):
     code = _code("The code that the app shows")
 

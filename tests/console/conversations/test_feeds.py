@@ -92,7 +92,7 @@ def test_each_frame_holds_only_what_is_new(page):
         lambda: require("everyone"),
         lambda: User.objects.update(password="another"),
     ],
-    ids=["grant", "team", "session", "expiry", "deactivation", "password"],
+    ids=["grant", "team", "session", "expiry", "deactivation", "second factor", "password"],
 )
 def test_nothing_is_sent_once_access_has_ended(page, revoke):
     revoke()
