@@ -37,6 +37,7 @@ from taskbay.api import (
     rules,
     search,
     shares,
+    sign_in,
     slack,
     surfaces,
     tasks,
@@ -74,6 +75,7 @@ for module in (
     *(agent_settings, agent_trust, forms, surfaces, exports, insights),
     *(tokens, users, teams, notifications, channels, slack),
     outgoing,
+    sign_in,
 ):
     api.add_router("", module.router)
 
