@@ -27,7 +27,7 @@ class ShareForm(forms.Form):
         }
         self.holders = groups["Teams"] | groups["People"]
         choices = [
-            (name, [(key, _label(each)) for key, each in group.items()])
+            (name, [(key, str(each)) for key, each in group.items()])
             for name, group in groups.items()
             if group
         ]
@@ -45,11 +45,4 @@ class OpeningForm(forms.Form):
         label="Why you are opening it",
         max_length=PURPOSE_LENGTH,
         widget=forms.TextInput({"autofocus": True}),
-    )
-
-
-def _label(holder: User | Team) -> str:
-    """People choose their own names, and two may have the same."""
-    return (
-        f"{holder} ({holder.username})" if isinstance(holder, User) and holder.name else str(holder)
     )

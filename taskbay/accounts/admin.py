@@ -11,8 +11,9 @@ from django.contrib.auth.models import Group
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
-from taskbay.accounts import formkeys, teams, users
+from taskbay.accounts import formkeys, removal, teams, users
 from taskbay.accounts.models import ApiToken, Identity, Role, Team, User
 from taskbay.accounts.tokens import issue_token
 from taskbay.audit.admin import AuditedAdmin
@@ -52,6 +53,22 @@ class UserAdmin(AuditedAdmin[User], auth_admin.UserAdmin[User]):
     def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         return not (obj and obj.is_admin and users.is_last_admin(obj))
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        rows, counts, forbidden, protected = super().get_deleted_objects(objs, request)
+        # An identity outlasts its user's removal.
+        counts.pop(Identity._meta.verbose_name_plural, None)
+        identities = reverse("admin:accounts_identity_changelist")
+        return [row for row in rows if identities not in row], counts, forbidden, protected
+
+    def render_delete_form(self, request: HttpRequest, context: dict[str, Any]) -> HttpResponse:
+        is_kept = removal.has_history(context["object"])
+        return super().render_delete_form(request, context | {"is_kept": is_kept})
+
+    def delete_model(self, request: HttpRequest, obj: User) -> None:
+        super().delete_model(request, obj)
+        if obj.removed_at:
+            messages.info(request, f"History keeps the name, as “{obj}”.")
+
     def user_change_password(
         self, request: HttpRequest, id: str, form_url: str = ""
     ) -> HttpResponse:
@@ -82,6 +99,9 @@ class IdentityAdmin(AuditedAdmin[Identity]):
 
     def audit_detail(self, obj: Identity) -> dict[str, Json]:
         return {"user": obj.user.username}
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Identity | None = None) -> list[str]:
+        return ["user"] if obj and obj.user.removed_at else []
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return bool(settings.TASKBAY_OIDC_ISSUER) and super().has_module_permission(request)

@@ -38,7 +38,7 @@ def admit(person: Person, role: str) -> User:
 
 @transaction.atomic
 def _admit(person: Person, role: str) -> User:
-    known = User.objects.filter(
+    known = User.objects.with_removed().filter(
         identities__issuer=person.issuer, identities__subject=person.subject
     )
     user = known.first() or _enrol(person, role)
@@ -63,8 +63,10 @@ def _enrol(person: Person, role: str) -> User:
 def _free_username(wanted: str) -> str:
     """A namesake is someone else: people can often choose their own name at a provider."""
     stem = re.sub(r"[^\w.@+-]+", "-", User.normalize_username(wanted)).strip("-")[:140] or "user"
-    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(name for name in names if not User.objects.named(name).exists())
+    # Beside an act, a username that looks like someone else's misleads as much as the same one.
+    bare = [] if User().resembles_another(stem) else [stem]
+    names = itertools.chain(bare, (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(name for name in names if not User.objects.reserving(name).exists())
 
 
 def _follow_profile(user: User, person: Person) -> None:

@@ -1,11 +1,17 @@
-from typing import Any, ClassVar
+from collections import Counter
+from collections.abc import Collection
+from typing import Any, ClassVar, Self
 
+from django.apps import apps
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.core.exceptions import ValidationError
-from django.db import models
+from django.db import models, transaction
+from django.db.models.functions import Lower
 from django.utils import timezone
 
+from taskbay.accounts import names, removal
+from taskbay.audit.log import record
 from taskbay.protocol.text import printable
 
 
@@ -22,7 +28,43 @@ def folded(username: str) -> str:
     return AbstractBaseUser.normalize_username(printable(username)).casefold()
 
 
+class UserQuerySet(models.QuerySet["User"]):
+    def delete(self) -> tuple[int, dict[str, int]]:
+        """One at a time, so that each keeps their history."""
+        deleted = Counter[str]()
+        with transaction.atomic():
+            for user in self.all():
+                deleted.update(user.delete()[1])
+        return deleted.total(), dict(deleted)
+
+    delete.queryset_only = True  # type: ignore[attr-defined]
+    delete.alters_data = True  # type: ignore[attr-defined]
+
+
 class UserManager(BaseUserManager["User"]):
+    """It leaves out removed accounts. A row that names one still leads to it."""
+
+    def get_queryset(self) -> UserQuerySet:
+        return self.with_removed().filter(removed_at=None)
+
+    def with_removed(self) -> UserQuerySet:
+        return UserQuerySet(self.model, using=self._db)
+
+    def reserving(self, username: str) -> UserQuerySet:
+        """Whoever has that username, or has a history under it."""
+        former = FormerUsername.objects.filter(pk=folded(username)).values("user")
+        held = models.Q(folded_username=folded(username)) | models.Q(pk__in=former)
+        return self.with_removed().filter(held)
+
+    def create_superuser(self, username: str, password: str | None = None, **more: str) -> "User":
+        user = User(username=username, role=Role.ADMIN, **more)
+        user.set_password(password)
+        user.full_clean()
+        with transaction.atomic():
+            user.save()
+            record(None, "user.added", user, role=Role.ADMIN.value)
+        return user
+
     def named(self, username: str) -> models.QuerySet["User"]:
         return self.filter(folded_username=folded(username))
 
@@ -37,9 +79,16 @@ class User(AbstractBaseUser):
     folded_username = models.TextField(unique=True, editable=False)
     name = models.CharField(max_length=150, blank=True)
     email = models.EmailField(blank=True)
+    unproven_email = models.EmailField(
+        blank=True,
+        editable=False,
+        db_default="",
+        help_text="An address that was set without the password. No reset link is sent to it.",
+    )
     role = models.CharField(max_length=10, choices=Role, default=Role.VIEWER)
     is_active = models.BooleanField("active", default=True)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
+    removed_at = models.DateTimeField(null=True, editable=False)
 
     objects: ClassVar[UserManager] = UserManager()
 
@@ -49,17 +98,57 @@ class User(AbstractBaseUser):
         ordering = ["username"]
 
     def __str__(self) -> str:
-        return self.name or self.username
+        return names.label(self.name, self.username, is_removed=bool(self.removed_at))
 
     def save(self, **options: Any) -> None:
         self.folded_username = folded(self.username)
         if "username" in (fields := options.get("update_fields") or ()):
             options["update_fields"] = {*fields, "folded_username"}
+        if self.pk and (not fields or "username" in fields):
+            self._reserve_former_username()
         super().save(**options)
+
+    def delete(self, *args: Any, **options: Any) -> tuple[int, dict[str, int]]:
+        """Someone who has a history is kept as a removed account."""
+        with transaction.atomic():
+            stored = User.objects.with_removed().select_for_update().filter(pk=self.pk).first()
+            if not (stored and (stored.removed_at or removal.has_history(stored))):
+                return super().delete(*args, **options)
+            removal.remove(self)
+        return 1, {self._meta.label: 1}
+
+    def _reserve_former_username(self) -> None:
+        """Decisions, notes, rules and the audit log hold usernames as text."""
+        renamed = User.objects.with_removed().exclude(folded_username=self.folded_username)
+        if (before := renamed.filter(pk=self.pk).first()) and removal.has_history(before):
+            FormerUsername.objects.get_or_create(pk=before.folded_username, defaults={"user": self})
+
+    def clean_fields(self, exclude: Collection[str] | None = None) -> None:
+        super().clean_fields(exclude)
+        if "name" in (exclude or ()) or not self.name:
+            return
+        is_new = not User.objects.filter(pk=self.pk, name=self.name).exists()
+        is_own = folded(self.name) == folded(self.username)
+        if is_new and not is_own and self.resembles_another(self.name):
+            taken = "That could be taken for someone else here. Add something, such as an initial."
+            raise ValidationError({"name": taken})
+
+    def resembles_another(self, name: str) -> bool:
+        """Whether it passes for another person, an agent or Taskbay."""
+        others = User.objects.with_removed().exclude(pk=self.pk).order_by()
+        taken = (
+            others.values_list("username", flat=True),
+            others.filter(removed_at=None).exclude(name="").values_list("name", flat=True),
+            FormerUsername.objects.exclude(user=self.pk).values_list("pk", flat=True),
+            apps.get_model("agents.Agent").objects.values_list("name", flat=True),
+        )
+        return names.passes_for(name, (each for source in taken for each in source))
 
     def clean(self) -> None:
         super().clean()
-        if User.objects.named(self.username).exclude(pk=self.pk).exists():
+        if holder := User.objects.reserving(self.username).exclude(pk=self.pk).first():
+            if holder.removed_at or holder.folded_username != folded(self.username):
+                raise ValidationError("That username is taken: it stays with someone's history.")
             raise ValidationError("That username is taken.")
 
     @property
@@ -83,6 +172,16 @@ class User(AbstractBaseUser):
         return self.is_admin
 
 
+class FormerUsername(models.Model):
+    """One under which its user did something. Nobody else can take it."""
+
+    folded_username = models.TextField(primary_key=True)
+    user = models.ForeignKey(User, models.CASCADE, related_name="former_usernames")
+
+    def __str__(self) -> str:
+        return self.folded_username
+
+
 class Team(models.Model):
     name = models.CharField(max_length=150, unique=True)
     members = models.ManyToManyField(User, related_name="teams", blank=True)
@@ -98,6 +197,44 @@ class Team(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class InvitationQuerySet(models.QuerySet["Invitation"]):
+    def usable(self) -> Self:
+        return self.filter(
+            expires_at__gt=timezone.now(), invited_by__role=Role.ADMIN, invited_by__is_active=True
+        )
+
+
+class Invitation(models.Model):
+    """It lets one person make an account, and goes when they do. Only a hash of it is kept."""
+
+    email = models.EmailField(blank=True)
+    role = models.CharField(max_length=10, choices=Role, default=Role.VIEWER)
+    teams = models.ManyToManyField(Team, related_name="+", blank=True)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    expires_at = models.DateTimeField()
+
+    objects = InvitationQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                Lower("email"),
+                condition=~models.Q(email=""),
+                name="invitation_once",
+                violation_error_message="That address has an invitation already. Renew that one.",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Invitation for {self.email}" if self.email else f"Invitation {self.pk}"
+
+    @property
+    def is_usable(self) -> bool:
+        return self.expires_at > timezone.now() and self.invited_by.is_admin
 
 
 class Identity(models.Model):

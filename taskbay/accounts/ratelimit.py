@@ -18,22 +18,22 @@ def spend(key: str, limit: int, what: str) -> None:
         raise RateLimited(f"That is more than {limit:,} {what} in a minute. Try again shortly.")
 
 
-def allowance(key: str, limit: int, uses: int) -> int:
+def allowance(key: str, limit: int, uses: int, *, seconds: int | None = None) -> int:
     """Count several uses at once, and return how many of them are within the limit."""
     try:
-        used = _count(f"rate:{key}", uses)
+        used = _count(f"rate:{key}", uses, seconds or WINDOW_SECONDS)
     except RedisError as error:
         logger.warning("Rate limits are off while Redis is out of reach: %r", error)
         return uses
     return max(min(uses, limit - (used - uses)), 0)
 
 
-def _count(key: str, uses: int) -> int:
+def _count(key: str, uses: int, seconds: int) -> int:
     try:
         used = cache.incr(key, uses)
     except ValueError:
-        return uses if cache.add(key, uses, WINDOW_SECONDS) else _count(key, uses)
+        return uses if cache.add(key, uses, seconds) else _count(key, uses, seconds)
     # If the minute ends during `incr`, Redis starts a counter that would never expire.
     if used == uses:
-        cache.touch(key, WINDOW_SECONDS)
+        cache.touch(key, seconds)
     return used

@@ -44,8 +44,14 @@ def set_teams(user: User, teams: Collection[Team], *, by: User) -> None:
     """Each team that the person joins or leaves gets a record of its own."""
     concerned = Q(pk__in=[team.pk for team in teams]) | Q(pk__in=user.teams.values("pk"))
     for team in Team.objects.select_for_update(no_key=True).filter(concerned).order_by("pk"):
-        others = list(team.members.exclude(pk=user.pk))
-        change_team(team, by=by, members=[*others, user] if team in teams else others)
+        set_member(team, user, is_member=team in teams, by=by)
+
+
+@transaction.atomic
+def set_member(team: Team, user: User, *, is_member: bool, by: User) -> None:
+    """The other members stay as they are now, whatever the caller last saw."""
+    others = list(_locked(team).members.exclude(pk=user.pk))
+    change_team(team, by=by, members=[*others, user] if is_member else others)
 
 
 @transaction.atomic

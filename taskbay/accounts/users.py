@@ -56,9 +56,16 @@ def change_user(user: User, *, by: User, password: str | None = None, **fields: 
 
 
 @transaction.atomic
-def change_profile(user: User, **fields: str) -> None:
-    """What people change of their own: `name` and `email`. Raises `Refusal`."""
-    if changed := edit(user, **fields):
+def change_profile(user: User, *, gave_password: bool = False, **fields: str) -> None:
+    """What people change of their own: `name` and `email`. Raises `Refusal`.
+
+    A borrowed session or token must not be able to choose where a reset link goes.
+    """
+    changed = edit(user, **fields)
+    if "email" in (fields if gave_password else changed):
+        user.unproven_email = "" if gave_password else user.email
+        user.save(update_fields=["unproven_email"])
+    if changed:
         record(user, "user.changed", user, fields=list(changed))
 
 

@@ -32,7 +32,9 @@ def headline(notice: Notice, reader_id: int | None = None) -> str:
 
 
 def outside_headline(notice: Notice) -> str:
-    names = {"agent": notice.agent, "assignee": notice.assignee, "team": notice.team}
+    # Without its brackets, a display name would run into the username.
+    assignee = notice.assignee and notice.assignee.username
+    names = {"agent": notice.agent, "assignee": assignee, "team": notice.team}
     return _template(notice).format_map({key: inert(str(n or "")) for key, n in names.items()})
 
 

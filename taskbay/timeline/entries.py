@@ -11,7 +11,7 @@ from taskbay.tasks.excerpts import PAGE_WEIGHT
 from taskbay.tasks.models import Command, Entry, Place
 from taskbay.tasks.models.entries import EntryQuerySet
 
-_OF_PERSON = "password last_login folded_username email role is_active created_at"
+_OF_PERSON = "password last_login folded_username email unproven_email role is_active created_at"
 # The columns that no entry shows, of the rows that are joined to it.
 _UNSHOWN = {
     "task": "memory last_text snapshot_digest event_count received_bytes lease due_at followed"
