@@ -95,7 +95,7 @@ def recover(apps, schema_editor):
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("accounts", "0004_people"),
+        ("accounts", "0005_people"),
         ("approvals", "0008_risk_index"),
         ("audit", "0003_private_conversations"),
         ("inbox", "0005_item_conversation"),
