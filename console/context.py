@@ -62,6 +62,22 @@ SECTIONS = (
         ),
     ),
     Section("Insights", "chart-column", "s", ("insights",), minor=True),
+    Section(
+        "People",
+        "users",
+        "p",
+        (
+            "people",
+            "person",
+            "person_reset_link",
+            "invitations",
+            "renew_invitation",
+            "teams",
+            "team",
+        ),
+        for_admins=True,
+        minor=True,
+    ),
     Section("Audit", "scroll-text", "u", ("audit", "open_private"), for_admins=True, minor=True),
     Section("Help", "circle-question-mark", "h", ("help", "help_page"), minor=True),
 )

@@ -17,6 +17,7 @@ urlpatterns = [
     path("", include("console.insights.urls")),
     path("", include("console.notifications.urls")),
     path("", include("console.outgoing.urls")),
+    path("", include("console.people.urls")),
     path("", include("console.rendering.urls")),
     path("", include("console.search.urls")),
     path("", include("console.slack.urls")),

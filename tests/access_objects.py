@@ -2,6 +2,7 @@
 
 import hashlib
 
+from taskbay.accounts import invitations
 from taskbay.accounts.models import ApiToken, Team, User
 from taskbay.notifications.models import Channel, Notice, Notification
 from taskbay.outgoing import endpoints, events
@@ -55,6 +56,7 @@ def furnish(agent, admin, people):
         "user": named.pk,
         "user_token": ApiToken.objects.create(user=named, digest="1").pk,
         "team": Team.objects.create(name="Named").pk,
+        "invitation": invitations.invite(by=admin)[0].pk,
         "slack_user": admin.pk,
         "slug": "console",
         "picture": "growth",

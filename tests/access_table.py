@@ -30,6 +30,7 @@ class NoApi(Enum):
     DRAWS = "It only draws what operations give, or leads to a page. It may not take a POST."
     SESSION = "It begins or ends a browser's session. A program has a token."
     FIRST_ADMIN = "Nobody has a token yet. A program runs `taskbay user add`."
+    LINK = "It is for a person who cannot sign in yet. A program adds users and sets passwords."
     COOKIES = "It sets how one browser shows the console."
     DRAFT = "It carries what was typed over to a new page, and stores nothing."
     MACHINES = "It is for programs already."
@@ -69,6 +70,7 @@ SHARING = "conversations/<uuid:pk>/sharing"
 PART = "entries/<int:pk>/parts/<int:index>"
 API_OUTGOING = f"{API_AGENT}/webhooks/<uuidstr:webhook_id>"
 OUTGOING = "agents/<uuid:agent_id>/outgoing/<uuid:pk>"
+INVITATION = "people/invitations/<int:pk>"
 NO_URL = {"url": "nowhere"}
 STALE = {"questionId": "stale"}
 SLACK_TOKENS = {"botToken": "xoxb-1", "appToken": "xapp-1"}
@@ -183,6 +185,12 @@ ROUTES = [
     Route("GET", "api/users/<int:user_id>/tokens", N.ADMIN, "user"),
     Route("POST", "api/users/<int:user_id>/tokens", N.ADMIN, "user", {"label": "Theirs"}),
     Route("DELETE", "api/users/<int:user_id>/tokens/<int:token_id>", N.ADMIN, "user user_token"),
+    Route("GET", "api/users/<int:user_id>/reach", N.ADMIN, "user"),
+    Route("POST", "api/users/<int:user_id>/reset-link", N.ADMIN, "user"),
+    Route("GET", "api/invitations", N.ADMIN),
+    Route("POST", "api/invitations", N.ADMIN, body={"role": "viewer"}),
+    Route("POST", "api/invitations/<int:invitation_id>/renew", N.ADMIN, "invitation"),
+    Route("DELETE", "api/invitations/<int:invitation_id>", N.ADMIN, "invitation"),
     Route("GET", "api/teams", N.ADMIN),
     Route("POST", "api/teams", N.ADMIN, body={"name": "New"}),
     Route("GET", "api/teams/<int:team_id>", N.ADMIN, "team"),
@@ -303,6 +311,24 @@ ROUTES = [
     Route("GET", "agents/<uuid:agent_id>/slack", N.ADMIN, "agent", api="get_slack_channel"),
     Route("POST", "agents/<uuid:agent_id>/slack", N.ADMIN, "agent", api="put_slack_channel"),
     Route("GET", "insights", N.SIGN_IN, api="get_insights"),
+    Route("GET", "people", N.ADMIN, api="list_users"),
+    Route("GET", "people/<int:pk>", N.ADMIN, "user", api="get_user get_reach list_tokens_of"),
+    Route("POST", "people/<int:pk>/role", N.ADMIN, "user", api="change_user"),
+    Route("POST", "people/<int:pk>/active", N.ADMIN, "user", {"active": "true"}, "change_user"),
+    Route("POST", "people/<int:pk>/teams", N.ADMIN, "user", api="change_user"),
+    Route("POST", "people/<int:pk>/grants", N.ADMIN, "user", api="give_grant"),
+    Route("POST", "people/<int:pk>/reset-link", N.ADMIN, "user", api="make_reset_link"),
+    Route("GET", "people/invitations", N.ADMIN, api="list_invitations invite"),
+    Route("POST", f"{INVITATION}/renew", N.ADMIN, "invitation", api="renew_invitation"),
+    Route("POST", f"{INVITATION}/revoke", N.ADMIN, "invitation", api="revoke_invitation"),
+    Route("GET", "people/teams", N.ADMIN, api="list_teams add_team"),
+    Route("GET", "people/teams/<int:pk>", N.ADMIN, "team", api="get_team change_team"),
+    Route("POST", "people/teams/<int:pk>/members", N.ADMIN, "team", api="change_team"),
+    Route("POST", "people/teams/<int:pk>/grants", N.ADMIN, "team", api="give_grant"),
+    Route("POST", "people/teams/<int:pk>/delete", N.ADMIN, "team", api="delete_team"),
+    Route("GET", "join", N.NOTHING, api=NoApi.LINK),
+    Route("GET", "password/forgot", N.NOTHING, api=NoApi.LINK),
+    Route("GET", "password/reset", N.NOTHING, api=NoApi.LINK),
     Route("GET", "audit", N.ADMIN, api="list_records"),
     Route("GET", "audit.csv", N.ADMIN, api="export_records"),
     Route("GET", "tasks/<uuid:pk>/trail", N.READ, "task", api="get_trail"),

@@ -3,11 +3,13 @@
 from django import forms
 from django.contrib.auth.forms import AuthenticationForm, BaseUserCreationForm, PasswordChangeForm
 
+from taskbay.accounts import passwords
 from taskbay.accounts.models import User
+from taskbay.errors import RateLimited
 
 THEMES = {"": "As the system", "light": "Light", "dark": "Dark"}
 
-_PASSWORD_RULE = "At least 8 characters, and not a common password."
+PASSWORD_RULE = "At least 8 characters, and not a common password."
 
 
 class SignInForm(AuthenticationForm):
@@ -16,24 +18,48 @@ class SignInForm(AuthenticationForm):
     }
 
 
-def _password(label: str, autocomplete: str = "new-password", hint: str = "") -> forms.CharField:
+def password_field(
+    label: str, autocomplete: str = "new-password", hint: str = ""
+) -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": autocomplete})
     return forms.CharField(label=label, strip=False, widget=widget, help_text=hint)
 
 
 class FirstAdminForm(BaseUserCreationForm[User]):
-    password1 = _password("Password", hint=_PASSWORD_RULE)
-    password2 = _password("Password again")
+    password1 = password_field("Password", hint=PASSWORD_RULE)
+    password2 = password_field("Password again")
 
     class Meta(BaseUserCreationForm.Meta):
         model = User
 
 
 class ProfileForm(forms.ModelForm[User]):
+    current_password = password_field(
+        "Confirm it is you", "off", "Your password is needed only to change your email."
+    )
+    current_password.required = False
+
     class Meta:
         model = User
         fields = ["name", "email"]
         help_texts = {"email": "Where notifications go, if a mail server is set up."}
+
+    def clean_current_password(self) -> bool:
+        """Whether it was given."""
+        user, given = self.instance, self.cleaned_data["current_password"]
+        is_new_email = "email" in self.changed_data
+        # A browser may fill it in unasked.
+        if not (user.has_usable_password() and (is_new_email or (given and user.unproven_email))):
+            return False
+        if not given:
+            raise forms.ValidationError("Give your password to change your email.")
+        try:
+            passwords.spend_try(user)
+        except RateLimited as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+        if not user.check_password(given):
+            raise forms.ValidationError("That is not your password.")
+        return True
 
 
 class BrowserForm(forms.Form):
@@ -44,6 +70,6 @@ class BrowserForm(forms.Form):
 
 
 class PasswordForm(PasswordChangeForm):
-    old_password = _password("Current password", "current-password")
-    new_password1 = _password("New password", hint=_PASSWORD_RULE)
-    new_password2 = _password("New password again")
+    old_password = password_field("Current password", "current-password")
+    new_password1 = password_field("New password", hint=PASSWORD_RULE)
+    new_password2 = password_field("New password again")

@@ -26,6 +26,7 @@ def general(request: SignedInRequest) -> HttpResponse:
     return _general_page(request)
 
 
+@sensitive_post_parameters()
 @signed_in
 @post_only
 def profile(request: SignedInRequest) -> HttpResponse:
@@ -33,7 +34,8 @@ def profile(request: SignedInRequest) -> HttpResponse:
     form = ProfileForm(request.POST, instance=User.objects.get(pk=request.user.pk))
     if not form.is_valid():
         return _general_page(request, profile=form)
-    users.change_profile(request.user, **form.cleaned_data)
+    gave_password = form.cleaned_data.pop("current_password")
+    users.change_profile(request.user, gave_password=gave_password, **form.cleaned_data)
     messages.success(request, "Your profile is saved.")
     return redirect("settings")
 

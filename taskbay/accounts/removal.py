@@ -1,7 +1,7 @@
 """Deleting a person. One who has a history keeps their row, so that all of it keeps their name.
 
-What a relation does on deletion says what it is: `SET_NULL` marks an act, which stays, and `CASCADE`
-a possession, which goes. So a new table needs no line here, unless it is an exception.
+What a relation does on deletion says what it is: `SET_NULL` marks an act, which stays, and
+`CASCADE` a possession, which goes. So a new table needs no line here, unless it is an exception.
 """
 
 from collections.abc import Iterator

@@ -39,6 +39,12 @@ class ProfileChanges(Input):
     email: Clearable = None
 
 
+class OwnChanges(ProfileChanges):
+    current_password: Secret | None = Field(
+        None, description="An `email` that is set without it gets no link to reset the password."
+    )
+
+
 class NewPassword(Input):
     current_password: Secret
     new_password: Secret
@@ -67,18 +73,19 @@ def get_me(request: ApiRequest) -> Me:
     return Me.of(request.auth)
 
 
-@router.patch("/me", response=Me, openapi_extra=refusals(400))
-def change_me(request: ApiRequest, body: ProfileChanges) -> Me:
-    users.change_profile(request.auth, **body.model_dump(exclude_none=True))
+@router.patch("/me", response=Me, openapi_extra=refusals(400, 429))
+def change_me(request: ApiRequest, body: OwnChanges) -> Me:
+    fields = body.model_dump(exclude_none=True, exclude={"current_password"})
+    if body.current_password is not None:
+        _check_password(request.auth, body.current_password)
+    users.change_profile(request.auth, gave_password=body.current_password is not None, **fields)
     return Me.of(request.auth)
 
 
 @router.put("/me/password", response={204: None}, openapi_extra=refusals(400, 429))
 def change_password(request: ApiRequest, body: NewPassword) -> None:
     """Your other sessions end. Your API tokens stay."""
-    passwords.spend_try(request.auth)
-    if not request.auth.check_password(body.current_password):
-        raise Invalid("currentPassword is not your password.")
+    _check_password(request.auth, body.current_password)
     with about("newPassword"):
         passwords.change_own(request.auth, body.new_password)
     keep_session(request, request.auth)
@@ -97,6 +104,12 @@ def put_away(request: ApiRequest, body: NewAbsence) -> AbsenceDetail:
     else:
         absences.come_back(request.auth)
     return AbsenceDetail.of(request.auth)
+
+
+def _check_password(user: User, given: str) -> None:
+    passwords.spend_try(user)
+    if not user.check_password(given):
+        raise Invalid("currentPassword is not your password.")
 
 
 def keep_session(request: ApiRequest, changed: User) -> None:

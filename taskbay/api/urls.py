@@ -27,6 +27,7 @@ from taskbay.api import (
     grants,
     inbox,
     insights,
+    invitations,
     me,
     notes,
     notifications,
@@ -72,7 +73,7 @@ for module in (
     *(assignments, notes, inbox),
     *(agent_settings, forms, surfaces, exports, insights),
     *(tokens, users, teams, notifications, channels, slack),
-    outgoing,
+    *(outgoing, invitations),
 ):
     api.add_router("", module.router)
 

@@ -1,9 +1,10 @@
 from celery import shared_task
 from django.utils import timezone
 
+from taskbay.accounts import resets
 from taskbay.background import sweep_rows
 from taskbay.db.due import fallback
-from taskbay.notifications import delivery, fanout, gathering
+from taskbay.notifications import account_mail, delivery, fanout, gathering
 from taskbay.notifications.models import Dispatch, Notice
 from taskbay.turns import DELIVERIES
 
@@ -18,6 +19,12 @@ def deliver(dispatch_id: int, attempt: int) -> None:
     """Each channel is a destination, and all email is one more."""
     for channel_id in Dispatch.objects.filter(pk=dispatch_id).values_list("channel", flat=True):
         DELIVERIES.run(channel_id, delivery.deliver, dispatch_id, attempt)
+
+
+@shared_task
+def send_resets(typed: str) -> None:
+    for user in resets.recipients(typed):
+        DELIVERIES.run(None, account_mail.send_reset, user.pk)
 
 
 def sweep() -> None:

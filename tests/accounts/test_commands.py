@@ -1,10 +1,12 @@
 import io
+from types import SimpleNamespace
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from taskbay.accounts.models import ApiToken, User
 from taskbay.accounts.tokens import issue_token, user_for_token
+from tests.console.pages import last_record
 from tests.support.server import PASSWORD
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -54,3 +56,35 @@ def test_a_token_stops_with_its_user(viewer):
     assert user_for_token(secret + "\ud83d") is None
     User.objects.update(is_active=False)
     assert user_for_token(secret) is None
+
+
+def test_createsuperuser_makes_an_audited_admin_without_input(monkeypatch):
+    monkeypatch.setenv("DJANGO_SUPERUSER_PASSWORD", "short")
+    with pytest.raises(CommandError, match="too short"):
+        call_command("createsuperuser", "--noinput", "--username", "root")
+    monkeypatch.setenv("DJANGO_SUPERUSER_PASSWORD", PASSWORD)
+    call_command("createsuperuser", "--noinput", "--username", "root")
+    root = User.objects.get()
+    assert (root.is_admin, root.check_password(PASSWORD)) == (True, True)
+    assert last_record() == ("", "user.added", "root")
+    with pytest.raises(CommandError, match="taken"):
+        call_command("createsuperuser", "--noinput", "--username", "ROOT")
+
+
+def test_createsuperuser_asks_at_a_terminal(monkeypatch):
+    monkeypatch.setattr("builtins.input", lambda _: "root")
+    monkeypatch.setattr("getpass.getpass", lambda *_: PASSWORD)
+    call_command("createsuperuser", stdin=SimpleNamespace(isatty=lambda: True))
+    assert User.objects.get(role="admin").check_password(PASSWORD)
+
+
+def test_changepassword_is_audited_and_changes_nothing_else(viewer, monkeypatch):
+    def type_slowly(*_):
+        User.objects.update(is_active=False)
+        return "another long password"
+
+    monkeypatch.setattr("getpass.getpass", type_slowly)
+    call_command("changepassword", "VIEWER")
+    viewer.refresh_from_db()
+    assert (viewer.check_password("another long password"), viewer.is_active) == (True, False)
+    assert last_record() == ("", "user.password_reset", "viewer")

@@ -162,6 +162,10 @@ class Samples:
         return self._add("/api/users", self._new_user())
 
     @cached_property
+    def invitation_id(self):
+        return self._add("/api/invitations", {})
+
+    @cached_property
     def team_id(self):
         return self._add("/api/teams", {"name": f"Sample {next(_numbers)}"})
 

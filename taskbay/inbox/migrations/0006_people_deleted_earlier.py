@@ -34,7 +34,7 @@ def recover(apps, schema_editor):
             username=username,
             folded_username=folded(username),
             name="" if known else "A deleted user",
-            password="!",  # noqa: S106  Django's mark of one that cannot be used.
+            password="!",
             is_active=False,
             removed_at=timezone.now(),
         )
