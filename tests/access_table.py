@@ -330,7 +330,6 @@ ROUTES = [
     Route("GET", "join", N.NOTHING, api=NoApi.LINK),
     Route("GET", "password/forgot", N.NOTHING, api=NoApi.LINK),
     Route("GET", "password/reset", N.NOTHING, api=NoApi.LINK),
-    Route("GET", "audit", N.ADMIN, api="list_records"),
     Route("GET", "audit", N.ADMIN, api="list_records get_audit_head"),
     Route("GET", "audit.csv", N.ADMIN, api="export_records"),
     Route("GET", "tasks/<uuid:pk>/trail", N.READ, "task", api="get_trail"),

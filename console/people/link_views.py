@@ -4,16 +4,19 @@ Opening a link changes nothing, since mail scanners do that too. Its secret move
 and the browser on to an address without it, so that no `Referer` can carry it.
 """
 
+from typing import cast
+
 from django.contrib import auth
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 
 from console.accounts.signin_views import sign_out
+from console.common.guards import SignedInRequest
 from console.people.forms import ForgotForm, JoinForm, ResetForm
 from taskbay.accounts import invitations, resets
 from taskbay.accounts.tokens import hash_secret
@@ -26,7 +29,7 @@ _RESET = "password_reset"
 
 @never_cache
 @sensitive_post_parameters()
-def join(request: HttpRequest) -> HttpResponse:
+def join(request: HttpRequest) -> HttpResponseBase:
     token = request.GET.get("token")
     digest = request.session.get(_INVITATION, "") if token is None else hash_secret(token)
     if not (invitation := invitations.find(digest)):
@@ -37,7 +40,7 @@ def join(request: HttpRequest) -> HttpResponse:
         request.session[_INVITATION] = digest
         return redirect("join")
     if request.user.is_authenticated and request.method == "POST":
-        response = sign_out(request)
+        response = sign_out(cast(SignedInRequest, request))
         request.session[_INVITATION], response["Location"] = digest, reverse("join")
         return response
     form = JoinForm(request.POST if request.method == "POST" else None)

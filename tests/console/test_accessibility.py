@@ -183,6 +183,9 @@ def _agents(tour, page, url):
 def _the_rest(tour, page, url):
     tour.visit("Insights", f"{url}/insights")
     tour.visit("Audit", f"{url}/audit")
+    tour.visit("Invitations", f"{url}/people/invitations")
+    tour.visit("People", f"{url}/people")
+    tour.visit("Person", [*tour.links(".row-link").values()][-1])
     page.goto(f"{url}/settings")
     for tab, address in tour.links(".tabs a").items():
         tour.visit(f"Settings {tab}", address)

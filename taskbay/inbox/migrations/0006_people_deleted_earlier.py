@@ -6,27 +6,28 @@ It is in this app since that is the highest whose rows name a person.
 import functools
 import itertools
 import unicodedata
+from typing import Any
 
 from django.db import migrations
 from django.db.models import F
 from django.utils import timezone
 
 
-def folded(username):
+def folded(username: str) -> str:
     return unicodedata.normalize("NFKC", username).casefold()
 
 
-def recover(apps, schema_editor):
+def recover(apps: Any, _: object) -> None:
     User, Record = apps.get_model("accounts.User"), apps.get_model("audit.Record")
     Decision, Note = apps.get_model("approvals.Decision"), apps.get_model("inbox.Note")
     Command, Task = apps.get_model("tasks.Command"), apps.get_model("tasks.Task")
     Conversation = apps.get_model("tasks.Conversation")
 
-    def is_free(username):
+    def is_free(username: str) -> bool:
         return not User.objects.filter(folded_username=folded(username)).exists()
 
     @functools.cache
-    def account(known):
+    def account(known: str) -> Any:
         """Whoever has that username now is someone else."""
         others = (f"{known[:130] or 'user'}-deleted-{n}" for n in itertools.count(1))
         username = next(filter(is_free, itertools.chain([known or "deleted-user"], others)))
@@ -39,12 +40,12 @@ def recover(apps, schema_editor):
             removed_at=timezone.now(),
         )
 
-    def actor(action, subject_id):
+    def actor(action: str, subject_id: object) -> Any:
         """Empty for Taskbay, and None if the log does not say."""
         records = Record.objects.filter(action=action, subject_id=str(subject_id))
         return records.values_list("actor", flat=True).first()
 
-    def sender(command):
+    def sender(command: Any) -> Any:
         """Empty if their name is lost, and None if no person sent it."""
         if (logged := actor(f"command.{command.action}", command.pk)) is not None:
             return logged or None
