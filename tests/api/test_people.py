@@ -167,8 +167,8 @@ def test_an_admin_issues_and_revokes_the_tokens_of_another(as_admin, operator, v
 
 
 def test_null_clears_an_optional_text_and_leaving_it_out_does_not(as_admin, viewer):
-    for route in "PATCH /me", f"PATCH /users/{viewer.pk}":
-        before = as_admin(route, {"name": "Vi", "email": "v@example.com"})
+    for route, name in ("PATCH /me", "Al"), (f"PATCH /users/{viewer.pk}", "Vi"):
+        before = as_admin(route, {"name": name, "email": "v@example.com"})
         assert as_admin(route, {"email": None}) == before | {"email": ""}
     team = as_admin("POST /teams", {"name": "Finance", "ssoGroup": "fin"}, 201)
     assert as_admin(f"PATCH /teams/{team['id']}", {"name": None}) == team

@@ -87,6 +87,8 @@ def test_an_admins_link_is_audited_and_shown_once(admin_client, client, olga, ad
     users.change_user(olga, by=admin, is_active=False)
     assert client.post("/password/reset", NEW).status_code == 410
     assert admin_client.post(f"/api/users/{olga.pk}/reset-link").status_code == 409
+    users.change_user(olga, by=admin, is_active=True)
+    assert client.get(link).status_code == 410
 
 
 def test_an_admin_is_told_that_a_link_gives_a_first_password(admin_client, olga):
