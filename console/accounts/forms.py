@@ -6,6 +6,7 @@ from django.contrib.auth.forms import AuthenticationForm, BaseUserCreationForm, 
 from taskbay.accounts import passwords
 from taskbay.accounts.models import User
 from taskbay.errors import RateLimited
+from taskbay.stale_forms import KeepsUntouched
 
 THEMES = {"": "As the system", "light": "Light", "dark": "Dark"}
 
@@ -33,7 +34,7 @@ class FirstAdminForm(BaseUserCreationForm[User]):
         model = User
 
 
-class ProfileForm(forms.ModelForm[User]):
+class ProfileForm(KeepsUntouched, forms.ModelForm[User]):
     current_password = password_field(
         "Confirm it is you", "off", "Your password is needed only to change your email."
     )
