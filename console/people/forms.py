@@ -9,6 +9,7 @@ from django.contrib.auth.password_validation import validate_password
 from console.accounts.forms import PASSWORD_RULE, password_field
 from taskbay.accounts.models import Role, Team, User
 from taskbay.agents.models import Agent, Level
+from taskbay.stale_forms import KeepsUntouched
 
 _ROLES = "A viewer reads, and an operator also acts, as far as their grants go. An admin does all."
 
@@ -18,12 +19,12 @@ class SearchForm(forms.Form):
     removed = forms.BooleanField(required=False)
 
 
-class RoleForm(forms.Form):
-    role = forms.ChoiceField(choices=Role.choices, show_hidden_initial=True, help_text=_ROLES)
+class RoleForm(KeepsUntouched, forms.Form):
+    role = forms.ChoiceField(choices=Role.choices, help_text=_ROLES)
 
 
-class TeamForm(forms.Form):
-    name = forms.CharField(max_length=150, show_hidden_initial=True)
+class TeamForm(KeepsUntouched, forms.Form):
+    name = forms.CharField(max_length=150)
 
 
 class MembershipForm(forms.Form):

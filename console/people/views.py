@@ -56,7 +56,7 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
 def role(request: SignedInRequest, pk: int) -> HttpResponse:
     user = get_object_or_404(User, pk=pk)
     with changes.explaining(request):
-        changes.check(form := RoleForm(request.POST))
+        changes.check(form := RoleForm(request.POST, initial={"role": user.role}))
         if form.has_changed():
             user = users.change_user(user, by=request.user, **form.cleaned_data)
         messages.success(request, f"The role of {user} is {user.role}.")

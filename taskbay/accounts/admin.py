@@ -100,7 +100,7 @@ class IdentityAdmin(AuditedAdmin[Identity]):
         return {"user": obj.user.username}
 
     def get_readonly_fields(self, request: HttpRequest, obj: Identity | None = None) -> list[str]:
-        return ["user"] if obj and obj.user.removed_at else []
+        return ["user"] if obj and obj.pk and obj.user.removed_at else []
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return bool(settings.TASKBAY_OIDC_ISSUER) and super().has_module_permission(request)

@@ -31,10 +31,11 @@ def test_people_are_searched_and_paged(admin_client, team, django_assert_max_num
 
 def test_a_stale_tab_does_not_undo_a_change_of_role(admin_client, operator):
     path = f"/people/{operator.pk}"
-    shown = main_of(admin_client.get(path)).select_one("[name=initial-role]")["value"]
-    admin_client.post(f"{path}/role", {"role": "viewer", "initial-role": shown})
+    shown = main_of(admin_client.get(path)).select_one("[name=shown]")["value"]
+    admin_client.post(f"{path}/role", {"role": "viewer", "shown": shown})
     admin_client.post(f"{path}/active", {"active": "false"})
-    page = said(admin_client, f"{path}/role", role=shown, **{"initial-role": shown})
+    assert "changed after" in said(admin_client, f"{path}/role", role="admin", shown=shown)
+    page = said(admin_client, f"{path}/role", role="operator", shown=shown)
     assert "The role of operator is viewer" in page
     assert User.objects.filter(pk=operator.pk, role="viewer", is_active=False).exists()
     assert "active again" in said(admin_client, f"{path}/active", active="true")
@@ -80,8 +81,9 @@ def test_reach_names_each_way_in_and_no_private_title(admin_client, agent, team,
 def test_a_team_is_made_renamed_and_deleted(admin_client, team, agent):
     assert "already exists" in said(admin_client, "/people/teams", name="Finance")
     path = admin_client.post("/people/teams", {"name": "Legal"}).url
-    admin_client.post(path, {"name": "Law", "initial-name": "Legal"})
-    admin_client.post(path, {"name": "Legal", "initial-name": "Legal"})
+    shown = main_of(admin_client.get(path)).select_one("[name=shown]")["value"]
+    for name in "Law", "Legal":
+        admin_client.post(path, {"name": name, "shown": shown})
     give_grant(agent, Team.objects.get(name="Law"), "read")
     for _ in range(2):
         assert "The team is deleted" in said(admin_client, f"{path}/delete")
