@@ -28,6 +28,7 @@ from taskbay.api import (
     grants,
     inbox,
     insights,
+    invitations,
     me,
     notes,
     notifications,
@@ -74,8 +75,7 @@ for module in (
     *(assignments, notes, inbox),
     *(agent_settings, agent_trust, forms, surfaces, exports, insights),
     *(tokens, users, teams, notifications, channels, slack),
-    outgoing,
-    sign_in,
+    *(outgoing, invitations, sign_in),
 ):
     api.add_router("", module.router)
 

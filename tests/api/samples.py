@@ -172,6 +172,10 @@ class Samples:
         return self._first("/api/me/sessions")["id"]
 
     @cached_property
+    def invitation_id(self):
+        return self._add("/api/invitations", {})
+
+    @cached_property
     def team_id(self):
         return self._add("/api/teams", {"name": f"Sample {next(_numbers)}"})
 

@@ -27,7 +27,7 @@ def adopt_sessions(apps: Any, schema_editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("accounts", "0004_token_scopes"),
+        ("accounts", "0005_people"),
         ("sessions", "0001_initial"),
     ]
 
