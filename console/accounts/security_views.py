@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from console.accounts.factor_guards import next_page, recently_proved
 from console.accounts.forms import SignInPolicyForm
-from console.common.guards import SignedInRequest, admin_only, post_only, referring_page, signed_in
+from console.common.guards import SignedInRequest, admin_only, post_only, signed_in
 from taskbay.accounts import factor_requirement, factors, sessions
 from taskbay.accounts.browsers import browser_name
 from taskbay.accounts.models import RequiredOf, SignIn, User
@@ -100,7 +100,7 @@ def reset_factors(request: SignedInRequest, user_id: int) -> HttpResponse:
     user = get_object_or_404(User, pk=user_id)
     with _telling(request, f"{user.username} now has no second factor."):
         factors.reset(user, by=request.user)
-    return redirect(referring_page(request) or "sign_in_policy")
+    return redirect("person", user.pk)
 
 
 @contextmanager

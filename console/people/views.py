@@ -12,8 +12,8 @@ from console.common.guards import SignedInRequest, admin_only, post_only
 from console.common.pagination import PAGE_SIZE
 from console.people import changes
 from console.people.forms import GrantForm, RoleForm, SearchForm
-from taskbay.accounts import formkeys, resets, users
-from taskbay.accounts.models import Invitation, Team, User, folded
+from taskbay.accounts import factors, formkeys, resets, users
+from taskbay.accounts.models import Invitation, Team, User, folded, has_factor
 from taskbay.notifications.account_mail import reset_path
 from taskbay.tasks.reach import reach_of
 from taskbay.web.links import absolute_url
@@ -34,7 +34,8 @@ def people(request: SignedInRequest) -> HttpResponse:
             | Q(email__icontains=words)
             | Q(pk__in=User.objects.filter(teams__name__icontains=words))
         )
-    listed = found.order_by("folded_username").prefetch_related("teams", "identities")
+    listed = found.annotate(has_factor=has_factor()).order_by("folded_username")
+    listed = listed.prefetch_related("teams", "identities")
     context = {
         "page": Paginator(listed, PAGE_SIZE).get_page(request.GET.get("page")),
         "query": words,
@@ -107,6 +108,7 @@ def _person_page(request: SignedInRequest, user: User, link: str = "") -> HttpRe
         "grant_form": GrantForm(),
         "other_teams": Team.objects.exclude(members=user),
         "reach": reach_of(user),
+        "factors": factors.factors_of(user),
         "tokens": user.tokens.order_by("-created_at"),
     }
     return render(request, "console/people/person/page.html", context)

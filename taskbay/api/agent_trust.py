@@ -10,6 +10,7 @@ from taskbay.agents import identity, trust
 from taskbay.api.agents import AgentDetail, managed_agent
 from taskbay.api.openapi import refusals
 from taskbay.api.schema import Input, Output, Time
+from taskbay.api.scopes import ADMIN
 from taskbay.api.trust_fields import CARD_KEYS, Certificates, Pem
 from taskbay.web.auth import ApiRequest, require_admin
 
@@ -71,7 +72,7 @@ def delete_card_keys(request: ApiRequest, agent_id: UUID) -> None:
     trust.pin_card_keys(managed_agent(request.auth, agent_id), "", by=request.auth)
 
 
-@router.get("/identity-keys", response=IdentityKeys, openapi_extra=refusals(403))
+@router.get("/identity-keys", response=IdentityKeys, auth=ADMIN, openapi_extra=refusals(403))
 def list_identity_keys(request: ApiRequest) -> IdentityKeys:
     """Those at /.well-known/jwks.json. All agents share them."""
     require_admin(request.auth)
