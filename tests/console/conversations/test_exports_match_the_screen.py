@@ -63,13 +63,13 @@ def withdrawn_and_closed(user):
     task = asked(user)
     cancellation.withdraw(user, reply(user, task))
     cancellation.close_task(user, task)
-    return ["Ada withdrew it.", "Canceled", "Closed by Ada"]
+    return ["Ada (admin) withdrew it.", "Canceled", "Closed by Ada (admin)"]
 
 
 def refused_cancellation(user):
     cancel(user, asked(user))
     lose_answer(Refused("It cannot be canceled."))
-    return ["Ada asked to cancel the task", "It cannot be canceled.", "Needs input"]
+    return ["Ada (admin) asked to cancel the task", "It cannot be canceled.", "Needs input"]
 
 
 def lost_stream(user):
@@ -100,7 +100,13 @@ def approved_and_collected(user):
     rule(user, approval)
     mailbox.collect(agent, 0)
     cancellation.close_task(user, approval.task)
-    return ["Release", "Approved", "sent the outcome: approved", "Collected", "Ada closed the task"]
+    return [
+        "Release",
+        "Approved",
+        "sent the outcome: approved",
+        "Collected",
+        "Ada (admin) closed the task",
+    ]
 
 
 def restored_request(user):
