@@ -14,7 +14,7 @@ from taskbay.audit.log import record
 from taskbay.background import ROUND, sweep_rows
 from taskbay.tasks.changes import changing
 from taskbay.tasks.commands import cancellation, outbox
-from taskbay.tasks.models import Command, Conversation, Delivery, Task
+from taskbay.tasks.models import Action, Command, Conversation, Delivery, Task
 
 # Sent with `agent`, inside the transaction that archives it.
 archived = Signal()
@@ -58,12 +58,13 @@ def sweep() -> None:
 
 def _with_open_work(agent_ids: list[UUID]) -> QuerySet[Conversation]:
     tasks = Task.objects.unfinished().filter(agent__in=agent_ids).values("conversation")
-    commands = _for_the_relay().filter(agent__in=agent_ids).values("conversation")
+    commands = _to_stop().filter(agent__in=agent_ids).values("conversation")
     return Conversation.objects.filter(Q(pk__in=tasks) | Q(pk__in=commands)).only("pk")
 
 
-def _for_the_relay() -> QuerySet[Command]:
-    return Command.objects.unsettled().filter(due_at__isnull=False)
+def _to_stop() -> QuerySet[Command]:
+    """A cancellation stays in a mailbox, so that a program that is restored learns of it."""
+    return Command.objects.unsettled().exclude(action=Action.CANCEL, cursor__isnull=False)
 
 
 def _close_work(conversation: Conversation) -> None:
@@ -75,7 +76,7 @@ def _close_work(conversation: Conversation) -> None:
         for pk in change.conversation.tasks.unfinished().values_list("pk", flat=True):
             task = tasks[pk] = change.lock_task(pk)
             cancellation.close(change, agent.archived_by, task, _CLOSED)
-        for command in _for_the_relay().filter(conversation=conversation):
+        for command in _to_stop().filter(conversation=conversation):
             if command.task_id:
                 command.task = tasks.get(command.task_id) or change.lock_task(command.task_id)
             command.lease = None  # A relay that is sending it can now store nothing.

@@ -7,13 +7,14 @@ from taskbay.approvals.models import Approval
 from taskbay.inbox.models import Item
 from taskbay.protocol.parts import TextPart
 from taskbay.tasks import archive
+from taskbay.tasks.commands import mailbox
 from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Command, Task
 from taskbay.tasks.relay import claims
 from taskbay.tasks.relay.follower import LeaseLost
 from tests.agents.test_token_overlap import statuses
 from tests.api.wire import audited
-from tests.approvals.requests import ask, program
+from tests.approvals.requests import ask, program, say
 from tests.support.scripted import task
 from tests.tasks.events import report, status
 from tests.tasks.relay import steps
@@ -121,3 +122,13 @@ def test_what_was_arriving_meanwhile_is_closed_by_the_sweep(agent, admin):
     report(agent, status("input-required", "Late?"))  # Its caller was let in just before.
     archive.sweep()
     assert (Task.objects.get().closed_by, Item.objects.count()) == (admin, 0)
+
+
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_a_restored_program_collects_no_answer_from_before(agent, admin, has_ended):
+    say(admin, agent, task_id=report(agent, status("input-required", "Ship?")).pk)
+    if has_ended:
+        report(agent, status("completed", "Gave up"))
+    agent = archive.restore_agent(archive.archive_agent(agent, by=admin), by=admin)
+    collected, _ = mailbox.collect(agent, 0)
+    assert [each.action for each in collected] == ([] if has_ended else ["cancel"])
