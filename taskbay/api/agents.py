@@ -114,7 +114,7 @@ class AgentDetail(Output):
 
     @classmethod
     def of(cls, agent: Agent, reader: User, **more: str) -> Self:
-        card = agent.card
+        card, is_managed = agent.card, reader.may_administer
         return cls(
             id=agent.pk,
             name=agent.name,
@@ -131,10 +131,10 @@ class AgentDetail(Output):
             extensions=[extension.uri for extension in card.extensions],
             a2uiFunctions=agent.a2ui_functions,
             created_at=agent.created_at,
-            connection=_connection(agent) if reader.may_administer and agent.has_card else None,
-            trust=Trust.of(agent) if reader.is_admin and agent.has_card else None,
-            previous_token_until=agent.overlap_ends_at if reader.is_admin else None,
-            problems=registry.problems_of(agent) if reader.is_admin else [],
+            connection=_connection(agent) if is_managed and agent.has_card else None,
+            trust=Trust.of(agent) if is_managed and agent.has_card else None,
+            previous_token_until=agent.overlap_ends_at if is_managed else None,
+            problems=registry.problems_of(agent) if is_managed else [],
             **more,
         )
 

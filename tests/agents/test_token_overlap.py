@@ -2,9 +2,12 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from taskbay.accounts.tokens import issue_token
 from taskbay.agents.models import Agent
+from taskbay.agents.webhook_tokens import rotate_webhook_token
 from taskbay.web.lookout import token_marks
 from tests.api.wire import audited
+from tests.approvals.requests import served
 from tests.tasks.events import status
 
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
@@ -65,3 +68,13 @@ def test_the_page_says_until_when_and_ends_it(admin_client, agent):
     assert "works until" not in ended.text
     assert statuses(agent, agent.webhook_token) == {401}
     assert len(audited("agent.token_overlap_ended")) == 1
+
+
+def test_a_token_without_the_admin_scope_sees_nothing_that_is_for_admins(admin):
+    agent = served({"uri": "urn:unknown", "required": True})
+    rotate_webhook_token(agent, overlap_seconds=60)
+    for scopes in ["read"], ["read", "admin"]:
+        bearer = {"Authorization": f"Bearer {issue_token(admin, scopes=scopes)}"}
+        shown = Client(headers=bearer).get(f"/api/agents/{agent.pk}").json()
+        names = "connection", "trust", "previousTokenUntil", "problems"
+        assert {bool(shown[name]) for name in names} == {"admin" in scopes}
