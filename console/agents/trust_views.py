@@ -45,7 +45,7 @@ def identify(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 def rotate_keys(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     agent, withdraw = get_object_or_404(Agent, pk=agent_id), "withdraw" in request.POST
     try:
-        identity.rotate_keys(withdraw=withdraw, by=request.user)
+        identity.rotate_keys(withdraw=withdraw, seen=request.POST.get("kid", ""), by=request.user)
         fate = "ones are withdrawn" if withdraw else "one stays published for an hour"
         messages.success(request, f"A new key signs. The old {fate}.")
     except Refusal as refusal:
@@ -111,6 +111,7 @@ def _draw(request: SignedInRequest, agent_id: UUID, **refused: forms.Form) -> Ht
     context = {
         "agent": agent,
         "issuer": identity.issuer_for(agent),
+        "signing_key": agent.identify and identity.published_keys()[0],
         "authorities": certificates.summaries(agent.ca_certificates),
         "client": certificates.client_summary(agent),
         "problems": certificates.problems_of(agent),

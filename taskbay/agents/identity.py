@@ -82,9 +82,15 @@ def key_set() -> JsonObject:
     return {"keys": [key.public_jwk | usage | {"kid": key.kid} for key in published_keys()]}
 
 
-def rotate_keys(*, withdraw: bool = False, by: User | None = None) -> None:
-    """To `withdraw` is to unpublish them all at once: what leaked one may have leaked the next."""
+def rotate_keys(*, withdraw: bool = False, seen: str = "", by: User | None = None) -> None:
+    """To `withdraw` is to unpublish them all at once: what leaked one may have leaked the next.
+
+    `seen` is the `kid` that signed when the person looked. A second click would otherwise move
+    to a key that no agent has fetched yet.
+    """
     keys, now, old = IdentityKey.objects, timezone.now(), published_keys()[0]
+    if seen and seen != old.kid and not withdraw:
+        raise Conflict("The key has been replaced since you opened the page, so it stays.")
     with transaction.atomic():
         if not keys.select_for_update().filter(pk=old.pk, use=KeyUse.SIGNING).first():
             raise Conflict("Someone else has just replaced the key. Look, and try again.")

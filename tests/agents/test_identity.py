@@ -9,6 +9,7 @@ import jwt
 import pytest
 from django.core.management import call_command
 from django.test import Client
+from django.urls import reverse
 from django.utils import timezone
 
 from taskbay.accounts.models import Team, User
@@ -22,7 +23,8 @@ from taskbay.protocol.extensions import APPROVAL
 from taskbay.protocol.transport import IDENTITY_HEADER
 from taskbay.tasks.models import Action
 from tests.api.wire import audited
-from tests.approvals.requests import request
+from tests.approvals.requests import request, served
+from tests.console.pages import fields_of
 from tests.support.api import body_of, text_of
 from tests.support.processes import ROOT
 from tests.support.scripted import task
@@ -211,6 +213,19 @@ def test_a_rotation_fails_neither_a_cached_set_nor_a_statement_in_flight(as_admi
     IdentityKey.objects.filter(use=None).update(retires_at=timezone.now() - timedelta(seconds=1))
     assert len(published().keys) == 2
     assert [actor for actor, _ in audited("identity_keys.rotated")] == ["admin"]
+
+
+def test_a_second_click_rotates_nothing_but_a_stale_page_can_withdraw(admin_client):
+    agent = served()
+    Agent.objects.update(identify=True)
+    page = admin_client.get(f"/agents/{agent.pk}/trust")
+    fields, cached = fields_of(page, "#rotate-keys form"), published()
+    url = reverse("rotate_identity_keys", args=[agent.pk])
+    for _ in range(2):
+        admin_client.post(url, fields)
+    assert read(statement(), "https://agent.test", cached)
+    admin_client.post(url, fields | {"withdraw": "on"})
+    assert len(audited("identity_keys.withdrawn")) == 1
 
 
 def test_a_withdrawal_unpublishes_every_key_at_once(transactional_db):
