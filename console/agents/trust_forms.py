@@ -8,13 +8,15 @@ from django import forms
 from taskbay.agents.certificates import MAX_PEM_LENGTH
 
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(PRIVATE KEY-----|\Z)", re.DOTALL)
+_SECRET_JWK = re.compile(r'"[dk]"\s*:')
 
 
 class PemTextarea(forms.Textarea):
-    """A certificate's file often has its key too, which is not sent back."""
+    """A private key is not sent back: a certificate's file often has one, and so may a JWK."""
 
     def format_value(self, value: Any) -> str:
-        return _PRIVATE_KEY.sub("", value or "")
+        text = value or ""
+        return "" if _SECRET_JWK.search(text) else _PRIVATE_KEY.sub("", text)
 
 
 class SecretTextarea(forms.Textarea):

@@ -93,7 +93,7 @@ def _read(pem: str, noun: str) -> list[x509.Certificate]:
         certificates = x509.load_pem_x509_certificates(pem.encode())
         for each in certificates:  # These are parsed only when they are asked for.
             _summary(each), each.public_key()
-    except (ValueError, UnsupportedAlgorithm, x509.InvalidVersion):
+    except (ValueError, TypeError, UnsupportedAlgorithm, x509.InvalidVersion):
         raise Invalid(
             f"{noun} is not in PEM. Give all of it, from -----BEGIN CERTIFICATE----- on."
         ) from None

@@ -18,6 +18,10 @@ pytestmark = pytest.mark.one_profile
 CA, OTHER_CA = issue("Our CA"), issue("Other CA")
 CLIENT = issue("taskbay", CA)
 BOTH = {"ca": CA.pem, **CLIENT.as_client}
+# Its name is a bit string, where text belongs.
+ODD_NAME = ssl.DER_cert_to_PEM_cert(
+    ssl.PEM_cert_to_DER_cert(CA.pem).replace(b"\x0c\x06Our CA", b"\x03\x06\x00ur CA")
+)
 
 
 def answer(call):
@@ -76,6 +80,7 @@ def test_a_failed_handshake_names_its_cause(as_admin, secure, server, given, sai
     ("given", "said"),
     [
         ({"ca": "hello"}, "not in PEM"),
+        ({"ca": ODD_NAME}, "not in PEM"),
         ({"ca": CA.pem + private_pem(CA.key)}, "holds a private key"),
         ({"ca": issue("Old CA", days=-1).pem}, "expired on"),
         ({"clientCertificate": CLIENT.pem}, "together"),

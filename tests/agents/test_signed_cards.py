@@ -139,6 +139,14 @@ def test_only_public_keys_can_be_pinned(text, said):
         read_keys(text)
 
 
+@pytest.mark.parametrize("secret", [jwk(KEY), {"kty": "oct", "k": "c2VjcmV0"}], ids=["d", "k"])
+def test_a_secret_that_was_pasted_for_a_public_key_is_not_sent_back(admin_client, secret):
+    form = {"url": "http://127.0.0.1:1", "card_keys": json.dumps(secret)}
+    page = admin_client.post("/agents/connect", form).text
+    assert "public key." in page
+    assert (secret.get("d") or secret["k"]) not in page
+
+
 def test_pinning_verifies_at_once(as_admin, scripted_agent):
     remote = scripted_agent()
     assert "not signed" in as_admin.refused("POST /agents", {"url": remote.url, "cardKeys": PINNED})
