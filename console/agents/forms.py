@@ -9,6 +9,7 @@ from taskbay.accounts.models import Role, Team, User
 from taskbay.agents import certificates, registry, trust
 from taskbay.agents.credentials import set_credentials
 from taskbay.agents.models import Agent, AuthScheme, Level
+from taskbay.agents.secret_forms import SecretForm
 from taskbay.approvals.models import LONGEST_WAIT_SECONDS, MOST_PEOPLE
 from taskbay.errors import Invalid
 from taskbay.protocol.connectors import CONNECTORS
@@ -18,7 +19,9 @@ from taskbay.protocol.oauth2 import OAuthClient
 from taskbay.stale_forms import KeepsUntouched
 
 
-class CredentialsForm(KeepsUntouched, forms.Form):
+class CredentialsForm(SecretForm, KeepsUntouched, forms.Form):
+    secret_goes_with = "scheme", "header", "token_url", "client_id"
+
     scheme = forms.ChoiceField(label="Credentials", choices=AuthScheme.choices, required=False)
     secret = forms.CharField(
         label="Token, key or client secret",

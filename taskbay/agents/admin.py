@@ -12,6 +12,7 @@ from django.utils import timezone
 from taskbay.agents import editing
 from taskbay.agents.credentials import set_credentials
 from taskbay.agents.models import Agent, Grant
+from taskbay.agents.secret_forms import SecretForm
 from taskbay.audit.admin import AuditedAdmin
 from taskbay.errors import Invalid
 from taskbay.protocol.exactjson import Json
@@ -22,7 +23,9 @@ _FILES: Any = ("Files", {"fields": ["file_encoding"]})
 _CREDENTIALS: Any = ("Credentials", {"fields": ["auth_scheme", "secret", "auth_header"]})
 
 
-class CardAgentForm(forms.ModelForm[Agent]):
+class CardAgentForm(SecretForm, forms.ModelForm[Agent]):
+    secret_goes_with = "auth_scheme", "auth_header"
+
     card_url = forms.CharField(label="Card URL", max_length=2000, widget=AdminTextInputWidget)
     origin = forms.CharField(
         widget=AdminTextInputWidget,
@@ -91,9 +94,6 @@ class AgentAdmin(AuditedAdmin[Agent]):
         if not (obj and obj.has_card):
             return [_GENERAL]
         return [_GENERAL, _ADDRESS, _CREDENTIALS, *([_FILES] if obj.has_file_encoding else [])]
-
-    def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
-        return ["enabled"] if obj and obj.is_archived else []
 
     def get_form(
         self, request: HttpRequest, obj: Agent | None = None, change: bool = False, **kwargs: Any

@@ -182,6 +182,10 @@ class Agent(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("agent", args=[self.pk])
 
+    def clean(self) -> None:
+        if self.is_archived and self.enabled:
+            raise ValidationError("This agent is archived. Restore it on its page in the console.")
+
     @property
     def is_archived(self) -> bool:
         return self.archived_at is not None

@@ -15,6 +15,7 @@ from taskbay.tasks.relay.follower import LeaseLost
 from tests.agents.test_token_overlap import statuses
 from tests.api.wire import audited
 from tests.approvals.requests import ask, program, say
+from tests.console.pages import fields_of
 from tests.support.scripted import task
 from tests.tasks.events import report, status
 from tests.tasks.relay import steps
@@ -70,11 +71,14 @@ def test_it_leaves_the_lists_until_it_is_restored(agent, as_admin, admin_client)
     assert shown_in() == ["/agents?archived"]
     assert (as_admin.items("/agents"), len(as_admin.items("/agents?archived=true"))) == ([], 1)
     assert "Restore it" in as_admin.refused(f"PATCH /agents/{agent.pk}", {"enabled": True}, 409)
-    admin_client.post(f"/admin/agents/agent/{agent.pk}/change/", {"name": "New", "enabled": "on"})
-    assert Agent.objects.filter(name="New", enabled=False).exists()
+    fields = fields_of(admin_client.get(change := f"/admin/agents/agent/{agent.pk}/change/"))
+    assert "Restore it" in admin_client.post(change, fields | {"enabled": "on"}).text
+    assert not Agent.objects.get().enabled
 
     assert as_admin(f"POST /agents/{agent.pk}/restore")["enabled"]
     assert shown_in() == before
+    admin_client.post(change, fields | {"name": "New"})  # From a tab that still shows it archived.
+    assert Agent.objects.filter(name="New", enabled=True).exists()
 
 
 def test_its_token_opens_nothing_meanwhile(transactional_db, agent, admin):
