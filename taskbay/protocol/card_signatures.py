@@ -14,9 +14,9 @@ from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
 from jwt.utils import base64url_decode, base64url_encode
 
 from taskbay.protocol import exactjson
+from taskbay.protocol.canonical_cards import canonical_forms
 from taskbay.protocol.exactjson import Json, JsonObject, Malformed
 from taskbay.protocol.fields import Fields
-from taskbay.protocol.signed_forms import signed_forms
 
 MOST_KEYS = 10
 MOST_SIGNATURES = 5
@@ -67,7 +67,7 @@ def verified(card: JsonObject, keys: str) -> JsonObject:
     if not (signatures := signatures_of(card)[:MOST_SIGNATURES]):
         raise Unverified("is not signed")
     pinned = _from_pem(keys)
-    for form in signed_forms(card):
+    for form in canonical_forms(card):
         for payload, signature, key in product(_payloads(form), signatures, pinned):
             if _is_valid(signature, payload, key):
                 return form | {"signatures": [signature]}

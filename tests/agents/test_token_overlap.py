@@ -62,10 +62,10 @@ def test_a_wrong_overlap_replaces_nothing(as_admin, agent, seconds):
 def test_the_page_says_until_when_and_ends_it(admin_client, agent):
     page = f"/agents/{agent.pk}"
     admin_client.post(f"{page}/token", {"overlap": 3600})
-    assert "The previous token works until" in admin_client.get(f"{page}/settings").text
+    assert "The previous token stops working" in admin_client.get(f"{page}/settings").text
     for _ in range(2):
         ended = admin_client.post(f"{page}/token/end", follow=True)
-    assert "works until" not in ended.text
+    assert "previous token stops working" not in ended.text
     assert statuses(agent, agent.webhook_token) == {401}
     assert len(audited("agent.token_overlap_ended")) == 1
 

@@ -69,7 +69,7 @@ _SCHEME_NAMES = {
 }
 
 
-def signed_forms(card: JsonObject) -> Iterator[JsonObject]:
+def canonical_forms(card: JsonObject) -> Iterator[JsonObject]:
     """The fullest first."""
     served = _as_doubles({name: value for name, value in card.items() if name != "signatures"})
     yield served
