@@ -98,6 +98,18 @@ def test_each_connector_signs_each_try_anew(relay, scripted_agent, protocol, pat
     assert last_claims(remote)["jti"] != first["jti"]
 
 
+@pytest.mark.one_profile
+def test_a_sender_who_was_deleted_meanwhile_is_still_named(relay, admin, remote):
+    Team.objects.create(name="Ops").members.add(admin)
+    remote.script = lambda call: call.reply({}, 429)
+    command = relay.send(relay.connect(remote, identify=True))
+    before = last_claims(remote)
+    User.objects.get().delete()
+    relay.try_again(command)
+    after = last_claims(remote)
+    assert (before["teams"], after["teams"], after["sub"]) == (["Ops"], [], before["sub"])
+
+
 def test_the_issuer_is_the_public_url_or_else_where_it_was_turned_on(as_admin, remote, settings):
     made = as_admin("POST /agents", {"url": remote.url}, 201)
     assert (made["identify"], made["trust"]["issuer"]) == (False, None)
