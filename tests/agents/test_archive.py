@@ -7,13 +7,15 @@ from taskbay.approvals.models import Approval
 from taskbay.inbox.models import Item
 from taskbay.protocol.parts import TextPart
 from taskbay.tasks import archive
+from taskbay.tasks.commands import mailbox
 from taskbay.tasks.commands.submit import Submission, submit
 from taskbay.tasks.models import Command, Task
 from taskbay.tasks.relay import claims
 from taskbay.tasks.relay.follower import LeaseLost
 from tests.agents.test_token_overlap import statuses
 from tests.api.wire import audited
-from tests.approvals.requests import ask, program
+from tests.approvals.requests import ask, program, say
+from tests.console.pages import fields_of
 from tests.support.scripted import task
 from tests.tasks.events import report, status
 from tests.tasks.relay import steps
@@ -69,11 +71,14 @@ def test_it_leaves_the_lists_until_it_is_restored(agent, as_admin, admin_client)
     assert shown_in() == ["/agents?archived"]
     assert (as_admin.items("/agents"), len(as_admin.items("/agents?archived=true"))) == ([], 1)
     assert "Restore it" in as_admin.refused(f"PATCH /agents/{agent.pk}", {"enabled": True}, 409)
-    admin_client.post(f"/admin/agents/agent/{agent.pk}/change/", {"name": "New", "enabled": "on"})
-    assert Agent.objects.filter(name="New", enabled=False).exists()
+    fields = fields_of(admin_client.get(change := f"/admin/agents/agent/{agent.pk}/change/"))
+    assert "Restore it" in admin_client.post(change, fields | {"enabled": "on"}).text
+    assert not Agent.objects.get().enabled
 
     assert as_admin(f"POST /agents/{agent.pk}/restore")["enabled"]
     assert shown_in() == before
+    admin_client.post(change, fields | {"name": "New"})  # From a tab that still shows it archived.
+    assert Agent.objects.filter(name="New", enabled=True).exists()
 
 
 def test_its_token_opens_nothing_meanwhile(transactional_db, agent, admin):
@@ -121,3 +126,13 @@ def test_what_was_arriving_meanwhile_is_closed_by_the_sweep(agent, admin):
     report(agent, status("input-required", "Late?"))  # Its caller was let in just before.
     archive.sweep()
     assert (Task.objects.get().closed_by, Item.objects.count()) == (admin, 0)
+
+
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_a_restored_program_collects_no_answer_from_before(agent, admin, has_ended):
+    say(admin, agent, task_id=report(agent, status("input-required", "Ship?")).pk)
+    if has_ended:
+        report(agent, status("completed", "Gave up"))
+    agent = archive.restore_agent(archive.archive_agent(agent, by=admin), by=admin)
+    collected, _ = mailbox.collect(agent, 0)
+    assert [each.action for each in collected] == ([] if has_ended else ["cancel"])

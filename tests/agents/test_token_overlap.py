@@ -2,9 +2,12 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from taskbay.accounts.tokens import issue_token
 from taskbay.agents.models import Agent
+from taskbay.agents.webhook_tokens import rotate_webhook_token
 from taskbay.web.lookout import token_marks
 from tests.api.wire import audited
+from tests.approvals.requests import served
 from tests.tasks.events import status
 
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
@@ -59,9 +62,19 @@ def test_a_wrong_overlap_replaces_nothing(as_admin, agent, seconds):
 def test_the_page_says_until_when_and_ends_it(admin_client, agent):
     page = f"/agents/{agent.pk}"
     admin_client.post(f"{page}/token", {"overlap": 3600})
-    assert "The previous token works until" in admin_client.get(f"{page}/settings").text
+    assert "The previous token stops working" in admin_client.get(f"{page}/settings").text
     for _ in range(2):
         ended = admin_client.post(f"{page}/token/end", follow=True)
-    assert "works until" not in ended.text
+    assert "previous token stops working" not in ended.text
     assert statuses(agent, agent.webhook_token) == {401}
     assert len(audited("agent.token_overlap_ended")) == 1
+
+
+def test_a_token_without_the_admin_scope_sees_nothing_that_is_for_admins(admin):
+    agent = served({"uri": "urn:unknown", "required": True})
+    rotate_webhook_token(agent, overlap_seconds=60)
+    for scopes in ["read"], ["read", "admin"]:
+        bearer = {"Authorization": f"Bearer {issue_token(admin, scopes=scopes)}"}
+        shown = Client(headers=bearer).get(f"/api/agents/{agent.pk}").json()
+        names = "connection", "trust", "previousTokenUntil", "problems"
+        assert {bool(shown[name]) for name in names} == {"admin" in scopes}
