@@ -122,9 +122,8 @@ def made_backup(empty, profile, tmp_path_factory):
             secret = secret_on(browser.get(APP).text)
             assert browser.post(APP, data={"code": code_of(secret)}).is_redirect
         head = linked_head(api)
-        said = succeeds(source, "backup", path)
-        made = {"head": head, "answers": answers(api), "token": source.admin_token, "said": said}
-        made["secret"] = secret
+        made = {"head": head, "answers": answers(api), "token": source.admin_token}
+        made |= {"secret": secret, "said": succeeds(source, "backup", path)}
     yield SimpleNamespace(path=path, remote=remote, served=served, script=script, **made)
     remote.stop()
 

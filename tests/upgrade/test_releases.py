@@ -102,7 +102,7 @@ def test_exports_hold_all_that_they_held(old, new):
 
 @pytest.mark.usefixtures("upgraded")
 def test_the_server_chains_the_records_of_the_release(old):
-    api = old.site.server.api
+    api = old.site.api
     count = len(api.get("/api/audit.csv").text.splitlines()) - 1
     wait_for(lambda: api.read("/api/audit/head")["position"] >= count > 20, "the chain")
     assert old.site.server.run("audit", "verify").returncode == 0
