@@ -1,22 +1,23 @@
-import uuid
+"""People, their roles, and the names and identities that they are known by."""
+
 from collections import Counter
 from collections.abc import Collection
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from allauth.mfa.models import Authenticator
 from django.apps import apps
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
-from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
-from django.db.models.functions import Lower, Now
 from django.utils import timezone
 
 from taskbay.accounts import names, removal
 from taskbay.audit.log import record
 from taskbay.errors import Forbidden
 from taskbay.protocol.text import printable
+
+if TYPE_CHECKING:
+    from taskbay.accounts.models.tokens import ApiToken
 
 
 class Role(models.TextChoices):
@@ -209,61 +210,6 @@ class FormerUsername(models.Model):
         return self.folded_username
 
 
-class Team(models.Model):
-    name = models.CharField(max_length=150, unique=True)
-    members = models.ManyToManyField(User, related_name="teams", blank=True)
-    sso_group = models.CharField(
-        "single sign-on group",
-        max_length=255,
-        blank=True,
-        help_text="If set, people who use single sign-on join and leave with this group.",
-    )
-
-    class Meta:
-        ordering = ["name"]
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class InvitationQuerySet(models.QuerySet["Invitation"]):
-    def usable(self) -> Self:
-        return self.filter(
-            expires_at__gt=timezone.now(), invited_by__role=Role.ADMIN, invited_by__is_active=True
-        )
-
-
-class Invitation(models.Model):
-    """It lets one person make an account, and goes when they do. Only a hash of it is kept."""
-
-    email = models.EmailField(blank=True)
-    role = models.CharField(max_length=10, choices=Role, default=Role.VIEWER)
-    teams = models.ManyToManyField(Team, related_name="+", blank=True)
-    digest = models.CharField(max_length=64, unique=True, editable=False)
-    invited_by = models.ForeignKey(User, models.CASCADE, related_name="+")
-    created_at = models.DateTimeField(default=timezone.now, editable=False)
-    expires_at = models.DateTimeField()
-
-    objects = InvitationQuerySet.as_manager()
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                Lower("email"),
-                condition=~models.Q(email=""),
-                name="invitation_once",
-                violation_error_message="That address has an invitation already. Renew that one.",
-            )
-        ]
-
-    def __str__(self) -> str:
-        return f"Invitation for {self.email}" if self.email else f"Invitation {self.pk}"
-
-    @property
-    def is_usable(self) -> bool:
-        return self.expires_at > timezone.now() and self.invited_by.is_admin
-
-
 class Identity(models.Model):
     """Who a user is at an OpenID Connect provider."""
 
@@ -278,133 +224,3 @@ class Identity(models.Model):
 
     def __str__(self) -> str:
         return f"{self.subject} at {self.issuer}"
-
-
-class ApiTokenQuerySet(models.QuerySet["ApiToken"]):
-    def unexpired(self) -> Self:
-        return self.exclude(expires_at__lte=timezone.now())
-
-
-def has_factor(user: str = "pk") -> models.Exists:
-    """For a filter or an annotation: whether the user in that column has a second factor."""
-    held = Authenticator.objects.filter(user=models.OuterRef(user))
-    return models.Exists(held.exclude(type=Authenticator.Type.RECOVERY_CODES))
-
-
-class RequiredOf(models.TextChoices):
-    OFF = "off", "Nobody"
-    ADMINS = "admins"
-    EVERYONE = "everyone"
-
-
-class SignInPolicy(models.Model):
-    """At most one row. Without it, nothing is required."""
-
-    second_factor = models.CharField(max_length=10, choices=RequiredOf, default=RequiredOf.OFF)
-
-    def __str__(self) -> str:
-        return f"Second factor: {self.second_factor}"
-
-
-class SignInQuerySet(models.QuerySet["SignIn"]):
-    def unexpired(self) -> Self:
-        return self.filter(session__expire_date__gt=Now())
-
-    def admitted(self) -> Self:
-        """Those that owe no second factor. No other gets any further than giving it."""
-        return self.unexpired().filter(~_owes())
-
-    def with_debt(self) -> Self:
-        return self.annotate(owes=models.ExpressionWrapper(_owes(), models.BooleanField()))
-
-
-def _owes() -> models.Q:
-    """Its user has a second factor that it has not given, or must have one and has none."""
-
-    def required_of(level: RequiredOf) -> models.Q:
-        return models.Q(models.Exists(SignInPolicy.objects.filter(second_factor=level)))
-
-    has_one, is_admin = models.Q(has_factor("user")), models.Q(user__role=Role.ADMIN)
-    must = required_of(RequiredOf.EVERYONE) | (is_admin & required_of(RequiredOf.ADMINS))
-    return (models.Q(gave_factor=False) & has_one) | (must & ~has_one)
-
-
-class SignIn(models.Model):
-    """Whose a session is. It stays the same when the session's key changes.
-
-    The times are unknown for a session that is older than this table.
-    """
-
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    session = models.OneToOneField(Session, models.CASCADE, related_name="sign_in")
-    user = models.ForeignKey(User, models.CASCADE, related_name="sign_ins")
-    user_agent = models.TextField(blank=True)
-    address = models.TextField(blank=True)
-    gave_factor = models.BooleanField(default=False)
-    created_at = models.DateTimeField(null=True)
-    seen_at = models.DateTimeField(null=True)
-    # When it last gave a password or a second factor.
-    proved_at = models.DateTimeField(null=True)
-
-    objects = SignInQuerySet.as_manager()
-
-    owes: bool  # From `with_debt()`.
-
-    class Meta:
-        verbose_name = "session"
-
-    def __str__(self) -> str:
-        return str(self.pk)
-
-
-class WrongCodes(models.Model):
-    """How many wrong second-factor codes have been given for a user since the last right one."""
-
-    user = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
-    count = models.PositiveIntegerField(default=0)
-    last_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        verbose_name = verbose_name_plural = "wrong codes"
-
-    def __str__(self) -> str:
-        return str(self.count)
-
-
-class ApiToken(models.Model):
-    """Acts as its user, within its scopes. Only a hash is kept, so the token is shown once."""
-
-    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
-    label = models.CharField(max_length=100, blank=True)
-    digest = models.CharField(max_length=64, unique=True, editable=False)
-    created_at = models.DateTimeField(default=timezone.now, editable=False)
-    last_used_at = models.DateTimeField(null=True, editable=False)
-    scopes = models.JSONField(
-        null=True, editable=False, help_text="Null for all its user's rights."
-    )
-    expires_at = models.DateTimeField(null=True, editable=False)
-
-    objects = ApiTokenQuerySet.as_manager()
-
-    class Meta:
-        verbose_name = "API token"
-
-    def __str__(self) -> str:
-        return f"{self.label or 'Token'} of {self.user.username}"
-
-    @property
-    def rights(self) -> str:
-        return "all rights" if self.scopes is None else ", ".join(self.scopes)
-
-    @property
-    def has_expired(self) -> bool:
-        return self.expires_at is not None and self.expires_at <= timezone.now()
-
-
-class FormKey(models.Model):
-    """The key of a form that has issued a token."""
-
-    digest = models.CharField(max_length=64, primary_key=True)
-
-    def __str__(self) -> str:
-        return self.digest
