@@ -283,9 +283,6 @@ ROUTES = [
     ),
     Route("POST", "settings/security/sessions/end-others", N.SIGN_IN, api="end_other_sessions"),
     Route("GET", "settings/security/policy", N.ADMIN, api="get_sign_in_policy put_sign_in_policy"),
-    Route(
-        "POST", "settings/security/reset/<int:user_id>", N.ADMIN, "user", api="reset_second_factors"
-    ),
     Route("GET", "login/second-factor", N.SIGN_IN, api=NoApi.IN_PERSON),
     Route("GET", "login/confirm", N.SIGN_IN, api=NoApi.IN_PERSON),
     Route("GET", "api/me/sessions", N.SIGN_IN),
@@ -357,6 +354,7 @@ ROUTES = [
     Route("POST", "people/<int:pk>/teams", N.ADMIN, "user", api="change_user"),
     Route("POST", "people/<int:pk>/grants", N.ADMIN, "user", api="give_grant"),
     Route("POST", "people/<int:pk>/reset-link", N.ADMIN, "user", api="make_reset_link"),
+    Route("POST", "people/<int:pk>/reset-factors", N.ADMIN, "user", api="reset_second_factors"),
     Route("GET", "people/invitations", N.ADMIN, api="list_invitations invite"),
     Route("POST", f"{INVITATION}/renew", N.ADMIN, "invitation", api="renew_invitation"),
     Route("POST", f"{INVITATION}/revoke", N.ADMIN, "invitation", api="revoke_invitation"),

@@ -1,12 +1,9 @@
 """Giving a second factor, and adding one. A session that owes it reaches nothing else."""
 
-from collections.abc import Callable
-
 from allauth.mfa.adapter import get_adapter
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.forms import Form
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 from django.shortcuts import render
 
@@ -20,10 +17,10 @@ from console.accounts.forms import (
     RecoveryCodeForm,
 )
 from console.accounts.qr import qr_code
+from console.common.refusals import carry_out
 from taskbay.accounts import factor_checks, factors
 from taskbay.accounts.factor_checks import Kind
 from taskbay.accounts.models import SignIn
-from taskbay.errors import Refusal
 from taskbay.internals import mfa
 from taskbay.web.mfa_adapter import passkeys_work
 
@@ -43,7 +40,7 @@ def confirm(request: HttpRequest, sign_in: SignIn) -> HttpResponse:
     if held := factors.factors_of(sign_in.user):
         return _ask_for_factor(request, sign_in, held)
     form = ConfirmForm(request.POST or None)
-    if _did(form, lambda password: factor_checks.give_password(request, sign_in, password)):
+    if carry_out(form, lambda password: factor_checks.give_password(request, sign_in, password)):
         return HttpResponseRedirect(next_page(request))
     has_provider = settings.TASKBAY_OIDC_ISSUER and sign_in.user.identities.exists()
     provider = settings.TASKBAY_OIDC_NAME if has_provider else ""
@@ -56,7 +53,7 @@ def add_app(request: HttpRequest, sign_in: SignIn) -> HttpResponse:
     if any(each.kind == "totp" for each in held):
         return HttpResponseRedirect(next_page(request, "security_settings"))
     form = AppForm(request.POST or None)
-    if _did(form, lambda code: factors.add_app(request, sign_in, code)):
+    if carry_out(form, lambda code: factors.add_app(request, sign_in, code)):
         return _added(request, is_first=not held)
     secret = mfa.pending_totp_secret()
     url = get_adapter().build_totp_url(sign_in.user, secret)
@@ -68,7 +65,7 @@ def add_passkey(request: HttpRequest, sign_in: SignIn) -> HttpResponse:
     if "options" in request.POST:
         return JsonResponse(mfa.passkey_creation_options(sign_in.user))
     held, form = factors.factors_of(sign_in.user), NewPasskeyForm(request.POST or None)
-    if _did(form, lambda **given: factors.add_passkey(request, sign_in, **given)):
+    if carry_out(form, lambda **given: factors.add_passkey(request, sign_in, **given)):
         return _added(request, is_first=not held)
     return _page(request, sign_in, "add_passkey", form=form)
 
@@ -90,21 +87,11 @@ def _ask_for_factor(
     def give_passkey(credential: str) -> None:
         factor_checks.give_passkey(request, sign_in, credential)
 
-    if _did(passkey, give_passkey) or _did(code, give_code):
+    if carry_out(passkey, give_passkey) or carry_out(code, give_code):
         return HttpResponseRedirect(next_page(request))
     if "passkey" not in kinds:
         code.fields["code"].widget.attrs["autofocus"] = True
     return _page(request, sign_in, "give", passkey=passkey, code=code, kinds=kinds)
-
-
-def _did(form: Form, act: Callable[..., object]) -> bool:
-    """Act on a valid form's fields. A refusal becomes the form's error."""
-    if form.is_valid():
-        try:
-            act(**form.cleaned_data)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
-    return form.is_valid()
 
 
 def _note_use(request: HttpRequest, sign_in: SignIn, kind: Kind) -> None:

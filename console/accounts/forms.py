@@ -109,5 +109,7 @@ class NewPasskeyForm(PasskeyForm):
     name = forms.CharField(max_length=100, required=False, help_text="Such as “Work laptop”.")
 
 
-class SignInPolicyForm(forms.Form):
-    second_factor = forms.ChoiceField(label="Who must have one?", choices=RequiredOf.choices)
+class SignInPolicyForm(KeepsUntouched, forms.Form):
+    second_factor = forms.TypedChoiceField(
+        label="Who must have one?", choices=RequiredOf.choices, coerce=RequiredOf
+    )

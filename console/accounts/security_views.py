@@ -1,21 +1,19 @@
-"""Settings, under Security: a person's second factors and sessions, and what admins set of them."""
+"""Settings, under Security: a person's second factors and sessions, and who must have a factor."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from uuid import UUID
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from console.accounts.factor_guards import next_page, recently_proved
 from console.accounts.forms import SignInPolicyForm
 from console.common.guards import SignedInRequest, admin_only, post_only, signed_in
+from console.common.refusals import carry_out, explaining
 from taskbay.accounts import factor_requirement, factors, sessions
 from taskbay.accounts.browsers import browser_name
-from taskbay.accounts.models import RequiredOf, SignIn, User
-from taskbay.errors import Refusal
+from taskbay.accounts.models import RequiredOf, SignIn
 from taskbay.web.mfa_adapter import passkeys_work
 
 
@@ -39,32 +37,32 @@ def security(request: SignedInRequest) -> HttpResponse:
 @post_only
 @recently_proved
 def remove_factor(request: HttpRequest, sign_in: SignIn, pk: int) -> HttpResponse:
-    with _telling(request, "It is removed, and your other sessions have ended."):
+    with explaining(request):
         factors.remove(sign_in, pk)
+        messages.success(request, "It is removed, and your other sessions have ended.")
     return redirect("security_settings")
 
 
 @signed_in
 @recently_proved
 def recovery_codes(request: HttpRequest, sign_in: SignIn) -> HttpResponse:
-    try:
+    with explaining(request):
         if request.method == "POST":
             factors.replace_recovery_codes(sign_in)
             messages.success(request, "Your earlier recovery codes no longer work.")
             return redirect("recovery_codes")
         codes = factors.view_recovery_codes(sign_in)
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
-        return redirect("security_settings")
-    context = {"codes": "\n".join(codes), "next": next_page(request, "security_settings")}
-    return render(request, "console/accounts/settings/recovery_codes.html", context)
+        context = {"codes": "\n".join(codes), "next": next_page(request, "security_settings")}
+        return render(request, "console/accounts/settings/recovery_codes.html", context)
+    return redirect("security_settings")
 
 
 @signed_in
 @post_only
 def end_session(request: SignedInRequest, pk: UUID) -> HttpResponse:
-    with _telling(request, "That session has ended."):
+    with explaining(request):
         sessions.end_session(request.user, pk)
+        messages.success(request, "That session has ended.")
     return redirect("security_settings")
 
 
@@ -81,33 +79,12 @@ def end_other_sessions(request: SignedInRequest) -> HttpResponse:
 def policy(request: SignedInRequest) -> HttpResponse:
     initial = {"second_factor": factor_requirement.required_of()}
     form = SignInPolicyForm(request.POST if request.method == "POST" else None, initial=initial)
-    if form.is_valid():
-        level = RequiredOf(form.cleaned_data["second_factor"])
-        try:
-            factor_requirement.require(level, by=request.user)
-        except Refusal as refusal:
-            form.add_error(None, str(refusal))
-        else:
-            messages.success(request, f"{level.label} must now have a second factor.")
-            return redirect("sign_in_policy")
+
+    def require(second_factor: RequiredOf) -> None:
+        factor_requirement.require(second_factor, by=request.user)
+        messages.success(request, f"A second factor is required of {second_factor.label.lower()}.")
+
+    if carry_out(form, require):
+        return redirect("sign_in_policy")
     context = {"form": form, "without": factor_requirement.without_factor().count()}
     return render(request, "console/accounts/settings/sign_in_policy.html", context)
-
-
-@admin_only
-@post_only
-def reset_factors(request: SignedInRequest, user_id: int) -> HttpResponse:
-    user = get_object_or_404(User, pk=user_id)
-    with _telling(request, f"{user.username} now has no second factor."):
-        factors.reset(user, by=request.user)
-    return redirect("person", user.pk)
-
-
-@contextmanager
-def _telling(request: HttpRequest, success: str) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
-    else:
-        messages.success(request, success)

@@ -33,11 +33,6 @@ urlpatterns = [
         name="end_other_sessions",
     ),
     path("settings/security/policy", security_views.policy, name="sign_in_policy"),
-    path(
-        "settings/security/reset/<int:user_id>",
-        security_views.reset_factors,
-        name="reset_second_factors",
-    ),
     path("settings/tokens", settings_views.api_tokens, name="token_settings"),
     path("settings/tokens/<int:pk>/revoke", settings_views.revoke_token, name="revoke_token"),
 ]

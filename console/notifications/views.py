@@ -9,6 +9,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_safe
 
 from console.common.guards import SignedInRequest, admin_only, post_only, signed_in
+from console.common.refusals import explaining
 from console.notifications.forms import ChannelForm, PreferencesForm
 from console.notifications.lines import listing
 from taskbay.accounts.models import User
@@ -83,11 +84,8 @@ def team_channels(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 @post_only
 def try_channel(request: SignedInRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(channels.managed_by(request.user), pk=pk)
-    try:
+    with explaining(request):
         channels.try_channel(request.user, channel)
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
-    else:
         if not channel.error:
             messages.success(request, "The test message was sent.")
     return _back_to(channel)

@@ -1,7 +1,6 @@
 """An agent's outgoing webhooks, which are listed on its Channels tab."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from uuid import UUID
 
 from django.contrib import messages
@@ -12,6 +11,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from console.common.guards import SignedInRequest, admin_only, post_only
 from console.common.pagination import page_of
+from console.common.refusals import explaining
 from console.outgoing.forms import EndpointForm
 from taskbay.accounts import formkeys
 from taskbay.agents.models import Agent
@@ -70,7 +70,7 @@ def webhook(request: SignedInRequest, agent_id: UUID, pk: UUID) -> HttpResponse:
 @post_only
 def send_test(request: SignedInRequest, agent_id: UUID, pk: UUID) -> HttpResponse:
     endpoint = _endpoint(agent_id, pk)
-    with _refusal_shown(request):
+    with explaining(request):
         if error := endpoints.send_test(endpoint, by=request.user).error:
             messages.error(request, f"The test event failed. {error}")
         else:
@@ -82,7 +82,7 @@ def send_test(request: SignedInRequest, agent_id: UUID, pk: UUID) -> HttpRespons
 @post_only
 def switch(request: SignedInRequest, agent_id: UUID, pk: UUID) -> HttpResponse:
     endpoint, enabled = _endpoint(agent_id, pk), request.POST.get("enabled") == "true"
-    with _refusal_shown(request):
+    with explaining(request):
         endpoints.change_endpoint(endpoint, enabled=enabled, by=request.user)
     return redirect(endpoint)
 
@@ -91,7 +91,7 @@ def switch(request: SignedInRequest, agent_id: UUID, pk: UUID) -> HttpResponse:
 @post_only
 def replace_secret(request: SignedInRequest, agent_id: UUID, pk: UUID) -> HttpResponse:
     endpoint = _endpoint(agent_id, pk)
-    with _refusal_shown(request), transaction.atomic():
+    with explaining(request), transaction.atomic():
         if not formkeys.is_repeat(request):
             return _show_secret(request, *endpoints.replace_secret(endpoint, by=request.user))
         messages.warning(request, _REPEATED)
@@ -114,7 +114,7 @@ def deliver_again(
 ) -> HttpResponse:
     endpoint = _endpoint(agent_id, pk)
     delivery = get_object_or_404(endpoint.deliveries.all(), pk=delivery_id)
-    with _refusal_shown(request):
+    with explaining(request):
         endpoints.deliver_again(delivery, by=request.user)
         messages.success(request, "It is on its way again. Reload to see how that went.")
     return redirect(endpoint)
@@ -128,11 +128,3 @@ def _show_secret(request: SignedInRequest, endpoint: Endpoint, secret: str) -> H
     """Answer in place: across a redirect, the secret would have to be kept in the session."""
     context = {"agent": endpoint.agent, "endpoint": endpoint, "secret": secret}
     return render(request, "console/outgoing/secret.html", context)
-
-
-@contextmanager
-def _refusal_shown(request: SignedInRequest) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        messages.error(request, str(refusal))

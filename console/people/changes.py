@@ -1,26 +1,15 @@
 """The small forms that a person's page and a team's share. Each answers with a message."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from django import forms
 from django.contrib import messages
 
 from console.common.guards import SignedInRequest
+from console.common.refusals import explaining
 from console.people.forms import GrantForm, MembershipForm
 from taskbay.accounts import teams
 from taskbay.accounts.models import Team, User
 from taskbay.agents.access import give_grant
-from taskbay.errors import Invalid, Refusal
-
-
-@contextmanager
-def explaining(request: SignedInRequest) -> Iterator[None]:
-    """A refusal ends the block, and is shown on the next page."""
-    try:
-        yield
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
+from taskbay.errors import Invalid
 
 
 def check(form: forms.Form) -> None:

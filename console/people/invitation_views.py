@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 
 from console.common.guards import SignedInRequest, admin_only, post_only
 from console.common.pagination import PAGE_SIZE
-from console.people import changes
+from console.common.refusals import explaining
 from console.people.forms import InvitationForm
 from taskbay.accounts import formkeys, invitations
 from taskbay.accounts.models import Invitation
@@ -45,7 +45,7 @@ def pending(request: SignedInRequest) -> HttpResponse:
 @post_only
 def renew(request: SignedInRequest, pk: int) -> HttpResponse:
     renewed = None
-    with changes.explaining(request), transaction.atomic():
+    with explaining(request), transaction.atomic():
         if formkeys.is_repeat(request):
             messages.warning(request, _REPEATED)
         else:
@@ -58,7 +58,7 @@ def renew(request: SignedInRequest, pk: int) -> HttpResponse:
 @admin_only
 @post_only
 def revoke(request: SignedInRequest, pk: int) -> HttpResponse:
-    with changes.explaining(request):
+    with explaining(request):
         invitations.revoke(Invitation(pk=pk), by=request.user)
         messages.success(request, "The invitation is revoked.")
     return redirect("invitations")

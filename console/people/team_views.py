@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from console.common.guards import SignedInRequest, admin_only, post_only
+from console.common.refusals import explaining
 from console.people import changes
 from console.people.forms import GrantForm, TeamForm
 from taskbay.accounts import teams
@@ -65,7 +66,7 @@ def grant(request: SignedInRequest, pk: int) -> HttpResponse:
 @admin_only
 @post_only
 def delete(request: SignedInRequest, pk: int) -> HttpResponse:
-    with changes.explaining(request):
+    with explaining(request):
         if doomed := Team.objects.filter(pk=pk).first():
             teams.delete_team(doomed, by=request.user)
         messages.success(request, "The team is deleted.")

@@ -10,6 +10,7 @@ urlpatterns = [
     path("people/<int:pk>/teams", views.membership, name="person_teams"),
     path("people/<int:pk>/grants", views.grant, name="person_grants"),
     path("people/<int:pk>/reset-link", views.reset_link, name="person_reset_link"),
+    path("people/<int:pk>/reset-factors", views.reset_factors, name="person_reset_factors"),
     path("people/invitations", invitation_views.pending, name="invitations"),
     path("people/invitations/<int:pk>/renew", invitation_views.renew, name="renew_invitation"),
     path("people/invitations/<int:pk>/revoke", invitation_views.revoke, name="revoke_invitation"),

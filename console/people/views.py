@@ -10,6 +10,7 @@ from django.views.decorators.http import require_safe
 
 from console.common.guards import SignedInRequest, admin_only, post_only
 from console.common.pagination import PAGE_SIZE
+from console.common.refusals import explaining
 from console.people import changes
 from console.people.forms import GrantForm, RoleForm, SearchForm
 from taskbay.accounts import factors, formkeys, resets, users
@@ -56,7 +57,7 @@ def person(request: SignedInRequest, pk: int) -> HttpResponse:
 @post_only
 def role(request: SignedInRequest, pk: int) -> HttpResponse:
     user = get_object_or_404(User, pk=pk)
-    with changes.explaining(request):
+    with explaining(request):
         changes.check(form := RoleForm(request.POST, initial={"role": user.role}))
         if form.has_changed():
             user = users.change_user(user, by=request.user, **form.cleaned_data)
@@ -68,7 +69,7 @@ def role(request: SignedInRequest, pk: int) -> HttpResponse:
 @post_only
 def active(request: SignedInRequest, pk: int) -> HttpResponse:
     user, is_active = get_object_or_404(User, pk=pk), request.POST.get("active") == "true"
-    with changes.explaining(request):
+    with explaining(request):
         user = users.change_user(user, by=request.user, is_active=is_active)
         messages.success(request, f"{user} is {'active again' if is_active else 'deactivated'}.")
     return _back_to(request, user)
@@ -92,11 +93,21 @@ def grant(request: SignedInRequest, pk: int) -> HttpResponse:
 @post_only
 def reset_link(request: SignedInRequest, pk: int) -> HttpResponse:
     user = get_object_or_404(User, pk=pk)
-    with changes.explaining(request), transaction.atomic():
+    with explaining(request), transaction.atomic():
         if not formkeys.is_repeat(request):
             link = absolute_url(request, reset_path(resets.issue(user, by=request.user)))
             return _person_page(request, user, link=link)
         messages.warning(request, "A link is shown only once. If you have no copy, make another.")
+    return redirect("person", pk)
+
+
+@admin_only
+@post_only
+def reset_factors(request: SignedInRequest, pk: int) -> HttpResponse:
+    user = get_object_or_404(User, pk=pk)
+    with explaining(request):
+        factors.reset(user, by=request.user)
+        messages.success(request, f"{user} now has no second factor.")
     return redirect("person", pk)
 
 

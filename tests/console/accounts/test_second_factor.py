@@ -286,7 +286,7 @@ def test_a_reset_removes_the_factors_and_ends_the_sessions(operator, admin, way)
     if way == "api":
         Caller(admin)(f"DELETE /users/{operator.pk}/second-factors", status=204)
     elif way == "console":
-        with_password(admin).post(f"{SECURITY}/reset/{operator.pk}")
+        with_password(admin).post(f"/people/{operator.pk}/reset-factors")
     else:
         call_command("user", "reset-second-factor", "OPERATOR", stdout=StringIO())
     assert (is_in(client), is_in(with_password(operator))) == (False, True)
