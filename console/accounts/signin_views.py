@@ -25,7 +25,9 @@ class SignIn(LoginView):
 
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         """Every page sends a session that owes its second factor here, as it does a stranger."""
-        return self.on_to_factor() or super().get(request, *args, **kwargs)
+        # After a reset, the person who is to sign in is not the one whom the session knows.
+        onward = None if "reset" in request.GET else self.on_to_factor()
+        return onward or super().get(request, *args, **kwargs)
 
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
         onward = super().form_valid(form)

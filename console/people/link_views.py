@@ -18,7 +18,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from console.accounts.signin_views import sign_out
 from console.common.guards import SignedInRequest
 from console.people.forms import ForgotForm, JoinForm, ResetForm
-from taskbay.accounts import invitations, resets
+from taskbay.accounts import invitations, resets, sessions
 from taskbay.accounts.tokens import hash_secret
 from taskbay.errors import NotFound, RateLimited
 from taskbay.notifications import account_mail
@@ -30,16 +30,18 @@ _RESET = "password_reset"
 @never_cache
 @sensitive_post_parameters()
 def join(request: HttpRequest) -> HttpResponseBase:
+    # Unlike `request.user`, it knows someone who still owes a second factor.
+    sign_in = sessions.find(request.session.session_key)
     token = request.GET.get("token")
     digest = request.session.get(_INVITATION, "") if token is None else hash_secret(token)
     if not (invitation := invitations.find(digest)):
-        if request.method == "POST" and request.user.is_authenticated:
+        if sign_in and request.method == "POST":
             return redirect("inbox")  # A second click, after the first has signed them in.
         return _dead_link(request, "invitation")
     if token is not None:
         request.session[_INVITATION] = digest
         return redirect("join")
-    if request.user.is_authenticated and request.method == "POST":
+    if sign_in and request.method == "POST":
         response = sign_out(cast(SignedInRequest, request))
         request.session[_INVITATION], response["Location"] = digest, reverse("join")
         return response
@@ -60,7 +62,8 @@ def join(request: HttpRequest) -> HttpResponseBase:
             del request.session[_INVITATION]
             auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
             return redirect("inbox")
-    return render(request, "console/people/join.html", {"form": form, "invitation": invitation})
+    context = {"form": form, "invitation": invitation, "sign_in": sign_in}
+    return render(request, "console/people/join.html", context)
 
 
 @never_cache

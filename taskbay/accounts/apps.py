@@ -1,7 +1,7 @@
 import axes.apps
 from django.apps import AppConfig
 from django.contrib.auth import signals
-from django.db.models.signals import post_save, pre_save
+from django.db.models.signals import pre_save
 
 
 class AccountsConfig(AppConfig):
@@ -10,10 +10,9 @@ class AccountsConfig(AppConfig):
     verbose_name = "People"
 
     def ready(self) -> None:
-        from taskbay.accounts import deactivation, invitations, signin
+        from taskbay.accounts import deactivation, signin
 
         pre_save.connect(deactivation.on_save, self.get_model("User"))
-        post_save.connect(invitations.end_with_inviter, sender=self.get_model("User"))
         signals.user_logged_in.connect(signin.record_sign_in)
         signals.user_logged_out.connect(signin.record_sign_out)
         signals.user_login_failed.connect(signin.record_failure)

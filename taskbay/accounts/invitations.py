@@ -71,16 +71,16 @@ def accept(digest: str, username: str, password: str, name: str = "") -> User:
         username, invitation.role, password, name=name, email=invitation.email, by=inviter
     )
     teams.set_teams(user, list(invitation.teams.all()), by=inviter)
-    record(user, "invitation.accepted", invitation, invited_by=inviter.username)
+    # Its subject is their own account, so that joining alone gives nobody a history.
+    record(user, "invitation.accepted", user, invitation=invitation.pk, invited_by=inviter.username)
     invitation.delete()
     return user
 
 
-def end_with_inviter(instance: User, created: bool, **_: object) -> None:
-    """Once a user is saved. Their links stay dead even if they become an admin again."""
-    if not (created or instance.is_admin):
-        now = timezone.now()
-        Invitation.objects.filter(invited_by=instance, expires_at__gt=now).update(expires_at=now)
+def expire_those_of(inviter: User) -> None:
+    """Their links stay dead even if they become an admin again."""
+    now = timezone.now()
+    Invitation.objects.filter(invited_by=inviter, expires_at__gt=now).update(expires_at=now)
 
 
 def _start(invitation: Invitation, by: User) -> str:

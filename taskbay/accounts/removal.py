@@ -42,9 +42,10 @@ def is_history(field: "models.Field[Any, Any]") -> bool:
 @transaction.atomic
 def remove(user: "User") -> None:
     """Leave nothing of the account but its names and its history."""
-    user.is_active, user.email, user.removed_at = False, "", user.removed_at or timezone.now()
+    user.is_active, user.removed_at = False, user.removed_at or timezone.now()
+    user.email = user.unproven_email = ""
     user.set_unusable_password()
-    user.save(update_fields=["is_active", "email", "removed_at", "password"])
+    user.save(update_fields=["is_active", "email", "unproven_email", "removed_at", "password"])
     for field, rows in _references(user):
         if str(field) in _CLEARED:
             rows.update(**{field.name: None})

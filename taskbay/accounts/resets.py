@@ -11,7 +11,6 @@ from taskbay.accounts import passwords
 from taskbay.accounts.models import User, folded
 from taskbay.accounts.ratelimit import allowance
 from taskbay.audit.log import record
-from taskbay.audit.models import Record
 from taskbay.errors import Conflict, NotFound
 
 EMAILS_AN_HOUR = 3
@@ -74,8 +73,6 @@ def set_password(user: User, password: str, *, by: User | None = None) -> None:
 
 def _generator(user: User) -> PasswordResetTokenGenerator:
     """Each deactivation changes the salt, so that reactivating a person revives no link."""
-    changes = Record.objects.filter(action="user.changed", subject_id=str(user.pk)).order_by("-pk")
-    ended = next((each.at for each in changes if each.detail.get("active") is False), None)
     generator = PasswordResetTokenGenerator()
-    generator.key_salt += str(ended and ended.timestamp())
+    generator.key_salt += str(user.active_changed_at and user.active_changed_at.timestamp())
     return generator

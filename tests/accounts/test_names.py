@@ -86,3 +86,13 @@ def test_a_name_from_single_sign_on_does_not_mislead(admin_client):
     assert "admin (eve)" in words(main_of(page))
     alike = Person(issuer="i", subject="2", username=f"{CYRILLIC_A}dmin")
     assert admit(alike, "viewer").username.endswith("-2")
+
+
+@pytest.mark.parametrize("username", ["admin", "ADMIN"])
+def test_a_taken_username_is_one_sentence(admin_client, username):
+    body = {"username": username, "password": "a good password"}
+    refused = admin_client.post("/api/users", body, "application/json")
+    assert refused.json()["error"]["message"] == "username: That username is taken."
+    chosen = {"username": username, "role": "viewer"}
+    page = admin_client.post("/admin/accounts/user/add/", chosen)
+    assert page.context["adminform"].form.errors["username"] == ["That username is taken."]

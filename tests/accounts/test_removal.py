@@ -91,6 +91,7 @@ def test_what_outlasts_a_removal_is_known():
         "accounts.FormerUsername.user",
         "accounts.Identity.user",
         "admin.LogEntry.user",
+        "agents.Agent.archived_by",
         "approvals.Decision.user",
         "inbox.Assignment.user",
         "inbox.Note.author",

@@ -34,7 +34,7 @@ def listed(client):
 
 def upgrade():
     SignIn.objects.all().delete()
-    import_module("taskbay.accounts.migrations.0005_sign_ins").adopt_sessions(apps, None)
+    import_module("taskbay.accounts.migrations.0006_sign_ins").adopt_sessions(apps, None)
 
 
 def test_a_person_sees_their_sessions_and_ends_one_or_the_others(operator, admin):

@@ -19,6 +19,9 @@ from taskbay.protocol.text import printable
 if TYPE_CHECKING:
     from taskbay.accounts.models.tokens import ApiToken
 
+# Columns that are written whenever another is.
+_FOLLOWS = {"username": "folded_username", "is_active": "active_changed_at"}
+
 
 class Role(models.TextChoices):
     """A ceiling on what grants can give. Admins need no grant."""
@@ -102,6 +105,8 @@ class User(AbstractBaseUser):
     role = models.CharField(max_length=10, choices=Role, default=Role.VIEWER)
     is_active = models.BooleanField("active", default=True)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
+    # Reset links are signed with it, so that reactivation revives none.
+    active_changed_at = models.DateTimeField(null=True, editable=False)
     removed_at = models.DateTimeField(null=True, editable=False)
 
     objects: ClassVar[UserManager] = UserManager()
@@ -119,11 +124,19 @@ class User(AbstractBaseUser):
 
     def save(self, **options: Any) -> None:
         self.folded_username = folded(self.username)
-        if "username" in (fields := options.get("update_fields") or ()):
-            options["update_fields"] = {*fields, "folded_username"}
+        fields = options.get("update_fields") or ()
         if self.pk and (not fields or "username" in fields):
             self._reserve_former_username()
+        if (not fields or "is_active" in fields) and self.differs_in("is_active"):
+            self.active_changed_at = timezone.now()
+        if fields:
+            options["update_fields"] = {*fields, *(_FOLLOWS[it] for it in fields if it in _FOLLOWS)}
         super().save(**options)
+
+    def differs_in(self, *columns: str) -> bool:
+        """Whether the stored row has another value in any of them."""
+        held = {column: getattr(self, column) for column in columns}
+        return bool(self.pk) and User.objects.filter(pk=self.pk).exclude(**held).exists()
 
     def delete(self, *args: Any, **options: Any) -> tuple[int, dict[str, int]]:
         """Someone who has a history is kept as a removed account."""
@@ -141,14 +154,27 @@ class User(AbstractBaseUser):
             FormerUsername.objects.get_or_create(pk=before.folded_username, defaults={"user": self})
 
     def clean_fields(self, exclude: Collection[str] | None = None) -> None:
+        """An error here keeps Django's own check of a unique field from saying the same."""
         super().clean_fields(exclude)
-        if "name" in (exclude or ()) or not self.name:
-            return
+        checks = {"username": self._username_error, "name": self._name_error}
+        found = {field: check() for field, check in checks.items() if field not in (exclude or ())}
+        if errors := {field: error for field, error in found.items() if error}:
+            raise ValidationError(errors)
+
+    def _username_error(self) -> str:
+        if not (holder := User.objects.reserving(self.username).exclude(pk=self.pk).first()):
+            return ""
+        if holder.removed_at or holder.folded_username != folded(self.username):
+            return "That username is taken: it stays with someone's history."
+        return "That username is taken."
+
+    def _name_error(self) -> str:
+        if not self.name or folded(self.name) == folded(self.username):
+            return ""
         is_new = not User.objects.filter(pk=self.pk, name=self.name).exists()
-        is_own = folded(self.name) == folded(self.username)
-        if is_new and not is_own and self.resembles_another(self.name):
-            taken = "That could be taken for someone else here. Add something, such as an initial."
-            raise ValidationError({"name": taken})
+        if is_new and self.resembles_another(self.name):
+            return "That could be taken for someone else here. Add something, such as an initial."
+        return ""
 
     def resembles_another(self, name: str) -> bool:
         """Whether it passes for another person, an agent or Taskbay."""
@@ -160,13 +186,6 @@ class User(AbstractBaseUser):
             apps.get_model("agents.Agent").objects.values_list("name", flat=True),
         )
         return names.passes_for(name, (each for source in taken for each in source))
-
-    def clean(self) -> None:
-        super().clean()
-        if holder := User.objects.reserving(self.username).exclude(pk=self.pk).first():
-            if holder.removed_at or holder.folded_username != folded(self.username):
-                raise ValidationError("That username is taken: it stays with someone's history.")
-            raise ValidationError("That username is taken.")
 
     @property
     def is_admin(self) -> bool:
