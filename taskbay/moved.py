@@ -139,6 +139,7 @@ MODULES = {
 # `module:name`.
 NAMES = {
     "artifacts.readers.program": {"LONGEST_SIDE": "artifacts.readers.pdf:LONGEST_SIDE"},
+    "console.accounts.forms": {"TokenForm": "taskbay.accounts.token_forms:TokenForm"},
     "console.accounts.settings_views": {
         "PASSWORD_TRIES_A_MINUTE": "taskbay.accounts.passwords:TRIES_A_MINUTE"
     },
