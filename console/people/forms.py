@@ -38,7 +38,7 @@ class MembershipForm(forms.Form):
 
 
 class GrantForm(forms.Form):
-    agent = forms.ModelChoiceField(Agent.objects.only("name"), empty_label="Choose…")
+    agent = forms.ModelChoiceField(Agent.objects.listed().only("name"), empty_label="Choose…")
     level = forms.ChoiceField(choices=Level.choices, initial=Level.OPERATE)
 
 

@@ -61,9 +61,11 @@ def test_its_open_work_leaves_the_inbox_and_its_history_stays(as_admin, admin_cl
     assert len(audited("agent.archived")) == 1
 
 
-def test_it_leaves_the_lists_until_it_is_restored(agent, as_admin, admin_client):
+def test_it_leaves_the_lists_until_it_is_restored(agent, admin, as_admin, admin_client):
+    person = f"/people/{admin.pk}"
+
     def shown_in():
-        pages = "/agents", "/agents?archived", "/conversations", "/inbox", "/insights"
+        pages = "/agents", "/agents?archived", "/conversations", "/inbox", "/insights", person
         return [page for page in pages if str(agent.pk) in admin_client.get(page).text]
 
     before = shown_in()
