@@ -13,9 +13,9 @@ from django.views.decorators.http import require_safe
 
 from console.agents.trust_forms import CaForm, CardKeysForm, ClientCertificateForm
 from console.common.guards import SignedInRequest, admin_only, post_only
+from console.common.refusals import explaining
 from taskbay.agents import certificates, identity, trust
 from taskbay.agents.models import Agent
-from taskbay.errors import Refusal
 from taskbay.web.links import console_url
 
 F = TypeVar("F", bound=forms.Form)
@@ -31,12 +31,10 @@ def page(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 @post_only
 def identify(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     agent, enabled = get_object_or_404(Agent, pk=agent_id), request.POST.get("enabled") == "true"
-    try:
+    with explaining(request):
         url = console_url(request)
         trust.change_identify(agent, enabled=enabled, console_url=url, by=request.user)
         messages.success(request, f"The agent is {'now' if enabled else 'not'} told who writes.")
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
     return redirect("agent_trust", agent_id)
 
 
@@ -44,12 +42,10 @@ def identify(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
 @post_only
 def rotate_keys(request: SignedInRequest, agent_id: UUID) -> HttpResponse:
     agent, withdraw = get_object_or_404(Agent, pk=agent_id), "withdraw" in request.POST
-    try:
+    with explaining(request):
         identity.rotate_keys(withdraw=withdraw, seen=request.POST.get("kid", ""), by=request.user)
         fate = "ones are withdrawn" if withdraw else "one stays published for an hour"
         messages.success(request, f"A new key signs. The old {fate}.")
-    except Refusal as refusal:
-        messages.error(request, str(refusal))
     return redirect("agent_trust", agent.pk)
 
 
