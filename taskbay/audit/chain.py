@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
-from django.db.models import Exists, OuterRef, QuerySet, TextField
+from django.db.models import Exists, Max, OuterRef, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from taskbay.audit.models import Link, Record
@@ -56,8 +56,11 @@ def head() -> Link:
     return Link.objects.last() or start()
 
 
-def unlinked() -> QuerySet[Record]:
-    return Record.objects.filter(~Exists(Link.objects.filter(record_id=OuterRef("pk"))))
+def unlinked(*, after: int | None = None) -> QuerySet[Record]:
+    records, links = Record.objects.all(), Link.objects.filter(record_id=OuterRef("pk"))
+    if after is not None:  # Without a bound of its own, PostgreSQL may read every link.
+        records, links = records.filter(pk__gt=after), links.filter(record_id__gt=after)
+    return records.filter(~Exists(links))
 
 
 def extend(*, thoroughly: bool = False) -> bool:
@@ -65,11 +68,11 @@ def extend(*, thoroughly: bool = False) -> bool:
 
     Only `thoroughly` reads the whole log, and finds a record that was committed very late.
     """
-    last, waiting = head(), unlinked().order_by("pk")
-    if not thoroughly:
-        waiting = waiting.filter(pk__gt=last.record_id - LOOK_BACK)
+    last = head()
+    newest = Link.objects.aggregate(id=Max("record_id", default=0))["id"]
+    waiting = unlinked(after=None if thoroughly else newest - LOOK_BACK)
     links = []
-    for record in stored(waiting[:BATCH]):
+    for record in stored(waiting.order_by("pk")[:BATCH]):
         digest = record.digest_after(last.digest)
         links.append(last := Link(position=last.position + 1, record_id=record.id, digest=digest))
     if links:
@@ -82,6 +85,5 @@ def extend(*, thoroughly: bool = False) -> bool:
 
 
 def catch_up() -> None:
-    for thoroughly in False, True:
-        while extend(thoroughly=thoroughly):
-            pass
+    while extend() or extend(thoroughly=True):
+        pass

@@ -133,7 +133,8 @@ def test_a_store_that_cannot_be_written_is_still_checked(ids):
     record(None, "thing.happened")
     with patch.object(Link.objects, "bulk_create", side_effect=OperationalError("read-only")):
         said = verify()
-    assert "could not be linked, nor checked: read-only" in said
+    assert "could not be linked: read-only" in said
+    assert "not yet in the chain, and so not checked: 1." in said
     assert "Records verified: 5." in said
 
 
@@ -147,6 +148,11 @@ def test_records_that_commit_late_are_linked_too(db):
     assert list(Link.objects.order_by("pk").values_list("record_id", flat=True)) == [5000, 4999, 3]
     assert "Records verified: 3." in verify()
 
+    # The head is now an old record, which is no reason for each sweep to read the whole log.
+    Record.objects.create(pk=4, action="thing.late")
+    chain.extend()
+    assert [each.pk for each in chain.unlinked()] == [4]
+
 
 def test_a_process_that_was_overtaken_adds_nothing(ids):
     stale = Link.objects.get(position=4)
@@ -155,6 +161,19 @@ def test_a_process_that_was_overtaken_adds_nothing(ids):
         chain.extend()
     assert Link.objects.count() == 5
     assert "Records verified: 6." in verify()
+
+
+def test_a_backlog_is_linked_without_reading_the_whole_log_for_each_batch(ids, monkeypatch):
+    monkeypatch.setattr(chain, "BATCH", 2)
+    stale = Link.objects.get(position=4)
+    for _ in range(9):
+        record(None, "thing.happened")
+    heads = iter([stale])  # Overtaken once, as a job is by the sweep.
+    monkeypatch.setattr(chain, "head", lambda: next(heads, None) or Link.objects.last())
+    with patch.object(chain, "unlinked", wraps=chain.unlinked) as unlinked:
+        chain.catch_up()
+    assert [call.kwargs["after"] for call in unlinked.call_args_list].count(None) == 2
+    assert not chain.unlinked().exists()
 
 
 def test_the_sweep_links_logs_once_a_minute_and_leaves_a_backlog_to_a_job(ids, monkeypatch, caplog):

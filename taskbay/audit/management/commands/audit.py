@@ -26,7 +26,10 @@ class Command(BaseCommand):
         try:
             chain.catch_up()
         except DatabaseError as error:  # As on a read-only copy, which can still be checked.
-            self.stderr.write(f"The newest records could not be linked, nor checked: {error}")
+            self.stderr.write(f"The newest records could not be linked: {error}")
+        # A running server may also have taken over, and still be at work on a long log.
+        if waiting := chain.unlinked().count():
+            self.stderr.write(f"Records not yet in the chain, and so not checked: {waiting:,}.")
         report = verify(kept)
         if report.backdated.count:
             cause = "Either a clock was wrong, or someone has added to the database directly."
