@@ -3,6 +3,7 @@
 // An element that has no source asks for itself, with hx-trigger="taskbay:outdated".
 // One with data-leave-for has lost its point, and the browser goes there.
 // The stamps of [data-also-watch] elements are passed on, in the event "taskbay:stamps".
+// The body has a stamp only once its reader has lost the access that the whole page was drawn for.
 import { morph } from "./morph.js";
 import { connect } from "./socket.js";
 
@@ -72,6 +73,8 @@ function showTitle() {
 }
 
 function show({ stamp, stamps, ...counts }) {
+  // Unlike a reload, this never posts a form again.
+  if (stamps?.[document.body.dataset.alsoWatch]) return location.replace(location.pathname + location.search);
   for (const badge of document.querySelectorAll("[data-count]")) {
     badge.hidden = !counts[badge.dataset.count];
     badge.firstElementChild.textContent = bounded(counts[badge.dataset.count]);

@@ -3,11 +3,13 @@
 import uuid
 
 import pytest
+from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from console.inbox import shown_rows
 from taskbay.agents.access import give_grant
 from taskbay.tasks.models import Conversation
+from tests.approvals.requests import ask, program
 from tests.console.pages import add_task, main_of
 from tests.support.browser import sign_in
 from tests.support.scripted import status_update, task
@@ -31,6 +33,26 @@ def test_a_conversation_that_became_private_is_lost_even_to_an_admin(admin, oper
     assert not shown_rows.stamp(admin, shown)
     Conversation.objects.update(private=True)
     assert shown_rows.stamp(admin, shown)
+
+
+def needs_of(response):
+    return BeautifulSoup(response.text, "html.parser").body["data-also-watch"].split(":")[1:]
+
+
+@pytest.mark.parametrize("path", ["/audit", "/people"])
+def test_an_admins_page_is_lost_with_the_role(admin_client, admin, operator, path):
+    needs = needs_of(admin_client.get(path))
+    assert [shown_rows.stamp(user, needs) for user in (admin, operator)] == ["", "lost"]
+
+
+def test_an_approvals_page_is_lost_with_the_grant(client, operator):
+    approval = ask(program())
+    grant = give_grant(approval.agent, operator, "read")
+    client.force_login(operator)
+    needs = needs_of(client.get(approval.get_absolute_url()))
+    assert not shown_rows.stamp(operator, needs)
+    grant.delete()
+    assert shown_rows.stamp(operator, needs)
 
 
 def test_open_pages_follow_a_grant(server, scripted_agent, page):
@@ -60,3 +82,9 @@ def test_open_pages_follow_a_grant(server, scripted_agent, page):
 
     api.delete(f"/api/agents/{lowered['id']}/grants/{grant['id']}")
     expect(listing.locator(".row-link")).to_have_text(["Kept title"])
+
+    user = api.read("/api/users", username=name)["items"][0]
+    api.patch(f"/api/users/{user['id']}", json={"role": "admin"}).raise_for_status()
+    listing.goto(f"{server.url}/audit")
+    api.patch(f"/api/users/{user['id']}", json={"role": "operator"}).raise_for_status()
+    expect(listing.get_by_role("heading", name="You may not do that")).to_be_visible()
