@@ -6,13 +6,13 @@ from datetime import UTC
 from typing import Any
 
 from django import forms
+from django.utils.text import normalize_newlines
 from pydantic import TypeAdapter, ValidationError
 
 # A field's values, as a browser posts them.
 Posted = list[str]
 
 _SHOWN = TypeAdapter(dict[str, Posted])
-_CONFLICT = "This was changed after you opened the page. Save again to replace that change."
 
 
 class KeepsUntouched(forms.BaseForm):
@@ -30,7 +30,7 @@ class KeepsUntouched(forms.BaseForm):
         conflicts = self._merge() if self.is_bound else []
         super().full_clean()
         for name in conflicts:
-            self.add_error(name, _CONFLICT)
+            self.add_error(name, _conflict(self[name]))
 
     def _editable(self) -> list[forms.BoundField]:
         return [each for each in self if not (each.field.disabled or each.is_hidden)]
@@ -59,6 +59,15 @@ class KeepsUntouched(forms.BaseForm):
         data.setlist(field.html_name, values)
 
 
+def _conflict(field: forms.BoundField) -> str:
+    labels = {str(value): label for value, label in getattr(field.field, "choices", ())}
+    now = ", ".join(f"“{labels.get(each, each)}”" for each in _present(field) if each)
+    return (
+        f"This was changed after you opened the page. It is now {now or 'empty'}."
+        " Save again to replace that change."
+    )
+
+
 def _present(field: forms.BoundField) -> Posted:
     return _as_posted(field, field.field.prepare_value(field.initial))
 
@@ -74,4 +83,7 @@ def _as_posted(field: forms.BoundField, value: Any) -> Posted:
     # Django admin wraps the widget of a relation.
     inner: Any = getattr(widget, "widget", widget)
     written = inner.format_value(value)
-    return sorted(written) if isinstance(written, list) else [written or ""]
+    if isinstance(written, list):
+        return sorted(written)
+    # A browser posts each line break as CRLF, however it was stored.
+    return [normalize_newlines(written or "")]

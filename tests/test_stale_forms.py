@@ -4,7 +4,10 @@ from datetime import UTC, datetime
 from unittest.mock import patch
 
 import pytest
+from django import forms
 from django.contrib.admin import site
+from django.http import QueryDict
+from django.utils.http import urlencode
 
 from taskbay.accounts.models import Team, User
 from taskbay.agents import registry
@@ -16,6 +19,7 @@ from taskbay.inbox import assignments, deadlines
 from taskbay.notifications.models import Topic
 from taskbay.notifications.preferences import change_preference, preference_of
 from taskbay.outgoing import endpoints
+from taskbay.stale_forms import KeepsUntouched
 from taskbay.tasks import quotas
 from taskbay.tasks.models import Quota
 from tests.admin.test_admin import url
@@ -76,6 +80,27 @@ def test_two_changes_to_one_field_are_a_conflict_that_loses_nothing(opened, oper
         "mine@example.com",
         False,
     )
+
+
+class Memo(KeepsUntouched, forms.Form):
+    text = forms.CharField(widget=forms.Textarea, required=False)
+    size = forms.ChoiceField(choices={"s": "Small", "m": "Medium", "l": "Large"})
+
+
+def memo(was, now, **posted):
+    return Memo(QueryDict(urlencode(posted | {"shown": Memo(initial=was).shown})), initial=now)
+
+
+def test_a_conflict_says_what_saving_again_would_replace():
+    errors = memo({"text": "Old", "size": "s"}, {"size": "m"}, text="Mine", size="l").errors
+    assert "It is now empty." in errors["text"][0]
+    assert "It is now “Medium”." in errors["size"][0]
+
+
+def test_a_browsers_line_breaks_are_no_edit():
+    form = memo({"text": "One\nTwo"}, {"text": "Theirs"}, text="One\r\nTwo", size="s")
+    assert form.is_valid()
+    assert form.cleaned_data["text"] == "Theirs"
 
 
 def test_a_second_click_is_no_conflict(opened, operator):
