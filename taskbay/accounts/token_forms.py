@@ -19,7 +19,8 @@ class TokenForm(forms.Form):
         initial=[Scope.READ, Scope.SEND],
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one."},
-        help_text="With Decide, a program approves in its user's name, with no second factor.",
+        help_text="With Decide, a program approves in its user's name, with no second factor."
+        " Treat Admin as all rights.",
     )
     expires = forms.ChoiceField(label="Expires after", choices=_LIFETIMES, initial="90")
 
