@@ -45,8 +45,9 @@ def test_an_admins_page_is_lost_with_the_role(admin_client, admin, operator, pat
     assert [shown_rows.stamp(user, needs) for user in (admin, operator)] == ["", "lost"]
 
 
-def test_an_approvals_page_is_lost_with_the_grant(client, operator):
+def test_a_settled_approvals_page_is_lost_with_the_grant(client, operator):
     approval = ask(program())
+    report(approval.agent, status("completed"))
     grant = give_grant(approval.agent, operator, "read")
     client.force_login(operator)
     needs = needs_of(client.get(approval.get_absolute_url()))
