@@ -16,6 +16,7 @@ from console.common.guards import SignedInRequest, admin_only, post_only
 from console.common.refusals import explaining
 from taskbay.agents import certificates, identity, trust
 from taskbay.agents.models import Agent
+from taskbay.errors import Refusal
 from taskbay.web.links import console_url
 
 F = TypeVar("F", bound=forms.Form)
