@@ -42,7 +42,9 @@ class KeepsUntouched(forms.BaseForm):
             shown = _SHOWN.validate_json(self.data.get("shown", ""))
         for each in self._editable():
             present, given = _present(each), _as_posted(each, each.data)
-            if (seen := shown.get(each.name, present)) == present:
+            # A field that their page did not have is one that they left alone.
+            is_undrawn = shown and each.html_name not in self.data
+            if (seen := shown.get(each.name, given if is_undrawn else present)) == present:
                 continue
             if isinstance(each.field, forms.MultipleChoiceField | forms.ModelMultipleChoiceField):
                 added, removed = {*given} - {*seen}, {*seen} - {*given}

@@ -103,6 +103,17 @@ def test_a_browsers_line_breaks_are_no_edit():
     assert form.cleaned_data["text"] == "Theirs"
 
 
+def test_a_field_that_the_page_did_not_have_is_left_alone():
+    class LongerMemo(Memo):
+        urgent = forms.BooleanField(required=False)
+        to = forms.CharField(required=False)
+
+    posted = QueryDict(urlencode({"size": "s", "shown": Memo(initial={}).shown}))
+    form = LongerMemo(posted, initial={"urgent": True, "to": "Ada"})
+    assert form.is_valid()
+    assert form.cleaned_data == {"text": "", "size": "s", "urgent": True, "to": "Ada"}
+
+
 def test_a_second_click_is_no_conflict(opened, operator):
     save = opened(url(operator, "change"))
     assert [save(name="Mine").status_code for _ in range(2)] == [302, 302]
