@@ -10,7 +10,8 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from taskbay.accounts.models import Team, User
+from taskbay.accounts.models import User
+from taskbay.agents.models.grants import Grant, Level
 from taskbay.db.fields import ExactJSONField
 from taskbay.protocol import card_signatures, extensions
 from taskbay.protocol.cards import Card, Extension, Interface, read_card
@@ -22,11 +23,6 @@ from taskbay.protocol.origins import at_origin
 
 # The protocol of an agent that is never called.
 WEBHOOK = "webhook"
-
-
-class Level(models.TextChoices):
-    READ = "read"
-    OPERATE = "operate"
 
 
 class AuthScheme(models.TextChoices):
@@ -284,66 +280,3 @@ class Agent(models.Model):
         if not self.card.skill(skill_id):
             skills = ", ".join(skill.id for skill in self.card.skills) or "none"
             raise ValidationError(f"{self} has no such skill. Its skills: {skills}.")
-
-
-class GrantQuerySet(models.QuerySet["Grant"]):
-    def held_by(self, user: User, level: Level = Level.READ) -> Self:
-        """The user's grants of at least that level, own or through a team, up to their role."""
-        if not (user.may_operate if level is Level.OPERATE else user.is_active):
-            return self.none()
-        teams = Team.members.through.objects.filter(user=user).values("team")
-        held = self.filter(Q(user=user) | Q(team__in=teams))
-        return held.filter(level=level) if level is Level.OPERATE else held
-
-
-class Grant(models.Model):
-    agent = models.ForeignKey(Agent, models.CASCADE, related_name="grants")
-    user = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="grants")
-    team = models.ForeignKey(Team, models.CASCADE, null=True, blank=True, related_name="grants")
-    level = models.CharField(max_length=10, choices=Level, default=Level.READ)
-    skill_id = models.TextField("skill id", blank=True, help_text="Empty for the whole agent.")
-
-    objects = GrantQuerySet.as_manager()
-
-    class Meta:
-        constraints = [
-            models.CheckConstraint(
-                condition=Q(user__isnull=True, team__isnull=False)
-                | Q(user__isnull=False, team__isnull=True),
-                name="grant_has_one_holder",
-                violation_error_message="A grant goes to either a user or a team.",
-            ),
-            models.UniqueConstraint(fields=["user", "agent", "skill_id"], name="user_grant_once"),
-            models.UniqueConstraint(fields=["team", "agent", "skill_id"], name="team_grant_once"),
-        ]
-
-    def __str__(self) -> str:
-        scope = f"{self.skill_id} of {self.agent}" if self.skill_id else self.agent
-        return f"{self.user or self.team} may {self.level} {scope}"
-
-    def clean(self) -> None:
-        if self.skill_id and self.agent_id:
-            self.agent.check_skill(self.skill_id)
-
-
-class KeyUse(models.TextChoices):
-    SIGNING = "signing"
-    NEXT = "next"
-
-
-class IdentityKey(models.Model):
-    """A key that signs who sent a message. One without a `use` is published until it retires."""
-
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    use = models.CharField(max_length=10, choices=KeyUse, null=True, blank=True, unique=True)
-    public_jwk = ExactJSONField()
-    encrypted_private_key = models.TextField(blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
-    retires_at = models.DateTimeField(null=True)
-
-    def __str__(self) -> str:
-        return self.kid
-
-    @property
-    def kid(self) -> str:
-        return self.pk.hex
