@@ -26,13 +26,13 @@ def directory() -> Path:
 
 @functools.cache
 def pages() -> dict[str, Page]:
-    return {slug: Page(slug, title) for title, slug in _LISTED.findall(_read(INDEX))}
+    return {slug: Page(slug, title) for title, slug in _LISTED.findall(read(INDEX))}
 
 
 @functools.cache
 def rendered(slug: str) -> markdown.Rendered:
-    return markdown.render(_read(slug))
+    return markdown.render(read(slug))
 
 
-def _read(slug: str) -> str:
+def read(slug: str) -> str:
     return (directory() / f"{slug}.md").read_text("utf-8")

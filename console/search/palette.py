@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from django.urls import reverse
 
 from console.context import SECTIONS
-from console.help import manual
+from console.help import search as help_search
 from taskbay.accounts.models import User
 from taskbay.agents.models import Agent
 from taskbay.tasks.models import Conversation
 
 EACH_KIND = 6
+HELP_SECTIONS = 4
 # Older conversations are found by search, which the palette always offers.
 LATEST_CONVERSATIONS = 300
 
@@ -35,7 +36,7 @@ def choices(user: User, query: str) -> list[Choice]:
     found = [*matching(_places(user)), *matching(_agents(user)), *matching(_conversations(user))]
     if words:
         search = reverse("search", query={"q": query})
-        found += [*matching(_help()), Choice("search", f"Search for “{query}”", search)]
+        found += [*_help(query), Choice("search", f"Search for “{query}”", search)]
     return found
 
 
@@ -64,8 +65,7 @@ def _conversations(user: User) -> Iterator[Choice]:
         yield Choice("messages-square", title, reverse("conversation", args=[pk]), agent)
 
 
-def _help() -> Iterator[Choice]:
-    for page in manual.pages().values():
-        yield Choice(
-            "circle-question-mark", page.title, reverse("help_page", args=[page.slug]), "Help"
-        )
+def _help(query: str) -> Iterator[Choice]:
+    for section in help_search.find(query)[:HELP_SECTIONS]:
+        hint = f"Help · {section.page.title}" if section.anchor else "Help"
+        yield Choice("circle-question-mark", section.heading, section.url, hint)
