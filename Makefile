@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint con
 # uv compiles nothing, so each module is compiled when it is first imported, and that must be kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all lint bench faults
+.PHONY: demo test test-all lint docs bench faults
 
 demo: $(VENV)/demo.installed
 	@echo "Starting Taskbay"
@@ -27,6 +27,9 @@ bench: $(VENV)/dev.installed
 
 faults: $(VENV)/test.installed
 	$(BIN)/python -m tests.faults $(ARGS)
+
+docs: $(VENV)/test.installed
+	$(BIN)/python -m tests.manual
 
 lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .

@@ -1,4 +1,7 @@
-"""Settings, from the environment. docs/configuration.md describes each variable."""
+"""Settings, from the environment.
+
+A `#:` comment describes the variable below it, and `make docs` copies it to docs/configuration.md.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -18,18 +21,34 @@ django_stubs_ext.monkeypatch()
 _package = Path(__file__).resolve().parents[1]
 RESOURCE_DIR = _package if (_package / "templates").is_dir() else _package.parent
 
+#: Shows Django's debug pages. They reveal settings, so never turn this on where others can reach
+#: the server.
 DEBUG = env.flag("DEBUG")
+#: How many messages, cancellations and decisions one person may submit in a minute.
 TASKBAY_SENDS_PER_MINUTE = env.number("TASKBAY_SENDS_PER_MINUTE", int, 120)
+#: How many HTTP requests one agent may make to the webhook in a minute.
 TASKBAY_WEBHOOKS_PER_MINUTE = env.number("TASKBAY_WEBHOOKS_PER_MINUTE", int, 30_000)
+#: How long a call to an agent may stay silent. Its [first event](agents.md#when-a-call-goes-wrong)
+#: must come within three times this.
 TASKBAY_AGENT_TIMEOUT_SECONDS = env.number("TASKBAY_AGENT_TIMEOUT_SECONDS", float, 120)
+#: How often each agent card is read again.
 TASKBAY_CARD_REFRESH_SECONDS = env.number("TASKBAY_CARD_REFRESH_SECONDS", float, 300)
+#: Hosts that a link in an agent's interface may lead to over plain HTTP. Other links must use
+#: HTTPS.
 TASKBAY_LINK_HOSTS = env.items("TASKBAY_LINK_HOSTS")
+#: The [mail server](channels.md) for notifications, invitations and password resets, such as
+#: `mailtos://USER:PASSWORD@smtp.example.com?from=taskbay@example.com`.
 TASKBAY_MAIL_URL = env.url("TASKBAY_MAIL_URL", "mailto", "mailtos")
-TASKBAY_SLACK_API_URL = (
-    env.url("TASKBAY_SLACK_API_URL", "https", "http") or "https://slack.com/api/"
+#: Where the [Slack app](slack-setup.md) calls Slack. The app's tokens are sent there.
+TASKBAY_SLACK_API_URL = env.url(
+    "TASKBAY_SLACK_API_URL", "https", "http", default="https://slack.com/api/"
 )
+#: After a notification goes to an email address or a channel, further ones are
+#: [collected](notifications.md#bursts-and-the-daily-digest) for this long and sent together.
 TASKBAY_GATHER_SECONDS = env.number("TASKBAY_GATHER_SECONDS", float, 30)
+#: Serves agents to [AG-UI clients](ag-ui.md).
 A2A_AGUI_ENABLED = env.flag("A2A_AGUI_ENABLED")
+#: How long an AG-UI client's run stays open.
 TASKBAY_AGUI_RUN_SECONDS = env.number("TASKBAY_AGUI_RUN_SECONDS", float, 50)
 
 # The application
@@ -119,7 +138,10 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BYTES
 # Logs
 
 _usual_format = "text" if TASKBAY_EMBEDDED and not TASKBAY_PUBLIC_URL else "json"
+#: The format of [the logs](operations.md#logs). Default: `text` when embedded with no public URL,
+#: otherwise `json`.
 _log_format = env.choice("TASKBAY_LOG_FORMAT", "json", "text", default=_usual_format)
+#: Logs a line for each HTTP request.
 TASKBAY_LOG_REQUESTS = env.flag("TASKBAY_LOG_REQUESTS")
 
 LOGGING: dict[str, Any] = {

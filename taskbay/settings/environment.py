@@ -21,9 +21,9 @@ def items(name: str) -> list[str]:
     return [item for each in text(name).split(",") if (item := each.strip())]
 
 
-def url(name: str, *schemes: str) -> str:
+def url(name: str, *schemes: str, default: str = "") -> str:
     starts = tuple(f"{scheme}://" for scheme in schemes)
-    if (value := text(name)) and not value.startswith(starts):
+    if (value := text(name, default)) and not value.startswith(starts):
         raise ImproperlyConfigured(f"{name} must be a {' or '.join(starts)} URL.")
     return value
 

@@ -12,8 +12,11 @@ from taskbay.settings import environment as env
 
 # Behind a proxy
 
+#: The address at which people and agents reach Taskbay. See [The public URL](#the-public-url).
 TASKBAY_PUBLIC_URL = env.text("TASKBAY_PUBLIC_URL").rstrip("/")
 try:
+    #: The addresses or networks of [your proxies](operations.md#behind-a-proxy). Taskbay believes
+    #: their `X-Forwarded-For` header.
     TASKBAY_TRUSTED_PROXIES = list(map(ipaddress.ip_network, env.items("TASKBAY_TRUSTED_PROXIES")))
 except ValueError:
     raise ImproperlyConfigured(
@@ -60,6 +63,7 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
+#: A bearer token that can read `/metrics` and nothing else.
 TASKBAY_METRICS_TOKEN = env.text("TASKBAY_METRICS_TOKEN")
 
 # Signing in with a password
@@ -103,10 +107,17 @@ ACCOUNT_USER_MODEL_EMAIL_FIELD = None  # Or one of allauth's migrations rewrites
 
 # Single sign-on
 
+#: The URL of [your provider](sso.md), without `/.well-known/openid-configuration`. It must use
+#: HTTPS, except on loopback.
 TASKBAY_OIDC_ISSUER = env.text("TASKBAY_OIDC_ISSUER").rstrip("/")
+#: What the sign-in page calls the provider, after "Continue with".
 TASKBAY_OIDC_NAME = env.text("TASKBAY_OIDC_NAME", "single sign-on")
+#: The claim that lists a person's groups, in the ID token or the user info.
 TASKBAY_OIDC_GROUPS_CLAIM = env.text("TASKBAY_OIDC_GROUPS_CLAIM", "groups")
+#: The [role](access.md#roles) of someone who signs in for the first time.
 TASKBAY_OIDC_ROLE = env.choice("TASKBAY_OIDC_ROLE", "operator", "viewer", default="operator")
+#: How the client's secret is sent. `auto` tries the methods that the provider offers,
+#: `client_secret_post` first. Name one to spare the provider a failed attempt.
 TASKBAY_OIDC_AUTH_METHOD = env.choice(
     "TASKBAY_OIDC_AUTH_METHOD", "auto", "client_secret_basic", "client_secret_post", default="auto"
 )
@@ -120,6 +131,7 @@ if env.any_set(*_oidc):
         or names_own_machine(TASKBAY_OIDC_ISSUER)
     ):
         raise ImproperlyConfigured("TASKBAY_OIDC_ISSUER must be an https URL.")
+    #: The scopes to ask for besides `openid`. Add `groups` if your provider needs that.
     _scopes = env.text("TASKBAY_OIDC_SCOPES", "profile email").replace(",", " ").split()
     SOCIALACCOUNT_ADAPTER = "taskbay.sso.adapter.Adapter"
     SOCIALACCOUNT_UID_MAX_LENGTH = 255
@@ -127,7 +139,9 @@ if env.any_set(*_oidc):
         "openid_connect": {
             "APP": {
                 "provider_id": "sso",
+                #: The id of the client that you registered with the provider.
                 "client_id": env.text("TASKBAY_OIDC_CLIENT_ID"),
+                #: That client's secret.
                 "secret": env.text("TASKBAY_OIDC_CLIENT_SECRET"),
                 "settings": {
                     "server_url": TASKBAY_OIDC_ISSUER,

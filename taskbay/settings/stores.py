@@ -10,12 +10,20 @@ from taskbay.datadir import configured_directory, stored_secret_key
 from taskbay.protocol.origins import origin_of
 from taskbay.settings import environment as env
 
+#: The data directory. It contains the stored files and, when embedded, the database and the secret
+#: key. Default: `~/.taskbay`.
 TASKBAY_DATA_DIR = configured_directory()
 TASKBAY_EMBEDDED = not env.any_set("DATABASE_URL", "REDIS_URL")
+#: How long the work of a relay that has died waits before another relay takes it over.
 TASKBAY_LEASE_SECONDS = env.number("TASKBAY_LEASE_SECONDS", float, 15)
+#: How long finished tasks are [kept](backup.md#retention). Default: for ever.
 TASKBAY_RETENTION_DAYS = env.number("TASKBAY_RETENTION_DAYS", float, 0)
 
+#: Signs sessions and links, and encrypts stored secrets. Keep a copy: no backup contains it, and
+#: the secrets cannot be read without it. Default: generated once, when embedded.
 SECRET_KEY = env.text("SECRET_KEY")
+#: Earlier values of `SECRET_KEY` that are still accepted, while you [rotate
+#: it](operations.md#rotating-keys-and-tokens).
 SECRET_KEY_FALLBACKS = env.items("SECRET_KEY_FALLBACKS")
 
 DATABASES: dict[str, dict[str, Any]]
@@ -36,6 +44,7 @@ def _postgresql(url: str) -> dict[str, Any]:
     options = {
         "connect_timeout": 5,
         **database.get("OPTIONS", {}),
+        #: The size of each process's pool of PostgreSQL connections.
         "pool": {"min_size": 1, "max_size": env.number("TASKBAY_DATABASE_CONNECTIONS", int, 12)},
     }
     return database | {
@@ -86,7 +95,9 @@ if TASKBAY_EMBEDDED:
     CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05}
 else:
     env.require("the cluster profile", "DATABASE_URL", "REDIS_URL", "SECRET_KEY")
+    #: The `postgres://` URL of [PostgreSQL or PgBouncer](operations.md#postgresql-and-pgbouncer).
     DATABASES = {"default": _postgresql(env.text("DATABASE_URL"))}
+    #: The address of [Redis](operations.md#redis).
     _redis_url = _verifying(env.url("REDIS_URL", "redis", "rediss"))
     _redis_number = urlsplit(_redis_url).path.strip("/") or "0"
     _redis_timeouts = {"socket_connect_timeout": 2.0, "socket_timeout": 5.0}
@@ -134,14 +145,18 @@ if env.any_set(*(f"TASKBAY_S3_{each}" for each in ("BUCKET", "ENDPOINT_URL", "RE
     env.require("storage in S3", "TASKBAY_S3_BUCKET")
     if env.any_set("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         env.require("an access key for S3", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+    #: The URL of an S3 server other than Amazon's.
     if (_endpoint := env.text("TASKBAY_S3_ENDPOINT_URL")) and not origin_of(_endpoint):
         raise ImproperlyConfigured("TASKBAY_S3_ENDPOINT_URL must be an http or https URL.")
     STORAGES["default"] = {
         "BACKEND": "artifacts.s3.RangedS3Storage",
         "OPTIONS": {
+            #: An existing, private bucket in which to [keep files](operations.md#files-in-s3).
             "bucket_name": env.text("TASKBAY_S3_BUCKET"),
             "endpoint_url": _endpoint or None,
+            #: The bucket's region, if it has one.
             "region_name": env.text("TASKBAY_S3_REGION") or None,
+            #: A folder in the bucket. Two installations must not share one.
             "location": env.text("TASKBAY_S3_PREFIX").strip("/"),
         },
     }

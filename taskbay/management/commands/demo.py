@@ -14,7 +14,10 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "--port", type=launch.port, default=launch.DEFAULT_PORT, help="Default: %(default)s."
+            "--port",
+            type=launch.port,
+            default=launch.DEFAULT_PORT,
+            help="The port to listen on. Default: %(default)s.",
         )
 
     def handle(self, *, port: int, **_: Any) -> None:

@@ -14,7 +14,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "action",
             choices=["list", "rotate", "withdraw"],
-            help="rotate keeps the old key published for an hour. withdraw is for a leak.",
+            help="`rotate` keeps the old key published for an hour. Use `withdraw` after a leak.",
         )
 
     def handle(self, *, action: str, **_: Any) -> None:

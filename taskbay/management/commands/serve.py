@@ -9,12 +9,19 @@ from taskbay.server import launch
 
 
 class Command(BaseCommand):
-    help = "Serve the console and the API. Embedded, this also runs the relay and the worker."
+    help = "Serve the console and the API. When embedded, also migrate, relay and run jobs."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--host", default=launch.DEFAULT_HOST, help="Default: %(default)s.")
         parser.add_argument(
-            "--port", type=launch.port, default=launch.DEFAULT_PORT, help="Default: %(default)s."
+            "--host",
+            default=launch.DEFAULT_HOST,
+            help="The address to listen on. Default: %(default)s.",
+        )
+        parser.add_argument(
+            "--port",
+            type=launch.port,
+            default=launch.DEFAULT_PORT,
+            help="The port to listen on. Default: %(default)s.",
         )
 
     def handle(self, *, host: str, port: int, **_: Any) -> None:

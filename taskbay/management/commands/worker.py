@@ -16,7 +16,10 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
-            "--concurrency", type=int, default=THREADS, help="Jobs at once. Default: %(default)s."
+            "--concurrency",
+            type=int,
+            default=THREADS,
+            help="How many jobs run at once. Default: %(default)s.",
         )
 
     def handle(self, *, concurrency: int, **_: Any) -> None:

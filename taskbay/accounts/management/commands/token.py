@@ -8,19 +8,28 @@ from taskbay.db.schema import ensure_migrated
 
 
 class Command(BaseCommand):
-    help = "Print a new API token of a user, or revoke those that have a label."
+    help = "Print a new API token of a user, or revoke those with the label that you give."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", choices=["add", "revoke"])
         parser.add_argument("name", help="The user's name.")
-        parser.add_argument("--label", default="", help="What the token is for.")
+        parser.add_argument(
+            "--label",
+            default="",
+            help="What the token is for. Without one, `revoke` revokes the unlabelled tokens.",
+        )
         parser.add_argument(
             "--scope",
             action="append",
             choices=Scope.values,
             help="Repeat it for several. With none, the token has all its user's rights.",
         )
-        parser.add_argument("--expires-days", type=int, metavar="N", help="By default, never.")
+        parser.add_argument(
+            "--expires-days",
+            type=int,
+            metavar="N",
+            help="When the token expires. By default it never does.",
+        )
 
     def handle(self, *, action: str, name: str, label: str, **limits: Any) -> None:
         scopes, days = limits["scope"], limits["expires_days"]

@@ -17,9 +17,14 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("action", choices=["add", "reset-second-factor"])
         parser.add_argument("name")
-        parser.add_argument("--role", type=str.lower, choices=Role.values, help="Needed to add.")
         parser.add_argument(
-            "--password-stdin", action="store_true", help="Read the password instead of asking."
+            "--role",
+            type=str.lower,
+            choices=Role.values,
+            help="The role of a new user. `add` needs it.",
+        )
+        parser.add_argument(
+            "--password-stdin", action="store_true", help="Read the password from standard input."
         )
 
     def handle(

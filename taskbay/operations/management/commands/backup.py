@@ -12,10 +12,14 @@ from taskbay.operations.backup.save import back_up
 
 
 class Command(BaseCommand):
-    help = "Write the whole store, files included, to one file. Taskbay may be serving."
+    help = "Write the whole store, files included, to one file. Taskbay can keep running."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", type=Path, help="Replaced only once the new backup is whole.")
+        parser.add_argument(
+            "file",
+            type=Path,
+            help="An existing file is replaced only once the new backup is complete.",
+        )
 
     def handle(self, *, file: Path, **_: Any) -> None:
         if file.exists() and not file.is_file():

@@ -19,7 +19,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "--lose-secrets",
             action="store_true",
-            help="Go on although SECRET_KEY cannot decrypt them. They have to be entered again.",
+            help="Restore even if SECRET_KEY cannot decrypt the secrets. Enter them again later.",
         )
 
     def handle(self, *, file: Path, lose_secrets: bool, **_: Any) -> None:
