@@ -1,4 +1,4 @@
-"""The examples in docs/approvals.md and docs/forms.md."""
+"""The examples in docs/approval-requests.md and docs/forms.md."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from tests.approvals.requests import ask, program, served
 from tests.support.processes import ROOT
 from tests.tasks.events import report, status
 
-APPROVALS = (ROOT / "docs/approvals.md").read_text()
+APPROVALS = (ROOT / "docs/approval-requests.md").read_text()
 FORMS = (ROOT / "docs/forms.md").read_text()
 
 
