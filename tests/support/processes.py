@@ -51,12 +51,12 @@ class Process:
     def output(self):
         return self._log.read_bytes()[self._start :].decode(errors="replace")
 
-    def wait_until(self, condition):
+    def wait_until(self, condition, timeout=2 * PATIENCE):
         def check():
             assert self.popen.poll() is None, f"{self.popen.args} ended:\n{self.output}"
             return condition()
 
-        return wait_for(check, lambda: f"{self.popen.args}:\n{self.output}", timeout=2 * PATIENCE)
+        return wait_for(check, lambda: f"{self.popen.args}:\n{self.output}", timeout=timeout)
 
     def stop(self, number=signal.SIGTERM):
         """Send a signal, and return the exit status."""
