@@ -66,7 +66,7 @@ def _resume(fields: Fields) -> Resume | None:
 def _last_user_text(messages: list[Fields]) -> str:
     message = next((each for each in reversed(messages) if each.text("role") == "user"), None)
     if message is None:
-        raise Invalid("messages must hold a message with the role user, unless the run resumes.")
+        raise Invalid("messages must contain a message with the role user, unless the run resumes.")
     if isinstance(content := message.value.get("content"), str):
         return content
     if not isinstance(content, list):

@@ -37,7 +37,7 @@ from taskbay.tasks.models import Action, Command, Entry, Event, Source, Task
 
 MOST_HELD = MAX_BYTES
 
-_TOO_LARGE = "The task holds too much for a run. It goes on, and the REST API can read it."
+_TOO_LARGE = "The task contains too much for a run. It goes on, and the REST API can read it."
 _FAILURES = {
     State.FAILED.value: ("task_failed", "The task failed."),
     State.REJECTED.value: ("task_rejected", "The agent rejected the task."),

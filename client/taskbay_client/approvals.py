@@ -121,7 +121,7 @@ def approve(
 ) -> Flow[Decision]:
     check_terms(terms)
     if not text.strip():
-        raise ValueError("A sign-off needs a text.")
+        raise ValueError("An approval needs a text.")
     action = {"kind": "send_message", "text": text}
     title = title or text.strip().splitlines()[0][:_LONGEST_TITLE]
     request = propose(venue, action, title, key, terms, files)
@@ -133,7 +133,7 @@ def approve(
     if exactjson.digest(action | {"text": decision.text, "data": data}) != digest:
         return (yield from refuse(request, decision, "The text does not match its digest."))
     if decision.text != text or data is not None:
-        note = "The program was told that its text was edited, which is no sign-off for it."
+        note = "The program was told that its text was edited, which does not approve the original."
         return (yield from _settle(request, replace(decision, status="edited"), "COMPLETED", note))
     return (yield from _settle(request, decision, "COMPLETED"))
 

@@ -49,7 +49,7 @@ class _Asker:
         key: str | None = None,
         **terms: Unpack[Terms],
     ) -> Flow[Decision]:
-        """Ask for a sign-off, and wait. The result is true only if this very text was approved."""
+        """Ask for approval, and wait. The result is true only if this very text was approved."""
         return approvals.approve(self._venue, text, title, key, terms, files)
 
     @overload

@@ -56,7 +56,7 @@ def download(server: Server, url: str, target: Path) -> Flow[Path]:
     """An agent chooses a part's URL, so the token goes to none but this server's files."""
     path = url.removeprefix(server.url)
     if not _FILE_PATH.fullmatch(path):
-        raise ValueError("That is not a file that this Taskbay holds.")
+        raise ValueError("That is not a file that this Taskbay stores.")
     if target.is_dir():
         raise IsADirectoryError(f"{target} is a folder. Name the file to write.")
     partial, delays = target.with_name(f".{uuid4().hex}.part"), back_off()

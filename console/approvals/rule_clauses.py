@@ -135,7 +135,7 @@ def _read(typed: str, *, as_text: bool = False) -> Json:
     if isinstance(value, dict | list) or (as_text and not isinstance(value, str)):
         return typed
     if not is_exact(value):
-        raise Malformed("A condition cannot hold this value exactly.")
+        raise Malformed("A condition cannot express this value exactly.")
     return value
 
 

@@ -31,7 +31,7 @@ _SHOWN_OF_TASK = (
     *("conversation", "title", "state", "turn", "question", "replied", "forgotten"),
     *("created_at", "finished_at"),
 )
-_UNCERTAIN = Look("Uncertain send", "circle-alert", "danger")
+_UNCERTAIN = Look("Uncertain delivery", "circle-alert", "danger")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

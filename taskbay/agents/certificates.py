@@ -33,7 +33,7 @@ class Summary:
 def set_ca(agent: Agent, pem: str) -> None:
     """Put it on an agent, without saving that. An empty one removes it. Raises `Invalid`."""
     if "PRIVATE KEY" in pem:
-        raise Invalid("That holds a private key. Give only the CA's certificate.")
+        raise Invalid("That contains a private key. Give only the CA's certificate.")
     certificates = _read(pem, "The CA's certificate") if pem.strip() else []
     if certificates:  # A bundle may still hold a CA that has been replaced.
         _check_dates(max(certificates, key=lambda each: each.not_valid_after_utc))

@@ -185,7 +185,7 @@ def list_approvals(request: ApiRequest, filters: Query[ApprovalFilters]) -> Json
 
 @router.post("/approvals/decisions", response=Attempts, openapi_extra=refusals(400, 413, 429))
 def decide_many(request: ApiRequest, body: NewDecisions) -> Attempts:
-    """Each is decided by itself, so some may be refused. Together they count as one send."""
+    """Each is decided by itself, so some may be refused. The rate limit counts them as one."""
     seen = [(each.id, each.expected_revision) for each in body.items]
     made = decisions.decide_many(request.auth, seen, Outcome(body.outcome), body.rationale or "")
     return Attempts(items=[AttemptDetail.of(each) for each in made])

@@ -100,7 +100,7 @@ def list_task_assignees(request: ApiRequest, task_id: UUID) -> AssigneePage:
 
 @router.post(_TASK + "/claim", **_DONE)
 def claim_task(request: ApiRequest, task_id: UUID) -> None:
-    """Unlike an assignment, it gives 409 `claimed` if someone else has the task."""
+    """Unlike an assignment, it gives 409 `claimed` if someone else is assigned."""
     assignments.claim(request.auth, _claimable(request.auth, task_id))
 
 
@@ -120,7 +120,7 @@ def get_command_assignment(request: ApiRequest, command_id: UUID) -> AssignmentD
 def put_command_assignment(
     request: ApiRequest, command_id: UUID, body: NewAssignee
 ) -> AssignmentDetail:
-    """For an uncertain send that is in the inbox."""
+    """For an uncertain delivery that is in the inbox."""
     command = readable_command(request.auth, command_id)
     assignments.assign(request.auth, command, body.username or "")
     return AssignmentDetail.of(command)
@@ -143,7 +143,7 @@ def release_command(request: ApiRequest, command_id: UUID) -> None:
 
 @router.post(_COMMAND + "/dismiss", **_DONE)
 def dismiss_command(request: ApiRequest, command_id: UUID) -> None:
-    """Take an uncertain send out of the inbox. It can still be sent again."""
+    """Take an uncertain delivery out of the inbox. It can still be sent again."""
     assignments.dismiss(request.auth, readable_command(request.auth, command_id))
 
 

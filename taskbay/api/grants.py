@@ -82,7 +82,7 @@ def list_grants(request: ApiRequest, agent_id: UUID, paging: Query[Paging]) -> J
     openapi_extra=refusals(400, 403, 404),
 )
 def give_grant(request: ApiRequest, agent_id: UUID, body: NewGrant) -> GrantDetail:
-    """If the holder already has a grant of that scope, its level changes."""
+    """If the person or team has such a grant already, its level changes."""
     agent = managed_agent(request.auth, agent_id)
     return GrantDetail.of(
         access.give_grant(agent, body.find(), body.level, body.skill_id or "", by=request.auth)

@@ -31,10 +31,10 @@ class InboxQuery(Paging):
 
 
 class InboxItem(Output):
-    task_id: Id | None = Field(description="Null for an uncertain send that has no task.")
+    task_id: Id | None = Field(description="Null for an uncertain delivery that has no task.")
     conversation_id: Id
     agent_id: Id
-    command_id: Id | None = Field(description="Set if this is an uncertain send.")
+    command_id: Id | None = Field(description="Set if this is an uncertain delivery.")
     approval_id: Id | None = Field(description="What waits, or whose decision it sends.")
     title: str = Field(description="The task's or, if you may not read that, the request's.")
     summary: str | None = Field(description="The first words of what waits.")

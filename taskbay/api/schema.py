@@ -52,7 +52,7 @@ def _an_object(value: object) -> object:
 
 def _without_nul(text: str) -> str:
     if "\0" in text:
-        raise ValueError("It may not hold a NUL character")
+        raise ValueError("It may not contain a NUL character")
     return text
 
 

@@ -55,7 +55,7 @@ def claim(user: User, subject: Subject) -> None:
         if holder == user:
             return
         if holder and able.contains(holder) and not Roster().is_away(holder.pk):
-            raise Conflict(f"{holder} already has this.", code="claimed")
+            raise Conflict(f"This is already assigned to {holder}.", code="claimed")
         if not able.contains(user):
             raise Forbidden("This approval waits for someone else's decision.")
         _give(subject, user, "claimed", by=user)
@@ -85,14 +85,14 @@ def set_due(by: User, task: Task, due_at: datetime | None) -> None:
 def release(user: User, subject: Subject) -> None:
     with _handling(user, subject) as holder:
         if holder not in (None, user):
-            raise Conflict(f"{holder} has this now.", code="claimed")
+            raise Conflict(f"This is now assigned to {holder}.", code="claimed")
         if holder:
             _take(subject, holder, by=user)
             signals.unattended.send(Assignment, subject=subject, by=user)
 
 
 def dismiss(user: User, command: Command) -> None:
-    """Take an uncertain send out of the inbox. Its conversation still offers to send it again."""
+    """Take an uncertain delivery out of the inbox. It can still be sent again."""
     with _handling(user, command):
         Item.objects.filter(pk=command.pk).delete()
         record(user, "command.dismissed", command)

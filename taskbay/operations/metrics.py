@@ -39,7 +39,7 @@ def _ingestion() -> Iterator[Metric]:
     with connection.cursor() as cursor:
         cursor.execute(_LAST_ID[connection.vendor], [Event._meta.db_table])
         (total,) = cursor.fetchone() or (0,)
-    yield CounterMetricFamily("taskbay_events_ingested", "Events put in the ledger.", total or 0)
+    yield CounterMetricFamily("taskbay_events_ingested", "Events stored from agents.", total or 0)
     latest = Event.objects.order_by("-pk").values_list("received_at", flat=True).first()
     yield _age("last_event", "Since the latest event came.", latest)
 

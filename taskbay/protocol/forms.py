@@ -206,6 +206,6 @@ def _strings(fields: Fields, name: str) -> list[str]:
     items = fields.get(name, list) or []
     if not all(isinstance(item, str) and len(item) <= MAX_TEXT for item in items):
         raise Malformed(
-            f"{fields.locate(name)} must hold only strings, of at most {MAX_TEXT} characters."
+            f"{fields.locate(name)} must contain only strings, of at most {MAX_TEXT} characters."
         )
     return items

@@ -64,7 +64,7 @@ class ClientCredentials:
         except (AgentError, TimeoutError):
             raise self._failure("It could not be reached.") from None
         except ValidationError:
-            raise self._failure("Its answer holds none.") from None
+            raise self._failure("Its answer contains none.") from None
         lifetime = 300 if issued.expires_in is None else issued.expires_in
         _tokens[self] = (issued.access_token, asked_at + lifetime * _RENEW_AFTER)
         return issued.access_token

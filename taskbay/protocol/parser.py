@@ -49,7 +49,7 @@ def read_batch(text: str) -> list[Received]:
     """Read a webhook's body: one event or an array of them, each of a kind that we know."""
     items = list(itertools.islice(exactjson.load_each(text), MAX_BATCH + 1))
     if not 0 < len(items) <= MAX_BATCH:
-        raise Malformed(f"A batch must hold between 1 and {MAX_BATCH:,} events.")
+        raise Malformed(f"A batch must contain between 1 and {MAX_BATCH:,} events.")
     batch = []
     for index, (value, original) in enumerate(items):
         path = "" if original is text else f"[{index}]"

@@ -29,7 +29,7 @@ _COMPLAINTS = {
     "missing": "is required",
     "extra_forbidden": "is not a known field",
     "model_type": "must be an object",
-    "string_unicode": "holds half of a surrogate pair",
+    "string_unicode": "contains half of a surrogate pair",
     "uuid_parsing": "must be one of Taskbay's ids, which are UUIDs",
 }
 
@@ -45,7 +45,7 @@ def render_error(request: HttpRequest, error: object) -> HttpResponse:
         case Refusal():
             return error_response(error.status, error.code, str(error))
         case RequestDataTooBig():
-            limit = f"A request may hold at most {MAX_BYTES // 2**20} MiB."
+            limit = f"A request may contain at most {MAX_BYTES // 2**20} MiB."
             return error_response(413, "too_large", limit)
         case Malformed() | SuspiciousOperation():
             return error_response(400, "invalid", str(error))

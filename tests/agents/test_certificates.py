@@ -81,7 +81,7 @@ def test_a_failed_handshake_names_its_cause(as_admin, secure, server, given, sai
     [
         ({"ca": "hello"}, "not in PEM"),
         ({"ca": ODD_NAME}, "not in PEM"),
-        ({"ca": CA.pem + private_pem(CA.key)}, "holds a private key"),
+        ({"ca": CA.pem + private_pem(CA.key)}, "contains a private key"),
         ({"ca": issue("Old CA", days=-1).pem}, "expired on"),
         ({"clientCertificate": CLIENT.pem}, "together"),
         (BOTH | {"clientCertificate": CLIENT.pem[:200]}, "not in PEM"),

@@ -92,8 +92,8 @@ def test_a_rejected_token_is_replaced_once(issuer, scripted_agent, accepted, sta
             "invalid_client",
         ),
         (lambda call: call.reply({}, 503), "HTTP 503"),
-        (lambda call: call.reply({"access_token": "two\nlines"}), "holds none"),
-        (lambda call: call.write(b"<html>", "text/html"), "holds none"),
+        (lambda call: call.reply({"access_token": "two\nlines"}), "contains none"),
+        (lambda call: call.write(b"<html>", "text/html"), "contains none"),
         (lambda call: None, "could not be reached"),
     ],
 )

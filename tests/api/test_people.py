@@ -34,7 +34,7 @@ def test_an_admin_adds_a_person_who_can_then_sign_in(as_admin, client):
         ({"password": "password"}, "too common"),
         ({"email": "nowhere"}, "email: Enter a valid"),
         ({"name": "a\0b"}, "name"),
-        ({"name": "\ud83d"}, "name holds half"),
+        ({"name": "\ud83d"}, "name contains half"),
         ({"teams": ["Nobody"]}, "teams[0] names no team"),
     ],
 )

@@ -62,7 +62,7 @@ def test_a_request_opens_an_approval_that_holds_its_conversation(agent, admin):
     approval = ask(agent, "May I?", request(risk="high"))
     assert (approval.status, approval.risk, hold()) == ("pending", "high", str(approval.pk))
     for target in {"task_id": approval.task_id}, {"conversation_id": approval.conversation_id}:
-        with pytest.raises(Conflict, match="holds this conversation"):
+        with pytest.raises(Conflict, match="blocks this conversation"):
             say(admin, agent, **target)
     submit(admin, Submission(agent=agent, action=Action.CANCEL, task_id=approval.task_id))
     assert (status_of(approval), hold(), collected(agent)) == ("superseded", "", [("cancel", "")])

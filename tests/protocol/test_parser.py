@@ -94,8 +94,8 @@ def test_nul_and_lone_surrogates_stay_exact_in_ids_text_and_the_original():
         ([{"message": {"parts": [{"text": 1}]}}], "[0].message.parts[0].text must be a string."),
         ({"task": {"id": "t", "status": {}}}, "task.status.state is required."),
         ("hello", "The body must be an object."),
-        ([], "A batch must hold between 1 and 1,000 events."),
-        ([status_update("working")] * 1001, "A batch must hold between 1 and 1,000 events."),
+        ([], "A batch must contain between 1 and 1,000 events."),
+        ([status_update("working")] * 1001, "A batch must contain between 1 and 1,000 events."),
     ],
 )
 def test_a_malformed_batch_names_the_field_or_the_limit(body, complaint):

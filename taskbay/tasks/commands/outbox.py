@@ -37,7 +37,7 @@ from taskbay.tasks.models import (
 )
 
 RELAY_GROUP = "relay"
-HELD = "An approval holds this conversation. Decide on it, or cancel its task."
+HELD = "An approval request blocks this conversation. Decide on it, or cancel its task."
 ASKING = "The agent is waiting for an answer. Answer its question, or cancel that task."
 MISLEADING = (
     "Another task of this conversation has run since, and the agent could take this for that"

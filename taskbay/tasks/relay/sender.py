@@ -249,7 +249,7 @@ def _end_without_task(leased: Command, error: AgentError | None) -> None:
         if command.status == Delivery.SUCCEEDED:
             command.save(update_fields=["lease"])
             return
-        error = error or Unanswered("The agent's answer held neither a task nor a message.")
+        error = error or Unanswered("The agent's answer contained neither a task nor a message.")
         status, reason = _status_after(error, command.attempts), str(error)
         if status is Delivery.PENDING and error.retry_after > LONGEST_RETRY_AFTER:
             status, reason = Delivery.FAILED, f"{reason.rstrip('.')}. {_LONG_WAIT}"

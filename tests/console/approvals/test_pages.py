@@ -29,7 +29,7 @@ def test_the_conversation_shows_a_card_and_says_that_it_is_held(agent, admin_cli
     approval = ask(agent, "May I?", request())
     page = main_of(admin_client.get(approval.conversation.get_absolute_url()))
     assert page.select_one(".approval-card a")["href"] == f"/approvals/{approval.pk}"
-    assert "holds this conversation" in words(page.select_one("#status"))
+    assert "blocks this conversation" in words(page.select_one("#status"))
     assert not page.select(".question [data-view=json]")
 
 

@@ -82,7 +82,7 @@ def test_data_that_only_shares_a_word_with_a_reply_is_sent(agent, admin, data):
 @pytest.mark.parametrize("name", EVERY_FORMAT)
 def test_a_request_holds_its_conversation_and_is_audited_and_announced(agent, admin, name):
     approval = ask(agent, EVERY_FORMAT[name])
-    with pytest.raises(Conflict, match="holds this conversation"):
+    with pytest.raises(Conflict, match="blocks this conversation"):
         say(admin, agent, task_id=approval.task_id)
     assert Record.objects.filter(action="approval.requested").count() == 1
     assert Notice.objects.filter(topic=Topic.APPROVAL, approval=approval).count() == 1

@@ -41,7 +41,7 @@ class Command(BaseCommand):
             self.stdout.write(
                 f"The secret key is kept in {key_file(directory)}."
                 if key_in(directory) == settings.SECRET_KEY
-                else "Go on setting SECRET_KEY: a key file cannot hold the spaces around this one."
+                else "Go on setting SECRET_KEY: a key file cannot keep the spaces around this one."
             )
         if lost := restored.checksums.lost_blobs:
             self.stderr.write(f"These files were lost before the backup: {', '.join(lost)}")
