@@ -1,4 +1,4 @@
-"""The examples in docs/surfaces.md and docs/component-trees.md, as they are written there."""
+"""The examples in docs/surfaces.md, component-trees.md and rendering.md, as they are written."""
 
 import json
 import re
@@ -70,13 +70,13 @@ def test_the_langgraph_excerpts_are_the_demo_agents_own_code():
 
 
 def test_an_app_registers_a_component(show, settings, tmp_path, monkeypatch, cleanup):
-    example = blocks("component-trees", "json")[-1]
+    example = blocks("rendering", "json")[-1]
     assert "not registered" in show(example).text
 
     templates = tmp_path / "deployments/templates/deployments"
     templates.mkdir(parents=True)
-    (templates / "status.html").write_text(*blocks("component-trees", "html"))
-    (tmp_path / "deployments/apps.py").write_text(blocks("component-trees", "python")[2])
+    (templates / "status.html").write_text(*blocks("rendering", "html"))
+    (tmp_path / "deployments/apps.py").write_text(blocks("rendering", "python")[0])
     monkeypatch.syspath_prepend(tmp_path)
     cleanup.callback(COMPONENT_REGISTRY.pop, "deployment-status", None)
     settings.INSTALLED_APPS = [*settings.INSTALLED_APPS, "deployments"]
