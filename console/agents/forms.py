@@ -232,7 +232,7 @@ class PolicyForm(KeepsUntouched, forms.Form):
 class GrantForm(forms.Form):
     holder = forms.ChoiceField(label="Person or team")
     level = forms.ChoiceField(choices=Level.choices, initial=Level.OPERATE)
-    skill = forms.ChoiceField(label="Scope", required=False)
+    skill = forms.ChoiceField(label="Skill", required=False)
 
     def __init__(self, agent: Agent, data: Any = None) -> None:
         super().__init__(data)

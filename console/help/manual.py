@@ -11,7 +11,7 @@ from console.help import markdown
 
 INDEX = "README"
 
-_LISTED = re.compile(r"^\| \[(.+?)\]\(([\w-]+)\.md\)", re.MULTILINE)
+_LISTED = re.compile(r"\]\(([\w-]+)\.md\)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +26,16 @@ def directory() -> Path:
 
 @functools.cache
 def pages() -> dict[str, Page]:
-    return {slug: Page(slug, title) for title, slug in _LISTED.findall(read(INDEX))}
+    return {slug: Page(slug, _title(slug)) for slug in _LISTED.findall(read(INDEX))}
 
 
 @functools.cache
 def rendered(slug: str) -> markdown.Rendered:
     return markdown.render(read(slug))
+
+
+def _title(slug: str) -> str:
+    return read(slug).partition("\n")[0].removeprefix("# ").replace("`", "")
 
 
 def read(slug: str) -> str:

@@ -1,8 +1,159 @@
 """Where the sections of released manuals are today, so that their addresses keep working."""
 
-SECTIONS: dict[str, dict[str, str]] = {}
-
-
-def sections_from(slug: str) -> dict[str, str]:
-    """Each old anchor of that page, and the address, relative to it, that replaces it."""
-    return SECTIONS.get(slug, {})
+# For each page: its old anchors, and the addresses that replace them.
+SECTIONS = {
+    "access": {
+        "roles": "access#choose-a-role",
+        "users": "access#create-the-first-admin",
+        "failed-sign-ins": "access#lift-a-pause-after-failed-sign-ins",
+        "teams-and-grants": "access#grant-access-to-an-agent",
+        "api-tokens": "tokens",
+        "the-audit-record": "access#see-who-changed-what",
+    },
+    "ag-ui": {
+        "a-first-run": "ag-ui#turn-on-the-endpoint",
+        "the-request": "ag-ui-reference#request-fields",
+        "the-stream": "ag-ui-reference#the-stream",
+        "how-a-run-ends": "ag-ui-reference#the-end-of-a-run",
+        "catching-up": "ag-ui#catch-up-after-a-timeout-or-a-lost-connection",
+        "interrupts": "ag-ui-reference#interrupts",
+        "refusals": "ag-ui-reference#refusals",
+    },
+    "agents": {
+        "an-a2a-server": "agents#connect-an-agent-server",
+        "where-messages-go": "a2a#the-agents-origin",
+        "credentials": "agents#add-credentials",
+        "oauth2": "agents#use-oauth2",
+        "cards-and-health": "a2a#agent-health",
+        "a-webhook-only-agent": "agents#connect-a-webhook-agent",
+        "moving-disabling-and-deleting": "agents#rename-or-move-an-agent",
+    },
+    "api": {
+        "a-first-task": "api#start-a-first-task",
+        "conventions": "api-conventions",
+        "errors": "api-conventions#errors",
+        "agents-and-grants": "api-agents",
+        "commands": "api-tasks#commands",
+        "tasks-and-conversations": "api-tasks#tasks-and-conversations",
+        "the-event-stream": "api-tasks#the-event-stream",
+        "approvals": "api-approvals",
+        "files": "api-tasks#files",
+    },
+    "approvals": {
+        "deciding": "approvals#approve-or-reject-a-request",
+        "the-hold": "states#blocked-conversations",
+        "who-may-decide": "policies#set-who-may-decide",
+        "asking-for-approval": "approval-requests#the-request",
+        "the-digest": "approval-requests#the-digest",
+        "a-sign-off-in-a-shell-script": "approval-requests#complete-examples",
+        "google-adk": "adk#use-adks-other-ways-of-asking",
+    },
+    "architecture": {
+        "the-ledger-and-the-fold": "hot-path#the-ledger",
+        "live-updates": "hot-path#live-updates",
+    },
+    "audit": {
+        "what-is-recorded": "audit-reference#actions",
+        "reading-it": "audit#find-out-who-did-something",
+        "append-only": "audit#verify-that-the-log-has-not-been-changed",
+        "recording-a-new-act": "development#record-an-act-in-the-audit-log",
+    },
+    "backup": {
+        "making-a-backup": "backup#make-a-backup",
+        "restoring": "backup#restore-a-backup",
+        "from-embedded-to-a-cluster": "backup#move-from-embedded-to-a-cluster",
+        "the-format": "backup#look-inside-a-backup",
+        "retention": "backup#delete-old-work-with-retention",
+    },
+    "component-trees": {
+        "a-tree-and-its-patches": "component-trees#send-a-tree",
+        "components": "component-trees-reference#components",
+        "actions": "component-trees-reference#actions",
+        "serving-a-langgraph-graph": "component-trees#stream-trees-from-a-langgraph-graph",
+        "adding-a-component": "rendering#adding-a-component",
+    },
+    "configuration": {
+        "commands": "commands",
+        "fixed-limits": "quotas#fixed-limits",
+        "the-demo": "commands#the-demo",
+    },
+    "console": {
+        "start-work": "console#start-a-conversation",
+        "when-a-message-does-not-arrive": "console#withdraw-a-message-or-send-it-again",
+        "look-behind-a-task": "console#see-a-tasks-details",
+        "rename-copy-and-export": "console#export-or-copy-a-conversation",
+        "keyboard": "keyboard",
+        "settings": "console#change-your-settings",
+    },
+    "content": {
+        "choosing-a-view": "content#how-a-view-is-chosen",
+        "libraries": "rendering#libraries",
+        "scaling": "rendering#scaling",
+    },
+    "development": {
+        "what-tests-need": "testing#programs-that-tests-need",
+        "fixtures": "testing#fixtures",
+        "adding-a-sample-agent": "development#add-a-sample-agent",
+    },
+    "faults": {
+        "what-it-does": "faults#the-workload",
+        "what-it-checks": "faults#the-checks",
+    },
+    "forms": {
+        "answering-a-form": "forms-reference#forms-in-the-console",
+        "asking-with-a-form": "forms#ask-with-a-form",
+        "the-subset": "forms-reference#the-schema-subset",
+        "a-form-for-new-tasks": "forms#offer-a-form-for-new-tasks",
+        "when-a-form-is-not-drawn": "forms#find-out-why-a-form-is-not-drawn",
+        "long-running-adk-tools": "adk#use-adks-other-ways-of-asking",
+    },
+    "inbox": {
+        "views": "inbox#choose-a-view",
+        "who-has-it": "inbox#claim-assign-or-release-a-task",
+        "search": "search",
+        "how-it-works": "architecture#the-inbox-and-search",
+    },
+    "notifications": {
+        "who-hears-of-what": "notifications#turn-notifications-on-or-off",
+        "what-a-message-says": "channels#know-what-is-sent",
+        "channels": "channels#add-a-team-channel",
+        "email-to-people": "channels#set-up-email",
+        "delivery": "channels#find-out-why-a-message-is-late-missing-or-repeated",
+    },
+    "operations": {
+        "the-cluster": "operations#run-a-cluster",
+        "upgrading": "upgrading",
+        "containers": "operations#run-in-containers-with-docker",
+        "behind-a-proxy": "operations#run-behind-a-proxy-with-tls",
+        "files-in-s3": "operations#store-files-in-s3",
+        "health-and-metrics": "monitoring#health-check",
+        "logs": "monitoring#logs",
+        "rotating-keys-and-tokens": "operations#rotate-keys-and-tokens",
+    },
+    "performance": {
+        "embedded": "performance#streams-messages-and-the-webhook",
+        "cluster": "performance#streams-messages-and-the-webhook",
+        "reading-them": "performance#method",
+    },
+    "sso": {
+        "setting-it-up": "sso#set-up-single-sign-on",
+        "who-someone-is": "sso#give-a-new-person-access",
+        "groups-and-teams": "sso#fill-teams-from-the-providers-groups",
+        "when-someone-leaves": "sso#remove-someone-who-leaves",
+    },
+    "surfaces": {
+        "sending-one": "surfaces#send-a-surface",
+        "components": "surfaces-reference#components",
+        "updates": "surfaces-reference#updates",
+        "input": "surfaces-reference#input",
+        "functions-and-checks": "surfaces-reference#functions-and-checks",
+        "limits": "surfaces-reference#limits",
+    },
+    "webhook": {
+        "register-the-program": "webhook#register-your-program",
+        "open-a-task-ask-and-read-the-answer": "webhook#ask-a-question-and-read-the-answer",
+        "reporting-events": "webhook-reference#events",
+        "reading-replies": "webhook-reference#replies",
+        "push-from-a2a-servers": "webhook-reference#push-notifications",
+    },
+}

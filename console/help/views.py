@@ -31,7 +31,7 @@ def page(request: SignedInRequest, slug: str) -> HttpResponse:
         "title": manual.pages()[slug].title,
         "html": rendered.html,
         "headings": rendered.sections,
-        "moved": moved.sections_from(slug),
+        "moved": moved.SECTIONS.get(slug),
     }
     return render(request, "console/help/page.html", context)
 

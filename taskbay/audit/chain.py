@@ -1,4 +1,4 @@
-"""The hash chain over the records. docs/audit.md has its format, and what it proves.
+"""The hash chain over the records. docs/audit-reference.md has its format.
 
 Records are linked after they commit, so that no act waits for the chain's end.
 """

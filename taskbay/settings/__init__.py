@@ -28,7 +28,7 @@ DEBUG = env.flag("DEBUG")
 TASKBAY_SENDS_PER_MINUTE = env.number("TASKBAY_SENDS_PER_MINUTE", int, 120)
 #: How many HTTP requests one agent may make to the webhook in a minute.
 TASKBAY_WEBHOOKS_PER_MINUTE = env.number("TASKBAY_WEBHOOKS_PER_MINUTE", int, 30_000)
-#: How long a call to an agent may stay silent. Its [first event](agents.md#when-a-call-goes-wrong)
+#: How long a call to an agent may stay silent. Its [first event](a2a.md#errors-and-retries)
 #: must come within three times this.
 TASKBAY_AGENT_TIMEOUT_SECONDS = env.number("TASKBAY_AGENT_TIMEOUT_SECONDS", float, 120)
 #: How often each agent card is read again.
@@ -44,7 +44,7 @@ TASKBAY_SLACK_API_URL = env.url(
     "TASKBAY_SLACK_API_URL", "https", "http", default="https://slack.com/api/"
 )
 #: After a notification goes to an email address or a channel, further ones are
-#: [collected](notifications.md#bursts-and-the-daily-digest) for this long and sent together.
+#: [collected](channels.md#change-how-bursts-are-gathered) for this long and sent together.
 TASKBAY_GATHER_SECONDS = env.number("TASKBAY_GATHER_SECONDS", float, 30)
 #: Serves agents to [AG-UI clients](ag-ui.md).
 A2A_AGUI_ENABLED = env.flag("A2A_AGUI_ENABLED")
@@ -138,7 +138,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = MAX_BYTES
 # Logs
 
 _usual_format = "text" if TASKBAY_EMBEDDED and not TASKBAY_PUBLIC_URL else "json"
-#: The format of [the logs](operations.md#logs). Default: `text` when embedded with no public URL,
+#: The format of [the logs](monitoring.md#logs). Default: `text` when embedded with no public URL,
 #: otherwise `json`.
 _log_format = env.choice("TASKBAY_LOG_FORMAT", "json", "text", default=_usual_format)
 #: Logs a line for each HTTP request.

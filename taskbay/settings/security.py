@@ -15,7 +15,7 @@ from taskbay.settings import environment as env
 #: The address at which people and agents reach Taskbay. See [The public URL](#the-public-url).
 TASKBAY_PUBLIC_URL = env.text("TASKBAY_PUBLIC_URL").rstrip("/")
 try:
-    #: The addresses or networks of [your proxies](operations.md#behind-a-proxy). Taskbay believes
+    #: The addresses or networks of [your proxies](operations.md#run-behind-a-proxy-with-tls). Taskbay believes
     #: their `X-Forwarded-For` header.
     TASKBAY_TRUSTED_PROXIES = list(map(ipaddress.ip_network, env.items("TASKBAY_TRUSTED_PROXIES")))
 except ValueError:
@@ -114,7 +114,7 @@ TASKBAY_OIDC_ISSUER = env.text("TASKBAY_OIDC_ISSUER").rstrip("/")
 TASKBAY_OIDC_NAME = env.text("TASKBAY_OIDC_NAME", "single sign-on")
 #: The claim that lists a person's groups, in the ID token or the user info.
 TASKBAY_OIDC_GROUPS_CLAIM = env.text("TASKBAY_OIDC_GROUPS_CLAIM", "groups")
-#: The [role](access.md#roles) of someone who signs in for the first time.
+#: The [role](access.md#choose-a-role) of someone who signs in for the first time.
 TASKBAY_OIDC_ROLE = env.choice("TASKBAY_OIDC_ROLE", "operator", "viewer", default="operator")
 #: How the client's secret is sent. `auto` tries the methods that the provider offers,
 #: `client_secret_post` first. Name one to spare the provider a failed attempt.

@@ -16,14 +16,14 @@ TASKBAY_DATA_DIR = configured_directory()
 TASKBAY_EMBEDDED = not env.any_set("DATABASE_URL", "REDIS_URL")
 #: How long the work of a relay that has died waits before another relay takes it over.
 TASKBAY_LEASE_SECONDS = env.number("TASKBAY_LEASE_SECONDS", float, 15)
-#: How long finished tasks are [kept](backup.md#retention). Default: for ever.
+#: How long finished tasks are [kept](backup.md#delete-old-work-with-retention). Default: for ever.
 TASKBAY_RETENTION_DAYS = env.number("TASKBAY_RETENTION_DAYS", float, 0)
 
 #: Signs sessions and links, and encrypts stored secrets. Keep a copy: no backup contains it, and
 #: the secrets cannot be read without it. Default: generated once, when embedded.
 SECRET_KEY = env.text("SECRET_KEY")
 #: Earlier values of `SECRET_KEY` that are still accepted, while you [rotate
-#: it](operations.md#rotating-keys-and-tokens).
+#: it](operations.md#rotate-keys-and-tokens).
 SECRET_KEY_FALLBACKS = env.items("SECRET_KEY_FALLBACKS")
 
 DATABASES: dict[str, dict[str, Any]]
@@ -95,9 +95,9 @@ if TASKBAY_EMBEDDED:
     CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05}
 else:
     env.require("the cluster profile", "DATABASE_URL", "REDIS_URL", "SECRET_KEY")
-    #: The `postgres://` URL of [PostgreSQL or PgBouncer](operations.md#postgresql-and-pgbouncer).
+    #: The `postgres://` URL of [PostgreSQL or PgBouncer](operations.md#set-up-postgresql-and-pgbouncer).
     DATABASES = {"default": _postgresql(env.text("DATABASE_URL"))}
-    #: The address of [Redis](operations.md#redis).
+    #: The address of [Redis](operations.md#set-up-redis).
     _redis_url = _verifying(env.url("REDIS_URL", "redis", "rediss"))
     _redis_number = urlsplit(_redis_url).path.strip("/") or "0"
     _redis_timeouts = {"socket_connect_timeout": 2.0, "socket_timeout": 5.0}
@@ -151,7 +151,7 @@ if env.any_set(*(f"TASKBAY_S3_{each}" for each in ("BUCKET", "ENDPOINT_URL", "RE
     STORAGES["default"] = {
         "BACKEND": "artifacts.s3.RangedS3Storage",
         "OPTIONS": {
-            #: An existing, private bucket in which to [keep files](operations.md#files-in-s3).
+            #: An existing, private bucket in which to [keep files](operations.md#store-files-in-s3).
             "bucket_name": env.text("TASKBAY_S3_BUCKET"),
             "endpoint_url": _endpoint or None,
             #: The bucket's region, if it has one.

@@ -165,4 +165,4 @@ def test_the_policy_page_warns_until_a_request_is_recognised(db, admin_client):
     ask(agent, shapes.strands())
     assert warns() == [False, False]
     listed = main_of(admin_client.get(url)).select_one("[aria-labelledby=recognised] li")
-    assert words(listed).startswith("Strands 1 request for approval")
+    assert words(listed).startswith("Strands 1 approval request")

@@ -193,6 +193,7 @@ def _the_rest(tour, page, url):
         tour.visit(f"Settings {tab}", address)
     tour.visit("Help", f"{url}/help/")
     tour.visit("Help page", f"{url}/help/webhook")
+    tour.visit("Help results", f"{url}/help/?q=cancel")
     tour.visit("Admin", f"{url}/admin/")
     tour.visit("Error 403", f"{url}/demo/sign-in", 403)
     tour.visit("Error 404", f"{url}/nowhere", 404)

@@ -80,7 +80,7 @@ def test_a_newcomer_approves_their_agents_tool_call(repository, terminal, tmp_pa
     enter("Agent URL", "http://127.0.0.1:8101")
     page.get_by_label(printed("Protocol", "**")).select_option(label=printed("AG-UI", "**"))
     press("Read the card")
-    enter("Name", "Shop")
+    enter("Name in Taskbay", "Shop")
     press("Connect")
 
     press("New conversation", "link")
