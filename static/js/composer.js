@@ -55,6 +55,11 @@ if (form) {
     location.assign(url);
   }
 
+  // Once in use it stays, blocked or not. Going as it lost the focus, it would move the page in mid-click.
+  const markUsed = () => form.matches(":focus-within") && form.toggleAttribute("data-used", true);
+  form.addEventListener("focusin", markUsed);
+  markUsed();
+
   const draft = text.value ? null : loadDraft(draftName());
   if (draft) {
     [text.value, format.value, key.value] = [draft.text, draft.format, draft.key];

@@ -10,6 +10,7 @@ from taskbay.protocol.extensions import APPROVAL
 from tests.approvals.requests import REFUND, approval_of, asking, post_decision, request
 from tests.support.api import body_of
 from tests.support.browser import sign_in
+from tests.support.scripted import status_update
 from tests.support.waiting import wait_for
 
 VALUES = {"invoice": 7, "amount": 400, "note": "Asked"}
@@ -25,6 +26,17 @@ def approval(server):
     agent = server.api.connect(name="Refunds", extensions=[APPROVAL])
     (task,) = server.api.webhook(agent, asking(request(REFUND | {"values": VALUES})))["tasks"]
     return approval_of(server.api, task)
+
+
+def test_a_request_that_arrives_while_the_composer_has_the_focus_opens_at_one_click(server, page):
+    agent = server.api.connect(name="Refunds", extensions=[APPROVAL])
+    (task,) = server.api.webhook(agent, status_update("working", "Line\n" * 3))["tasks"]
+    sign_in(page, server).goto(f"{server.url}/conversations/{task['conversationId']}")
+    page.set_viewport_size({"width": 1280, "height": 400})  # The timeline scrolls.
+    page.locator("#composer-text").click()
+    server.api.webhook(agent, asking(request(REFUND), task="t1"))
+    page.get_by_role("link", name="Review the request").click()
+    expect(page.get_by_role("button", name="Approve", exact=True)).to_be_visible()
 
 
 def set_policy(server, approval, team="", two_people=False):
