@@ -18,6 +18,7 @@ from taskbay.tasks.models import Conversation
 from taskbay.tasks.models.conversations import TITLE_LENGTH
 
 _GENERATED_ID = re.compile(r"[0-9a-f-]{16,}", re.IGNORECASE)
+_HEADING = re.compile(r"#{1,6} (\S.{0,400})")
 
 
 def of_parts(parts: Sequence[Part], fallback: str = "Untitled") -> str:
@@ -35,6 +36,9 @@ def of_event(event: Event) -> str:
     if not _GENERATED_ID.search(event.task_id) and (title := one_line(event.task_id, TITLE_LENGTH)):
         return title
     parts = [part for content in contents_of(event) for part in content.parts]
+    text = next((part.text for part in parts if isinstance(part, TextPart)), "")
+    if heading := _HEADING.match(text):
+        return one_line(heading[1], TITLE_LENGTH)
     return of_parts(parts, event.task_id)
 
 
