@@ -3,8 +3,8 @@
 import asyncio
 import re
 import uuid
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 
 from a2a.server.agent_execution import AgentExecutor, RequestContext
 from a2a.server.events import EventQueue
@@ -25,6 +25,8 @@ class Sample:
     executor: AgentExecutor
     # Each starts a conversation, the first time that the demo runs.
     openings: tuple[str, ...] = ()
+    # Rules that approve its calls without a person: each one's name and condition.
+    allowed: Mapping[str, str] = field(default_factory=dict)
 
 
 def part(**fields: Json) -> Part:

@@ -10,6 +10,8 @@ from taskbay.accounts.models import Role, User
 from taskbay.agents import registry
 from taskbay.agents.access import give_grant
 from taskbay.agents.models import Agent, Level
+from taskbay.approvals.rules.editing import add_rule
+from taskbay.approvals.rules.models import Effect
 from taskbay.demo.sample import Sample
 from taskbay.protocol import exactjson
 from taskbay.protocol.events import State
@@ -27,7 +29,7 @@ def passwordless(username: str, role: Role) -> User:
 
 
 def seed(name: str, sample: Sample, url: str, user: User) -> None:
-    agent = _connect(name, url, user)
+    agent = _connect(name, sample, url, user)
     for text in sample.openings if agent.enabled else ():
         key = _KEY + exactjson.digest([name, text])
         submit(user, Submission(agent=agent, parts=(TextPart(text),), key=key))
@@ -43,7 +45,7 @@ def wait_for_openings() -> None:
         time.sleep(0.1)
 
 
-def _connect(name: str, url: str, user: User) -> Agent:
+def _connect(name: str, sample: Sample, url: str, user: User) -> Agent:
     """The port changes with each run, so the id comes from the name."""
     agent_id = uuid.uuid5(uuid.NAMESPACE_URL, f"taskbay:demo:{name}")
     known = Agent.objects.filter(pk=agent_id).first()
@@ -56,4 +58,6 @@ def _connect(name: str, url: str, user: User) -> Agent:
         registry.connect(agent, by=user)
         # Someone to assign work to. Without one, each question warns that only admins can answer.
         give_grant(agent, passwordless("operator", Role.OPERATOR), Level.OPERATE, by=user)
+        for rule, condition in sample.allowed.items():
+            add_rule(agent, by=user, name=rule, when=condition, then=Effect.APPROVE)
     return agent

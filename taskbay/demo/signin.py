@@ -2,7 +2,7 @@
 
 import secrets
 
-from django.contrib import auth
+from django.contrib import auth, messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -14,6 +14,11 @@ from taskbay.accounts.models import Role, User
 from taskbay.demo.sample_work import passwordless, wait_for_openings
 
 _TOKEN = secrets.token_urlsafe(24)
+_WELCOME = (
+    "Sample agents are waiting for you. Open “Clear out old sessions” to edit and approve a tool"
+    " call, or “Roll out checkout” for a live interface. Done has a request that a rule approved,"
+    " and “Show me everything” has every kind of content."
+)
 
 
 def demo_user() -> User:
@@ -31,4 +36,5 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         raise PermissionDenied("Use the link that `taskbay demo` printed when it last started.")
     auth.login(request, demo_user(), "django.contrib.auth.backends.ModelBackend")
     wait_for_openings()
+    messages.info(request, _WELCOME)
     return redirect("inbox")

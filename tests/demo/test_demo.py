@@ -98,6 +98,12 @@ def test_the_steward_runs_its_calls_as_they_were_edited(started):
     assert done["messages"][-2]["parts"][0]["data"]["args"] == delete["args"]
 
 
+def test_a_rule_approves_the_stewards_dry_run(started):
+    api, task = started.api, started.tasks["Do a dry run of the clean-up"]
+    api.wait_for_state(task, "completed")
+    assert "Dry runs" in api.get(f"/approvals/{approval_of(api, task)['id']}").text
+
+
 @pytest.mark.usefixtures("subprocesses")
 def test_a_question_from_one_run_is_answered_in_the_next(tmp_path):
     with demo(tmp_path) as api:

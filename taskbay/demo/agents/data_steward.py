@@ -33,11 +33,26 @@ REQUEST = {
     },
 }
 
+DRY_RUN = REQUEST | {
+    "title": "Try the clean-up as a dry run",
+    "risk": "low",
+    "action": {
+        "kind": "confirm_tools",
+        "calls": [
+            {
+                "id": "try",
+                "name": "run_sql",
+                "args": {"database": "shop", "query": QUERY, "dry_run": True},
+            }
+        ],
+    },
+}
+
 
 async def respond(turn: Turn) -> None:
     if not (turn.request.current_task and turn.request.message):
         await turn.use_tool("count_rows", {"table": "sessions"}, {"unused": 48_112})
-        request = part(data=REQUEST, mediaType=APPROVAL_TYPE)
+        request = part(data=DRY_RUN if "dry run" in turn.text else REQUEST, mediaType=APPROVAL_TYPE)
         await turn.requires_input(turn.say("I need approval to run these.", request))
         return
     message = MessageToDict(turn.request.message)
@@ -63,10 +78,11 @@ SAMPLE = Sample(
                 "name": "Clear out old data",
                 "description": "Proposes tool calls, whose arguments a person can edit.",
                 "tags": ["data"],
-                "examples": ["Clear out old sessions"],
+                "examples": ["Clear out old sessions", "Do a dry run of the clean-up"],
             }
         ],
     },
     executor=Script(respond),
-    openings=("Clear out old sessions",),
+    openings=("Do a dry run of the clean-up", "Clear out old sessions"),
+    allowed={"Dry runs": "tool == 'run_sql' && args.dry_run == true"},
 )
