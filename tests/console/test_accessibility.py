@@ -17,7 +17,7 @@ from tests.support.demo import running_demo
 from tests.support.factors import code_of, secret_on
 from tests.support.processes import ROOT
 from tests.support.provider import Provider
-from tests.support.scripted import chunk, status_update
+from tests.support.scripted import chunk, status_update, task
 from tests.support.server import PASSWORD
 from tests.support.waiting import PATIENCE
 
@@ -31,9 +31,7 @@ _VIOLATIONS = """async (runOnly) => {
     .filter((each) => each instanceof CSSTransition).map((each) => each.finished));
   const options = { resultTypes: ["violations"], iframes: false, preload: false };
   const { violations } = await axe.run(runOnly ? { runOnly, ...options } : options);
-  return violations
-    .filter(({ impact }) => impact === "serious" || impact === "critical")
-    .flatMap(({ id, nodes }) => nodes.map((node) => `${id} at ${node.target}`));
+  return violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id} at ${node.target}`));
 }"""
 _OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 _COLOURS = ["color-contrast", "link-in-text-block"]
@@ -161,6 +159,7 @@ def _work(tour, page, url):
     expect(page.get_by_role("dialog")).to_be_visible()
     tour.check("Details of a part")
     tour.visit("Sharing", conversations["Release the latest build"] + "/sharing")
+    tour.visit("Files", conversations["Show me everything"] + "/files")
     tour.visit("Tasks", f"{url}/tasks")
     tour.visit("Task", tour.links(".row-link")["Refund order A-1042"])
 
@@ -174,6 +173,7 @@ def _agents(tour, page, url):
     for tab, address in tour.links(".tabs a").items():
         tour.visit(f"Agent {tab}", address)
     tour.visit("New rule", f"{agents['Cost analyst']}/rules/new")
+    tour.visit("Rules", f"{agents['Data steward']}/rules")
     tour.visit("New outgoing webhook", f"{agents['Cost analyst']}/outgoing/new")
     tour.visit("Connect", f"{url}/agents/connect")
     page.get_by_label("Credentials", exact=True).select_option("oauth2")
@@ -239,6 +239,45 @@ def test_every_screen_of_the_second_factor(tour, server):
     assert tour.faults == []
 
 
+def test_every_screen_of_joining_and_of_a_forgotten_password(tour, server):
+    api, name = server.api, f"joiner-{uuid.uuid4().hex[:8]}"
+    server.add_user(name, "operator")
+    (user,) = api.read("/api/users", username=name)["items"]
+    team = api.post("/api/teams", json={"name": name, "members": [name]}).json()
+    tour.visit("Join", api.post("/api/invitations", json={"teams": [name]}).json()["url"])
+    tour.visit("Forgotten password", f"{server.url}/password/forgot")
+    link = api.post(f"/api/users/{user['id']}/reset-link").json()["url"]
+    tour.visit("New password", link)
+    tour.page.goto(f"{link}x")
+    tour.check("Dead link")
+
+    page = sign_in(tour.page, server)
+    tour.visit("Teams", f"{server.url}/people/teams")
+    tour.visit("Team", f"{server.url}/people/teams/{team['id']}")
+    tour.visit("Removed accounts", f"{server.url}/people?removed=true")
+    page.goto(f"{server.url}/settings/tokens")
+    page.locator("[name=label]").fill(name)
+    page.get_by_role("button", name="Create token").click()
+    expect(page.get_by_role("button", name=f"Revoke {name}")).to_be_visible()
+    tour.check("New API token")
+    assert tour.faults == []
+
+
+def test_every_screen_of_private_work_and_of_an_outgoing_webhook(tour, server, scripted_agent):
+    remote = scripted_agent(lambda call: call.stream({"task": task()}, status_update("completed")))
+    api, agent = server.api, server.api.connect(remote.url)
+    owner = server.add_user(f"owner-{uuid.uuid4().hex[:8]}", "admin")
+    private = owner.start(agent, "Secret", private=True)["conversationId"]
+    hook = api.post(f"/api/agents/{agent['id']}/webhooks", json={"url": remote.url}).json()
+    sign_in(tour.page, server)
+    tour.visit("Open a private conversation", f"{server.url}/conversations/{private}/open")
+    tour.visit("Outgoing webhook", f"{server.url}/agents/{agent['id']}/outgoing/{hook['id']}")
+    api.post(f"/api/agents/{agent['id']}/archive").raise_for_status()
+    tour.visit("Archived agents", f"{server.url}/agents?archived")
+    tour.visit("Archived agent", f"{server.url}/agents/{agent['id']}")
+    assert tour.faults == []
+
+
 def test_the_page_of_a_server_error(tour, start_server):
     server = start_server()
     server.python(
@@ -294,8 +333,8 @@ def test_an_empty_install_leads_to_a_question_in_the_inbox(tour, new_server, scr
 
 def test_a_finished_answer_is_announced_and_its_chunks_are_not(server, page):
     agent = server.api.connect(name="Narrator")
-    (task,) = server.api.webhook(agent, status_update("working"))["tasks"]
-    sign_in(page, server).goto(f"{server.url}/conversations/{task['conversationId']}")
+    (story,) = server.api.webhook(agent, status_update("working"))["tasks"]
+    sign_in(page, server).goto(f"{server.url}/conversations/{story['conversationId']}")
     regions = page.locator("[aria-live], [role=status], [role=alert], [role=log], output")
     before = regions.all_text_contents()
     for word in "Once ", "upon ", "a time":
