@@ -28,8 +28,8 @@ DEBUG = env.flag("DEBUG")
 TASKBAY_SENDS_PER_MINUTE = env.number("TASKBAY_SENDS_PER_MINUTE", int, 120)
 #: How many HTTP requests one agent may make to the webhook in a minute.
 TASKBAY_WEBHOOKS_PER_MINUTE = env.number("TASKBAY_WEBHOOKS_PER_MINUTE", int, 30_000)
-#: How long a call to an agent may stay silent. Its [first event](a2a.md#errors-and-retries)
-#: must come within three times this.
+#: How long a call to an agent may stay silent. Its [first event](a2a.md#errors-and-retries) must
+#: come within three times this.
 TASKBAY_AGENT_TIMEOUT_SECONDS = env.number("TASKBAY_AGENT_TIMEOUT_SECONDS", float, 120)
 #: How often each agent card is read again.
 TASKBAY_CARD_REFRESH_SECONDS = env.number("TASKBAY_CARD_REFRESH_SECONDS", float, 300)

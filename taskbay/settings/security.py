@@ -15,8 +15,8 @@ from taskbay.settings import environment as env
 #: The address at which people and agents reach Taskbay. See [The public URL](#the-public-url).
 TASKBAY_PUBLIC_URL = env.text("TASKBAY_PUBLIC_URL").rstrip("/")
 try:
-    #: The addresses or networks of [your proxies](operations.md#run-behind-a-proxy-with-tls). Taskbay believes
-    #: their `X-Forwarded-For` header.
+    #: The addresses or networks of [your proxies](operations.md#run-behind-a-proxy-with-tls).
+    #: Taskbay believes their `X-Forwarded-For` header.
     TASKBAY_TRUSTED_PROXIES = list(map(ipaddress.ip_network, env.items("TASKBAY_TRUSTED_PROXIES")))
 except ValueError:
     raise ImproperlyConfigured(

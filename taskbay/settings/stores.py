@@ -95,7 +95,8 @@ if TASKBAY_EMBEDDED:
     CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05}
 else:
     env.require("the cluster profile", "DATABASE_URL", "REDIS_URL", "SECRET_KEY")
-    #: The `postgres://` URL of [PostgreSQL or PgBouncer](operations.md#set-up-postgresql-and-pgbouncer).
+    #: The `postgres://` URL of [PostgreSQL or
+    #: PgBouncer](operations.md#set-up-postgresql-and-pgbouncer).
     DATABASES = {"default": _postgresql(env.text("DATABASE_URL"))}
     #: The address of [Redis](operations.md#set-up-redis).
     _redis_url = _verifying(env.url("REDIS_URL", "redis", "rediss"))
@@ -151,7 +152,8 @@ if env.any_set(*(f"TASKBAY_S3_{each}" for each in ("BUCKET", "ENDPOINT_URL", "RE
     STORAGES["default"] = {
         "BACKEND": "artifacts.s3.RangedS3Storage",
         "OPTIONS": {
-            #: An existing, private bucket in which to [keep files](operations.md#store-files-in-s3).
+            #: An existing, private bucket in which to [keep
+            #: files](operations.md#store-files-in-s3).
             "bucket_name": env.text("TASKBAY_S3_BUCKET"),
             "endpoint_url": _endpoint or None,
             #: The bucket's region, if it has one.
