@@ -95,8 +95,9 @@ def test_a_corrected_form_comes_back_and_a_password_does_not(server, page):
     page.get_by_label("Name", exact=True).fill("Half typed")
     page.get_by_label("Email").fill("no@dot")
     press(page, "Save profile")
-    expect(page.locator(".field-error")).to_be_visible()
-    page.get_by_label("Current password").fill("hush-hush")
+    expect(page.get_by_text("Enter a valid email address.")).to_be_visible()
+    for field in page.locator("[type=password]").all():
+        field.fill("hush-hush")
     page.context.clear_cookies()
     press(page, "Save profile")
     page.wait_for_url("**/login?next=/settings")

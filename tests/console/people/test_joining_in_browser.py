@@ -22,7 +22,7 @@ def require_a_factor_and_invite(page, site):
     page.get_by_role("link", name="Who must have one").click()
     page.get_by_label("Who must have one?").select_option("everyone")
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_text("Everyone must now have a second factor")).to_be_visible()
+    expect(page.get_by_text("A second factor is required of everyone.")).to_be_visible()
 
     page.get_by_role("link", name="People").click()
     page.get_by_role("link", name="Invite", exact=True).click()
