@@ -66,6 +66,36 @@ def test_a_real_agent_verifies_it_with_the_lines_of_the_manual(server, sdk_agent
 
 
 @pytest.mark.one_profile
+def test_a_caller_cannot_supply_it_by_any_way_in(start_server, scripted_agent):
+    remote = scripted_agent(lambda call: call.stream({"task": task("completed")}))
+    server = start_server(A2A_AGUI_ENABLED="true")
+    agent = body_of(server.api.post("/api/agents", json={"url": remote.url, "identify": True}), 201)
+    caller = server.add_user("mallory", "admin")
+    caller.headers[IDENTITY_HEADER] = "forged"
+    caller.headers["Accept"] = "application/json, text/event-stream"
+    run = {
+        "threadId": "t",
+        "runId": "r",
+        "messages": [{"id": "1", "role": "user", "content": "Hi"}],
+    }
+    tool = {"name": "send_message", "arguments": {"agent": agent["id"], "text": "Hi"}}
+
+    caller.start(agent, "Hi")
+    caller.post(f"/api/agents/{agent['id']}/ag-ui", json=run).raise_for_status()
+    body_of(
+        caller.post(
+            "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": tool}
+        )
+    )
+
+    keys = jwt.PyJWKSet.from_dict(caller.get("/.well-known/jwks.json").json())
+    tokens = [each for call in remote.calls for each in call.headers.get_all(IDENTITY_HEADER, [])]
+    assert [read(each, remote.url, keys)["preferred_username"] for each in tokens] == [
+        "mallory"
+    ] * 3
+
+
+@pytest.mark.one_profile
 @pytest.mark.parametrize(
     "dialect", ["JSONRPC 1.0", "HTTP+JSON 1.0", "JSONRPC 0.3", "HTTP+JSON 0.3"]
 )
