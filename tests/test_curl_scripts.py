@@ -14,7 +14,7 @@ from tests.support.waiting import PATIENCE
 
 pytestmark = pytest.mark.one_profile
 
-ASK, SIGN_OFF = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/webhook.md").read_text(), re.DOTALL)
+ASK, APPROVE = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/webhook.md").read_text(), re.DOTALL)
 TEXT = 'Ship "build" 42'
 
 
@@ -26,9 +26,8 @@ def run(cleanup, find_program):
     def start(server, agent, script):
         env = {
             "PATH": os.environ["PATH"],
-            "TASKBAY": server.url,
-            "AGENT_ID": agent["id"],
-            "WEBHOOK_TOKEN": agent["webhookToken"],
+            "TASKBAY_WEBHOOK_URL": f"{server.url}/api/webhooks/a2a/{agent['id']}",
+            "TASKBAY_WEBHOOK_TOKEN": agent["webhookToken"],
         }
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         shell = subprocess.Popen(
@@ -69,7 +68,7 @@ def test_the_question_ends_when_its_task_is_closed(server, run):
     assert end_of(shell) == ("", "admin ended the task without an answer.\n", 1)
 
 
-@pytest.mark.parametrize("script", [ASK, SIGN_OFF])
+@pytest.mark.parametrize("script", [ASK, APPROVE])
 def test_a_cancellation_overrules_an_answer_that_is_collected_with_it(find_program, script):
     (program,) = re.findall(r"jq -c '(\.items.*)'", script)
     polled = '{"items": [{"action": "send"}, {"action": "cancel"}]}'
@@ -78,7 +77,8 @@ def test_a_cancellation_overrules_an_answer_that_is_collected_with_it(find_progr
 
 
 EDITED = (
-    'Not signed off: "Ship \\"build\\" 42" was edited to "Ship build 41" before it was approved.\n'
+    'Not approved as written: "Ship \\"build\\" 42" was edited to "Ship build 41" '
+    "before it was approved.\n"
 )
 
 
@@ -94,10 +94,10 @@ EDITED = (
     ],
     ids=["approve", "reject", "edit", "cancel", "close", "typed yes"],
 )
-def test_the_sign_off_exits_zero_only_when_approved(server, run, answer, said, hint, code):
+def test_the_approval_exits_zero_only_when_approved(server, run, answer, said, hint, code):
     api = server.api
     agent = api.connect(name="Deploys", extensions=[] if answer == "typed yes" else [APPROVAL])
-    shell = run(server, agent, SIGN_OFF)
+    shell = run(server, agent, APPROVE)
     task = waiting_task(api, agent)
     if answer == "cancel":
         api.cancel(agent, task)
@@ -111,7 +111,7 @@ def test_the_sign_off_exits_zero_only_when_approved(server, run, answer, said, h
     assert task["title"] == TEXT
 
 
-@pytest.mark.parametrize("script", [ASK, SIGN_OFF], ids=["ask", "sign-off"])
+@pytest.mark.parametrize("script", [ASK, APPROVE], ids=["ask", "approve"])
 def test_a_refused_script_stops_and_says_why(server, run, script):
     agent = server.api.connect(name="Deploys") | {"webhookToken": "mistyped"}
     said, complaint, code = end_of(run(server, agent, script))
@@ -124,7 +124,7 @@ def test_both_wait_through_a_restart(start_server, run):
     server = start_server()
     api = server.api
     asker, signer = (api.connect(name=name, extensions=[APPROVAL]) for name in ("Asks", "Signs"))
-    shells = run(server, asker, ASK), run(server, signer, SIGN_OFF)
+    shells = run(server, asker, ASK), run(server, signer, APPROVE)
     question, request = waiting_task(api, asker), waiting_task(api, signer)
     server.restart()
     api.command(asker, text="Yes", taskId=question["id"])
