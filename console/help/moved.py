@@ -87,6 +87,7 @@ SECTIONS = {
     },
     "content": {
         "choosing-a-view": "content#how-a-view-is-chosen",
+        "the-composer": "console#attach-files-or-send-json",
         "libraries": "rendering#libraries",
         "scaling": "rendering#scaling",
     },
