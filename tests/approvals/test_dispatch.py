@@ -61,7 +61,7 @@ def test_a_program_that_asks_again_gets_the_decision_that_it_missed(admin, again
     before = mailbox.cursor_of(agent)
     task = report(agent, again, *then)
     assert (task.is_active, Item.objects.exists()) == (True, False)
-    with pytest.raises(Conflict, match="holds"):
+    with pytest.raises(Conflict, match="blocks this conversation"):
         say(admin, agent, task_id=task.pk)
     assert mailbox.collect(agent, before)[0] == [approval.command]
     assert Approval.objects.get().holds is False

@@ -25,7 +25,10 @@ from tests.tasks.relay.steps import answer, lose_answer
 pytestmark = pytest.mark.one_profile
 
 # Controls, times, what is only there for a screen reader, and advice on how to answer.
-NOT_THE_RECORD = "a, button, time, .visually-hidden, .cluster, .part-foot, .question > p.small"
+NOT_THE_RECORD = (
+    "a, button, .pressed > summary, time, .visually-hidden, .cluster, .part-foot,"
+    " .question > p.small"
+)
 
 
 def asked(user):

@@ -130,10 +130,10 @@ def test_claim_release_and_assign_are_audited_and_shown(client, agent, team):
 def test_what_another_has_is_neither_claimed_nor_released(client, agent, team):
     assignments.claim(team[1], task := ask(agent))
     client.force_login(team[0])
-    for verb in "claim", "release":
+    for verb, when in ("claim", "already"), ("release", "now"):
         response = client.post(f"/inbox/{task.pk}/{verb}")
         assert response.status_code == 409
-        assert response.text.startswith("second-operator")
+        assert response.text == f"This is {when} assigned to second-operator."
     revoke_grant(team[1].grants.get())
     assert client.post(f"/inbox/{task.pk}/claim").status_code == 204
 

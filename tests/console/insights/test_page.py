@@ -86,12 +86,12 @@ def test_a_tool_is_a_candidate_until_it_is_edited_rejected_or_ruled(
 def test_it_counts_only_what_its_reader_may_read(called, deployer, operator, admin, client):
     called("write")
     client.force_login(operator)
-    assert "No requests" in main_of(client.get("/insights")).text
+    assert "No approval requests" in main_of(client.get("/insights")).text
     assert client.get(f"/insights?agent={deployer.pk}").status_code == 400
     give_grant(deployer, operator, "read")
     assert "1 in all" in main_of(client.get(f"/insights?agent={deployer.pk}")).text
     Conversation.objects.update(private=True, started_by=admin)
-    assert "No requests" in main_of(client.get("/insights")).text
+    assert "No approval requests" in main_of(client.get("/insights")).text
 
 
 @pytest.mark.parametrize(
