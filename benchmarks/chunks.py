@@ -39,7 +39,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
             shown[point] = size / SAMPLE
     yield growth(1.5, "The 10,000th chunk against the 100th: CPU", cpu, "ms")
     yield growth(1.5, "The 10,000th chunk against the 100th: written", written, "kB")
-    yield growth(1.5, "The 10,000th chunk against the 100th: sent to a viewer", shown, "B")
+    yield growth(1.5, "The 10,000th chunk against the 100th: sent to a page", shown, "B")
 
 
 def _bytes_written(server: Server) -> int:

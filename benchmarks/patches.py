@@ -52,4 +52,4 @@ def measure(bench: Bench) -> Iterator[Figure]:
     for point in POINTS:
         cpu[point], shown[point] = _sample(server, point)
     yield growth(2, "A patch after 5,000 against the first: CPU", cpu, "ms")
-    yield growth(2, "A patch after 5,000 against the first: sent to a viewer", shown, "B")
+    yield growth(2, "A patch after 5,000 against the first: sent to a page", shown, "B")

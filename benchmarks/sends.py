@@ -62,8 +62,8 @@ def burst(bench: Bench) -> Iterator[Figure]:
             rates.append(SENDS / _deliver(server, agent))
         cpu = (cpu_seconds(server) - before) / (ROUNDS * SENDS)
         ours, baseline = median(rates), median(baselines)
-        work = f"A burst of sends to {name}"
-        yield Figure(work, ours, "sends/s", baseline, "≥ 0.5", ours >= baseline / 2)
+        work = f"A burst of messages to {name}"
+        yield Figure(work, ours, "messages/s", baseline, "≥ 0.5", ours >= baseline / 2)
         yield Figure(f"{work}: CPU for each", cpu * 1000, "ms")
     if cluster.ENABLED:
         yield _share_of_second_relay(bench, server, agent)
@@ -131,7 +131,7 @@ def _share_of_second_relay(bench: Bench, server: Server, agent: dict[str, Any]) 
     _deliver(server, agent)
     spent = [now - then for now, then in zip(used(), before, strict=True)]
     return Figure(
-        "A burst of sends: a second relay's share of the CPU", spent[1] / sum(spent) * 100, "%"
+        "A burst of messages: a second relay's share of the CPU", spent[1] / sum(spent) * 100, "%"
     )
 
 

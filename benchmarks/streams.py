@@ -69,6 +69,6 @@ def many_slow_streams(bench: Bench) -> Iterator[Figure]:
     lost = TASKS * SECONDS - len(delays)
     work, p95 = f"{TASKS:,} streams at once", quantiles(delays, n=20)[-1]
     yield Figure(f"{work}: chunks lost", lost, "", target="0", met=lost == 0)
-    yield Figure(f"{work}: p95 to the ledger", p95, "s", target="< 1", met=p95 < 1)
+    yield Figure(f"{work}: p95 until stored", p95, "s", target="< 1", met=p95 < 1)
     yield Figure(f"{work}: the longest delay", delays[-1], "s")
     yield Figure(f"{work}: peak memory", memory, "MB", target="< 500", met=memory < 500)
