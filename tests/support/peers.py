@@ -12,11 +12,8 @@ from tests.support.processes import ROOT, Process, accepts, free_port
 from tests.support.server import clean_environment
 
 
-def _python_for(script):
-    """Build the environment that the script's header asks for, unless it is there."""
-    name = script.stem.removesuffix("_agent")
-    header = re.search(r"Requires:(.*)", script.read_text())[1]
-    requirements = re.sub(r"\(.*?\)", "", header).split()
+def python_with(name, requirements):
+    """Build an environment of that name, unless it is there with these requirements."""
     cache = ROOT / os.environ.get("TASKBAY_TEST_PEERS", ".peers")
     cache.mkdir(parents=True, exist_ok=True)
     venv, uv = cache / name, find_uv_bin()
@@ -33,7 +30,9 @@ class Peer(Process):
     """`options` are those in the script's header."""
 
     def __init__(self, directory, script, *options):
-        python = _python_for(script)
+        header = re.search(r"Requires:(.*)", script.read_text())[1]
+        requirements = re.sub(r"\(.*?\)", "", header).split()
+        python = python_with(script.stem.removesuffix("_agent"), requirements)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         command = [python, script, str(self.port), *options]
