@@ -13,6 +13,7 @@ from uv import find_uv_bin
 
 from taskbay_client import Desk
 from tests.client.people import Program
+from tests.manual.pages import blocks_of
 from tests.server.test_packaging import install, run
 from tests.support.processes import ROOT
 from tests.support.waiting import PATIENCE, wait_for
@@ -70,16 +71,26 @@ def test_the_readmes_examples_run_as_printed(installed, start, program, find_pro
     assert not (packages / "django").exists()
 
     script = start("python", "-c", EXAMPLES["python"], source=source)
-    program.say(None, {"data": {"answer": "eu"}})
     program.decide()
-    program.edit_call(args={"order": "A-1001", "amount": 25})
-    assert end_of(script) == ("eu\nShipping\nRefunded 25.0 for A-1001\n", "", 0)
+    assert end_of(script) == ("Shipping\n", "", 0)
 
     shell = start(find_program("bash"), "-c", EXAMPLES["bash"], source=source)
     link = f"{program.api.base_url}/approvals/{program.approval()['id']}"
     assert shell.stderr.readline() == f"Waiting for a person: {link}\n"
     program.decide()
     assert end_of(shell) == ("Shipping\n", "Approved by admin.\n", 0)
+
+
+def test_the_guides_questions_and_approval_run_as_printed(start, program, tmp_path):
+    questions, approval, *_ = blocks_of("client", "python")
+    (tmp_path / "changes.diff").write_text("+ one line")
+    script = start("python", "-c", f"{questions}print(name, colour, scale)\n{approval}")
+    program.say("Otter")
+    program.say(None, {"data": {"answer": "red"}})
+    program.say(None, {"data": {"region": "eu", "replicas": 5}})
+    program.decide("edit", action={"text": "Ship build 41"})
+    printed = "Otter red Scale(region='eu', replicas=5, note=None)\nNot shipping: edited\n"
+    assert end_of(script) == (printed, "", 0)
 
 
 def test_the_command_tells_of_an_edit_in_json(start, program):
