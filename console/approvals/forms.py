@@ -52,7 +52,7 @@ def reason_in(posted: QueryDict) -> str:
     """Raises `Invalid`."""
     reason = posted.get("rationale", "").replace("\r\n", "\n").strip()
     if posted.get("outcome") == Outcome.REJECT and not reason:
-        raise Invalid("Give a reason for rejecting this.")
+        raise Invalid("Give a reason for rejecting this.", code="no_reason")
     return reason
 
 

@@ -122,6 +122,7 @@ def _page(request: SignedInRequest, review: Review, refusal: Refusal | None = No
         "is_editing": outcome == Outcome.EDIT or (outcome == Outcome.REJECT and draft.is_changed),
         "key": uuid.uuid4(),
         "refusal": refusal,
+        "lacks_reason": refusal and refusal.code == "no_reason",
         "rationale": request.POST.get("rationale", ""),
     }
     status = refusal.status if refusal else 200

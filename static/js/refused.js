@@ -1,7 +1,7 @@
 // A refused form comes back as a new page, scrolled to its top. This brings the reason into view.
 
-const reasons = document.querySelectorAll("main :is(.field-error, .tone-danger[role=alert])");
-const reason = [...reasons].find((each) => each.getClientRects().length);
+const shown = (selector) => [...document.querySelectorAll(selector)].find((each) => each.getClientRects().length);
+const reason = shown("main .field-error") ?? shown("main .tone-danger[role=alert]");
 const field = reason?.closest("form")?.querySelector("[aria-invalid=true]");
 
 field?.focus({ preventScroll: true });
