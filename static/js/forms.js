@@ -3,7 +3,7 @@
 import { dropDraft, loadDraft, saveDraft } from "./drafts.js";
 import { toast } from "./toast.js";
 
-const TOO_LATE = "This question has already been answered, or withdrawn. Your answer was not sent.";
+const TOO_LATE = "This question has already been answered, withdrawn or canceled. Your answer was not sent.";
 const SELECTOR = "#timeline form[data-view=form]";
 const formOf = (element) => element.closest?.(SELECTOR);
 const nameOf = (question) => `form:${question}`;

@@ -199,7 +199,7 @@ def test_nothing_aims_at_a_task_that_its_agent_has_forgotten(admin, task, page, 
     drawn = page(task)
     assert "no longer knows this task" in drawn.text
     assert not drawn.select(f"option[value^='{task.pk}']")
-    assert buttons(drawn) & {"Send again", "Cancel", "Close task"} == {"Close task"}
+    assert buttons(drawn) & {"Send again", "Cancel task", "Close task"} == {"Close task"}
     assert not Item.objects.exists()
     with pytest.raises(Conflict, match="no longer knows"):
         send_again(admin, yes)
